@@ -1,0 +1,70 @@
+# `make demo` and `make test` need only Python, make and a C++20 compiler.
+PYTHON ?= python3
+VENV ?= .venv
+BUILD ?= build/dev
+CMAKE_FLAGS ?=
+
+export PATH := $(abspath $(VENV))/bin:$(PATH)
+export PYTHONPATH := $(abspath python)
+export CCACHE_SLOPPINESS := pch_defines,time_macros
+LAUNCHERS := $(if $(shell command -v ccache),-DCMAKE_CXX_COMPILER_LAUNCHER=ccache -DCMAKE_CUDA_COMPILER_LAUNCHER=ccache)
+RUN := $(VENV)/bin/python
+CPP_FILES = $(shell git ls-files --cached --others --exclude-standard '*.cpp' '*.hpp' '*.cu')
+
+.PHONY: build demo test test-device test-all lint format bench docs clean
+
+$(VENV)/%.installed: pyproject.toml
+	test -x $(RUN) || $(PYTHON) -m venv $(VENV)
+	$(RUN) -m pip install --quiet 'pip>=25.1'
+	$(RUN) -m pip install --quiet --group $*
+	touch $@
+
+# Builds in place: the libraries go beside the Python sources.
+build: $(VENV)/build.installed
+	$(VENV)/bin/cmake -S . -B $(BUILD) -G Ninja -DHASTEN_TESTS=ON -DPython_EXECUTABLE=$(abspath $(RUN)) $(LAUNCHERS) $(CMAKE_FLAGS)
+	$(VENV)/bin/cmake --build $(BUILD)
+	$(VENV)/bin/cmake --install $(BUILD) --prefix python
+
+demo: $(VENV)/demo.installed build
+	$(RUN) examples/demo.py build/demo.png
+
+test: $(VENV)/test.installed build
+	$(BUILD)/hasten_tests
+	$(RUN) tools/check_structure.py $(BUILD)
+	$(RUN) tests/upstream/run.py
+	$(RUN) -m pytest -q
+
+# For a build with a GPU module: make test-device DEVICE=cuda CMAKE_FLAGS=-DHASTEN_CUDA=ON
+test-device: $(VENV)/test.installed build
+	$(BUILD)/hasten_tests $(DEVICE)
+	HASTEN_TEST_DEVICE=$(DEVICE) $(RUN) -m pytest -q tests/devices tests/python/test_kmeans.py \
+		tests/python/test_pca.py tests/python/test_scalers.py tests/python/test_statistics.py tests/python/test_input.py
+
+# Adds what is slow: the estimators on every instruction set, and `pip install .`.
+test-all: test
+	for isa in $$($(RUN) -c 'import hasten.native as n; print(*n.instruction_sets()[:-1])'); do \
+		HASTEN_ISA=$$isa $(RUN) -m pytest -q && HASTEN_ISA=$$isa $(RUN) tests/upstream/run.py || exit; done
+	rm -rf build/installed && $(PYTHON) -m venv build/installed
+	PYTHONPATH= build/installed/bin/pip install --quiet . pillow
+	PYTHONPATH= build/installed/bin/python -m hasten --fallback error --report examples/patches.py
+
+lint: $(VENV)/lint.installed build
+	$(VENV)/bin/clang-format --dry-run --Werror $(CPP_FILES)
+	$(VENV)/bin/ruff format --check .
+	$(VENV)/bin/ruff check .
+	$(VENV)/bin/mypy
+	$(RUN) tools/tidy.py
+
+format: $(VENV)/lint.installed
+	$(VENV)/bin/clang-format -i $(CPP_FILES)
+	$(VENV)/bin/ruff check --fix-only --quiet .
+	$(VENV)/bin/ruff format .
+
+bench: $(VENV)/demo.installed build
+	$(RUN) bench/run.py
+
+docs: build
+	$(RUN) tools/coverage_table.py > docs/coverage.md
+
+clean:
+	rm -rf build python/hasten/*.so python/hasten/*.dylib python/hasten/_core.pyi

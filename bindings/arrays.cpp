@@ -1,0 +1,146 @@
+#include "arrays.hpp"
+
+#include <nanobind/stl/vector.h>
+
+#include "hasten/context.hpp"
+#include "hasten/errors.hpp"
+
+namespace hasten::bindings {
+namespace {
+
+Device device_of(const Input& array) {
+  const int type = array.device_type();
+  if (type == nb::device::cpu::value || type == nb::device::cuda_host::value) return {};
+  if (type == nb::device::oneapi::value) return {DeviceKind::sycl, array.device_id()};
+  if (type == nb::device::cuda::value || type == nb::device::cuda_managed::value) {
+    return {DeviceKind::cuda, array.device_id()};
+  }
+  throw InvalidInput("arrays on DLPack device type " + std::to_string(type) + " are not supported");
+}
+
+DenseView view_as(const Input& array, DType dtype) {
+  if (array.ndim() != 1 && array.ndim() != 2)
+    throw InvalidInput("an array must have one or two dimensions");
+  if (reinterpret_cast<std::uintptr_t>(array.data()) % size_of(dtype) != 0)
+    throw InvalidInput("an array is not aligned");
+  const auto rows = static_cast<Index>(array.shape(0));
+  const Index columns = array.ndim() == 2 ? static_cast<Index>(array.shape(1)) : 1;
+  // The stride of a dimension of one is arbitrary, and kernels choose their paths by the strides.
+  const Index column_stride = columns > 1 ? array.stride(1) : 1;
+  const Index row_stride = rows > 1 ? array.stride(0) : columns * column_stride;
+  return {array.data(), dtype, rows, columns, row_stride, column_stride, device_of(array)};
+}
+
+MutableDenseView writable(const DenseView& view, const Output& array) {
+  return {array.data(),    view.dtype,         view.rows,  view.columns,
+          view.row_stride, view.column_stride, view.device};
+}
+
+std::string type_name(nb::dlpack::dtype dtype) {
+  using Code = nb::dlpack::dtype_code;
+  const auto code = static_cast<Code>(dtype.code);
+  if (code == Code::Float) return "float" + std::to_string(dtype.bits);
+  return code == Code::Complex ? "complex" : "other";
+}
+
+template <class Owned>
+Result own(Owned value, std::initializer_list<std::size_t> shape) {
+  auto* owned = new Owned(std::move(value));
+  const nb::capsule owner(owned, [](void* held) noexcept { delete static_cast<Owned*>(held); });
+  return {owned->data(), shape, owner};
+}
+
+void make_sparse(BorrowedTable* self, const Context& context, const Input& values,
+                 const HostVector<std::int32_t>& indices, const HostVector<Index>& offsets,
+                 Index columns) {
+  const DenseView stored = view_of(values);
+  if (!stored.device.is_host() || stored.columns != 1 || !stored.is_row_major() ||
+      offsets.size() == 0) {
+    throw InvalidInput("the arrays of a sparse matrix must be contiguous vectors in host memory");
+  }
+  const CsrView view{stored.data, stored.dtype,   static_cast<Index>(offsets.size()) - 1,
+                     columns,     indices.data(), offsets.data()};
+  const Index size = std::min(stored.rows, static_cast<Index>(indices.size()));
+  const bool distinct = released([&] { return check_structure(context, view, size); });
+  new (self) BorrowedTable{view, {values, Input(indices), Input(offsets)}, !distinct};
+}
+
+}  // namespace
+
+DenseView view_of(const Input& array) {
+  if (array.dtype() == nb::dtype<float>()) return view_as(array, DType::float32);
+  if (array.dtype() == nb::dtype<double>()) return view_as(array, DType::float64);
+  throw InvalidInput("an array must hold float32 or float64");
+}
+
+MutableDenseView mutable_view_of(const Output& array) {
+  return writable(view_of(Input(array)), array);
+}
+
+LabelsView labels_of(const Output& array) {
+  const DenseView view = view_as(Input(array), DType::float32);
+  if (array.dtype() != nb::dtype<std::int32_t>() || view.columns != 1 || !view.is_row_major()) {
+    throw InvalidInput("labels must be a contiguous vector of int32");
+  }
+  return {static_cast<std::int32_t*>(array.data()), view.rows, view.device};
+}
+
+Doubles doubles_of(const HostVector<double>& values) { return {values.data(), values.size()}; }
+
+Doubles doubles_of(const OptionalDoubles& values) {
+  return values ? doubles_of(*values) : Doubles();
+}
+
+Matrix matrix_of(const HostMatrix& array) { return Matrix(view_of(Input(array))); }
+
+Result to_numpy(std::vector<double> values) {
+  const std::size_t size = values.size();
+  return own(std::move(values), {size});
+}
+
+Result to_numpy(Matrix matrix) {
+  const auto rows = static_cast<std::size_t>(matrix.rows());
+  const auto columns = static_cast<std::size_t>(matrix.columns());
+  return own(std::move(matrix), {rows, columns});
+}
+
+const Table& BorrowedTable::checked() const {
+  if (has_repeats) throw InvalidInput("the sparse matrix has duplicate entries");
+  return table;
+}
+
+void bind_arrays(nb::module_& module) {
+  nb::class_<BorrowedTable>(module, "Table")
+      .def(
+          "__init__",
+          [](BorrowedTable* self, const Input& array) {
+            new (self) BorrowedTable{view_of(array), {array}};
+          },
+          "array"_a.noconvert())
+      .def("__init__", &make_sparse, "context"_a, "values"_a.noconvert(), "indices"_a, "offsets"_a,
+           "columns"_a)
+      .def_ro("has_repeats", &BorrowedTable::has_repeats);
+
+  module.def(
+      "describe",
+      [](const Input& array) {
+        return std::tuple(std::vector<Index>(array.shape_ptr(), array.shape_ptr() + array.ndim()),
+                          type_name(array.dtype()), to_string(device_of(array)));
+      },
+      "array"_a.noconvert(), "The shape, element type and device of a DLPack array.");
+
+  module.def(
+      "copy",
+      [](const Context& context, const Input& source, const Output& target) {
+        // Labels move as 4-byte words.
+        const bool words =
+            source.dtype() == nb::dtype<std::int32_t>() && source.dtype() == target.dtype();
+        const DenseView from = words ? view_as(source, DType::float32) : view_of(source);
+        const auto to = words ? writable(view_as(Input(target), DType::float32), target)
+                              : mutable_view_of(target);
+        released([&] { copy(context, from, to); });
+      },
+      "context"_a, "source"_a.noconvert(), "target"_a.noconvert());
+}
+
+}  // namespace hasten::bindings

@@ -1,0 +1,63 @@
+// Arrays come in through DLPack or the buffer protocol, and are borrowed, never converted.
+#pragma once
+
+#include <nanobind/nanobind.h>
+#include <nanobind/ndarray.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/tuple.h>
+
+#include <optional>
+#include <vector>
+
+#include "hasten/matrix.hpp"
+
+namespace hasten::bindings {
+
+namespace nb = nanobind;
+using namespace nb::literals;
+
+using Input = nb::ndarray<nb::ro>;
+using Output = nb::ndarray<>;
+template <class T>
+using HostVector = nb::ndarray<const T, nb::ndim<1>, nb::c_contig, nb::device::cpu>;
+using HostMatrix = nb::ndarray<nb::ro, nb::ndim<2>, nb::device::cpu>;
+using OptionalDoubles = std::optional<HostVector<double>>;
+using Result = nb::ndarray<nb::numpy, double>;
+
+/// A one-dimensional array is one column.
+DenseView view_of(const Input& array);
+MutableDenseView mutable_view_of(const Output& array);
+LabelsView labels_of(const Output& array);
+Doubles doubles_of(const HostVector<double>& values);
+Doubles doubles_of(const OptionalDoubles& values);
+Matrix matrix_of(const HostMatrix& array);
+
+Result to_numpy(std::vector<double> values);
+Result to_numpy(Matrix matrix);
+
+/// A table, and the arrays that keep it alive.
+struct BorrowedTable {
+  Table table;
+  std::vector<Input> owners;
+  bool has_repeats = false;  ///< Some sparse row holds a column twice.
+
+  /// Throws if it has repeats.
+  [[nodiscard]] const Table& checked() const;
+};
+
+void bind_arrays(nb::module_& module);
+void bind_runtime(nb::module_& module);
+void bind_statistics(nb::module_& module);
+void bind_transforms(nb::module_& module);
+void bind_kmeans(nb::module_& module);
+void bind_pca(nb::module_& module);
+
+/// Runs `call` without the GIL.
+template <class Call>
+auto released(const Call& call) {
+  const nb::gil_scoped_release release;
+  return call();
+}
+
+}  // namespace hasten::bindings

@@ -1,0 +1,21 @@
+#include "arrays.hpp"
+#include "hasten/errors.hpp"
+
+NB_MODULE(_core, module) {
+  using namespace hasten;
+  using namespace hasten::bindings;
+  // Daemon threads may hold objects at exit, which is no leak.
+  nb::set_leak_warnings(false);
+  // NOLINTBEGIN(bugprone-unused-raii, bugprone-throw-keyword-missing): these register translators
+  const nb::exception<InvalidInput> invalid(module, "InvalidInputError", PyExc_ValueError);
+  nb::exception<NonFiniteInput>(module, "NonFiniteError", invalid);
+  nb::exception<Unsupported>(module, "UnsupportedError", PyExc_RuntimeError);
+  nb::exception<DeviceError>(module, "DeviceError", PyExc_RuntimeError);
+  // NOLINTEND(bugprone-unused-raii, bugprone-throw-keyword-missing)
+  bind_runtime(module);
+  bind_arrays(module);
+  bind_statistics(module);
+  bind_transforms(module);
+  bind_kmeans(module);
+  bind_pca(module);
+}

@@ -1,0 +1,55 @@
+#include "hasten/pca.hpp"
+
+#include "arrays.hpp"
+
+namespace hasten::bindings {
+namespace {
+
+auto to_python(PcaModel model) {
+  return std::tuple(
+      model.rows, to_numpy(std::move(model.mean)), to_numpy(std::move(model.components)),
+      to_numpy(std::move(model.singular_values)), to_numpy(std::move(model.explained_variance)),
+      to_numpy(std::move(model.explained_variance_ratio)), model.noise_variance,
+      to_numpy(std::move(model.training_axes)), to_numpy(std::move(model.column_variance)));
+}
+
+}  // namespace
+
+void bind_pca(nb::module_& module) {
+  nb::enum_<PcaSolver>(module, "PcaSolver")
+      .value("full", PcaSolver::full)
+      .value("covariance_eigh", PcaSolver::covariance)
+      .value("arpack", PcaSolver::lanczos)
+      .value("randomized", PcaSolver::randomized);
+  nb::enum_<PcaSize>(module, "PcaSize")
+      .value("count", PcaSize::count)
+      .value("variance_fraction", PcaSize::variance_fraction)
+      .value("minka", PcaSize::minka);
+
+  module.def("fit_pca", [](const Context& context, const BorrowedTable& X, PcaSolver solver,
+                           PcaSize size, Index components, double variance_fraction,
+                           Index oversamples, Index power_iterations, RandomState& random) {
+    const PcaParameters parameters{
+        solver, size, components, variance_fraction, oversamples, power_iterations};
+    return to_python(released([&] { return fit_pca(context, X.checked(), parameters, random); }));
+  });
+
+  using Values = const HostVector<double>&;
+  module.def("update_pca", [](const Context& context, const BorrowedTable& X, Index count,
+                              Index batch_rows, Index smallest_batch, double rows, Values mean,
+                              const HostMatrix& components, Values singular_values,
+                              Values variance) {
+    PcaModel model;
+    model.rows = rows;
+    model.mean.assign(mean.data(), mean.data() + mean.size());
+    model.components = matrix_of(components);
+    model.singular_values.assign(singular_values.data(),
+                                 singular_values.data() + singular_values.size());
+    model.column_variance.assign(variance.data(), variance.data() + variance.size());
+    return to_python(released([&] {
+      return update_pca(context, X.checked(), std::move(model), count, batch_rows, smallest_batch);
+    }));
+  });
+}
+
+}  // namespace hasten::bindings

@@ -1,0 +1,44 @@
+# Both modules are built from the same kernels; the include path picks the shim.
+file(GLOB gpu_kernels CONFIGURE_DEPENDS src/backends/gpu/*.cpp)
+
+if(HASTEN_CUDA)
+  if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
+    set(CMAKE_CUDA_ARCHITECTURES 75-real 80-real 90)
+  endif()
+  enable_language(CUDA)
+  file(GLOB cuda_sources CONFIGURE_DEPENDS src/backends/gpu/cuda/*.cu)
+  set_source_files_properties(${gpu_kernels} PROPERTIES LANGUAGE CUDA)
+  add_library(hasten_cuda MODULE ${gpu_kernels} ${cuda_sources})
+  set_target_properties(hasten_cuda PROPERTIES CUDA_STANDARD 20 CUDA_RUNTIME_LIBRARY Static)
+  target_include_directories(hasten_cuda PRIVATE src/backends/gpu/cuda)
+  target_compile_options(hasten_cuda PRIVATE --fmad=false --expt-relaxed-constexpr
+    -diag-suppress=554 -Xcompiler=-ffp-contract=off)
+  target_link_libraries(hasten_cuda PRIVATE hasten hasten_options)
+  # Each module has its own hasten::gpu, and must not bind to the other's.
+  target_link_options(hasten_cuda PRIVATE LINKER:-Bsymbolic)
+  install(TARGETS hasten_cuda LIBRARY DESTINATION hasten)
+endif()
+
+if(HASTEN_SYCL)
+  # CMake has one C++ compiler per project, and the rest of the library should not need icpx.
+  find_program(HASTEN_SYCL_COMPILER icpx REQUIRED)
+  cmake_path(GET HASTEN_SYCL_COMPILER PARENT_PATH sycl_bin)
+  file(GLOB sycl_sources CONFIGURE_DEPENDS src/backends/gpu/sycl/*.cpp)
+  # Per-kernel images let a device without float64 run the kernels that need none.
+  set(sycl_flags -fsycl -std=c++20 -O2 -fPIC -fp-model=precise -ffp-contract=off
+    -fsycl-device-code-split=per_kernel -Wall -Wno-overriding-option)
+  foreach(source ${gpu_kernels} ${sycl_sources})
+    cmake_path(GET source STEM stem)
+    set(object ${PROJECT_BINARY_DIR}/sycl_${stem}.o)
+    add_custom_command(OUTPUT ${object} DEPENDS ${source} DEPFILE ${object}.d VERBATIM
+      COMMAND ${HASTEN_SYCL_COMPILER} ${sycl_flags} -I${PROJECT_SOURCE_DIR}/include -I${PROJECT_SOURCE_DIR}/src
+        -I${PROJECT_SOURCE_DIR}/src/backends/gpu/sycl -MMD -MF ${object}.d -c ${source} -o ${object})
+    list(APPEND sycl_objects ${object})
+  endforeach()
+  set(sycl_module ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/libhasten_sycl.so)
+  add_custom_command(OUTPUT ${sycl_module} DEPENDS ${sycl_objects} hasten VERBATIM
+    COMMAND ${HASTEN_SYCL_COMPILER} ${sycl_flags} -shared ${sycl_objects} -L${CMAKE_LIBRARY_OUTPUT_DIRECTORY} -lhasten
+      -Wl,-Bsymbolic "-Wl,-rpath,$ORIGIN:${sycl_bin}/../lib" -o ${sycl_module})
+  add_custom_target(hasten_sycl ALL DEPENDS ${sycl_module})
+  install(PROGRAMS ${sycl_module} DESTINATION hasten)
+endif()

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <stdexcept>
+
+namespace hasten {
+
+/// The base of everything that Hasten throws, except `std::bad_alloc` for host memory.
+class Error : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+/// A shape, a parameter or a sparse structure is wrong.
+class InvalidInput : public Error {
+ public:
+  using Error::Error;
+};
+
+/// The data holds NaN or infinity where none is allowed, or its squares overflow.
+class NonFiniteInput : public InvalidInput {
+ public:
+  NonFiniteInput()
+      : InvalidInput("the input contains NaN, infinity or values too large to square") {}
+};
+
+/// The call is valid, but the chosen GPU cannot take it. The CPU can.
+class Unsupported : public Error {
+ public:
+  using Error::Error;
+};
+
+/// The GPU's memory ran out. Whatever the call had taken has been given back.
+class OutOfDeviceMemory : public Unsupported {
+ public:
+  using Unsupported::Unsupported;
+};
+
+/// The device is missing, or its driver reported a fault.
+class DeviceError : public Error {
+ public:
+  using Error::Error;
+};
+
+/// The context's monitor asked the call to stop.
+class Cancelled : public Error {
+ public:
+  Cancelled() : Error("the call was cancelled") {}
+};
+
+}  // namespace hasten

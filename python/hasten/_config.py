@@ -1,0 +1,106 @@
+"""Settings: the environment, under process-wide values, under those of the current context."""
+
+import contextlib
+import functools
+import operator
+import os
+import re
+from collections.abc import Callable, Iterator
+from contextvars import ContextVar
+from typing import Any
+
+
+def _device(value: Any) -> str:
+    if isinstance(value, str) and re.fullmatch(
+        r"auto|cpu|cuda(:\d+)?|sycl(:gpu|:cpu|:\d+)?", value
+    ):
+        return value
+    raise ValueError('"auto", "cpu", "cuda[:n]" or "sycl[:gpu|:cpu|:n]"')
+
+
+def _threads(value: Any) -> int | None:
+    if value is None:
+        return None
+    if hasattr(value, "__index__") and not isinstance(value, bool) and 0 < value < 2**31:
+        return operator.index(value)
+    raise ValueError("a positive integer or None")
+
+
+def _fallback(value: Any) -> str:
+    if isinstance(value, str) and value in ("allow", "warn", "error"):
+        return value
+    raise ValueError('"allow", "warn" or "error"')
+
+
+def _progress(value: Any) -> bool:
+    if value in (True, False):
+        return bool(value)
+    raise ValueError("true or false")
+
+
+_SETTINGS: dict[str, tuple[Any, Callable[[Any], Any]]] = {
+    "device": ("auto", _device),
+    "threads": (None, _threads),
+    "fallback": ("allow", _fallback),
+    "progress": (False, _progress),
+}
+_WORDS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
+
+_scoped: ContextVar[dict[str, Any] | None] = ContextVar("hasten_config", default=None)
+
+
+def _check(name: str, value: Any, shown_as: str) -> Any:
+    if name not in _SETTINGS:
+        raise TypeError(f"unknown setting {name!r}; the settings are {', '.join(_SETTINGS)}")
+    try:
+        return _SETTINGS[name][1](value)
+    except ValueError as expected:
+        raise ValueError(f"{shown_as} must be {expected}, not {value!r}") from None
+
+
+def checked(settings: dict[str, Any]) -> dict[str, Any]:
+    return {name: _check(name, value, name) for name, value in settings.items()}
+
+
+@functools.cache
+def _process_wide() -> dict[str, Any]:
+    settings = {}
+    for name, (default, _) in _SETTINGS.items():
+        variable = f"HASTEN_{name.upper()}"
+        text = os.environ.get(variable, "").strip().lower()
+        value = int(text) if text.isdecimal() else _WORDS.get(text, text)
+        settings[name] = _check(name, value, variable) if text else default
+    return settings
+
+
+def get_config() -> dict[str, Any]:
+    """The settings in force here: `device`, `threads`, `fallback` and `progress`."""
+    return _process_wide() | (_scoped.get() or {})
+
+
+def set_config(**settings: Any) -> None:
+    """Change settings for every thread or, inside `config_context`, until that block ends.
+
+    device: "auto" (where the data is), "cpu", "cuda[:n]" or "sycl[:gpu|:cpu|:n]".
+    threads: how many to use. None follows threadpoolctl, OMP_NUM_THREADS, then the usable cores.
+    fallback: what happens when a call must step down from a GPU to the CPU, or from there to
+        scikit-learn: "allow" it, "warn" once per reason, or raise an "error".
+    progress: whether long fits show a bar.
+
+    The defaults come from HASTEN_DEVICE, HASTEN_THREADS, HASTEN_FALLBACK and HASTEN_PROGRESS.
+    """
+    scoped = _scoped.get()
+    if scoped is None:
+        _process_wide().update(checked(settings))
+    else:
+        _scoped.set(scoped | checked(settings))
+
+
+@contextlib.contextmanager
+def config_context(**settings: Any) -> Iterator[None]:
+    """Change settings within a block, for this thread or task and for its joblib workers."""
+    token = _scoped.set((_scoped.get() or {}) | checked(settings))
+    try:
+        yield
+    finally:
+        _scoped.reset(token)

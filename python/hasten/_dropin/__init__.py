@@ -1,0 +1,1 @@
+"""The drop-in layer: scikit-learn keeps its own classes, and we replace methods on them."""

@@ -1,0 +1,35 @@
+"""What an adapter declares, and how it turns a call down."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+
+Method = TypeVar("Method", bound=Callable[..., Any])
+
+
+class Decline(Exception):
+    """Hasten cannot take this call, for the reason given. It falls back to scikit-learn."""
+
+
+class Reject(Exception):
+    """The call is invalid. scikit-learn's own method gets it, to raise its own error.
+
+    Only if that returns after all does the call count as a fallback.
+    """
+
+
+@dataclass(eq=False)
+class Adapter:
+    parameters: str
+    """The constructor's parameters that the methods honour, with spaces between."""
+    bypasses: str = ""
+    """Helpers that the methods do not call, and so must not be replaced by the user."""
+    composites: str = ""
+    """Methods that only call other public ones, and keep scikit-learn's code."""
+    sparse: bool = True
+    methods: dict[str, Callable[..., Any]] = field(default_factory=dict)
+
+    def replaces(self, function: Method) -> Method:
+        """Registers a method, which has the name and signature of scikit-learn's."""
+        self.methods[function.__name__] = function
+        return function

@@ -1,0 +1,56 @@
+import warnings
+from typing import Any
+
+import numpy as np
+from sklearn.covariance._empirical_covariance import log_likelihood
+
+from hasten import native
+from hasten._dropin.adapter import Adapter
+from hasten._dropin.validation import require_shape, validate
+from hasten._dropin.versions import fitting
+from hasten._fallback import outside_level
+
+adapter = Adapter(parameters="store_precision assume_centered", bypasses="_set_covariance")
+
+
+def _covariance(X: Any, center: Any) -> native.Covariance:
+    found = native.covariance(X, center=center)
+    if X.shape[0] == 1:
+        warnings.warn(
+            "Only one sample available. You may want to reshape your data array",
+            stacklevel=outside_level(),
+        )
+    return found
+
+
+@adapter.replaces
+@fitting
+def fit(self: Any, X: Any, y: Any = None) -> Any:
+    X = validate(self, X, reset=True, dtype="numeric")
+    zeros = np.zeros(X.shape[1])
+    found = _covariance(X, zeros if self.assume_centered else None)
+    dtype = X.dtype if self.assume_centered else np.dtype(np.float64)
+    self.location_ = zeros if self.assume_centered else found.mean.astype(X.dtype)
+    self.covariance_ = found.covariance.astype(dtype)
+    self.precision_ = None
+    if self.store_precision:
+        cutoff = X.shape[1] * float(np.finfo(dtype).eps)  # That of SciPy's `pinvh`.
+        self.precision_ = native.pseudo_inverse(found.covariance, cutoff).astype(dtype)
+    return self
+
+
+def _test_data(self: Any, X: Any) -> Any:
+    X = validate(self, X, reset=False, dtype="numeric")
+    require_shape(getattr(self, "location_", None), X.shape[1])
+    return X
+
+
+@adapter.replaces
+def score(self: Any, X_test: Any, y: Any = None) -> Any:
+    about_location = _covariance(_test_data(self, X_test), self.location_)
+    return log_likelihood(about_location.covariance, self.get_precision())
+
+
+@adapter.replaces
+def mahalanobis(self: Any, X: Any) -> Any:
+    return native.squared_mahalanobis(_test_data(self, X), self.location_, self.get_precision())

@@ -1,0 +1,125 @@
+import warnings
+from typing import Any
+
+import numpy as np
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils import check_array, check_random_state
+from sklearn.utils._openmp_helpers import _openmp_effective_n_threads
+
+from hasten import native
+from hasten._dropin.adapter import Adapter
+from hasten._dropin.validation import (
+    require_fitted,
+    require_reproducible,
+    require_shape,
+    validate,
+    validate_weights,
+)
+from hasten._dropin.versions import fitting
+from hasten._fallback import outside_level
+from hasten._runtime.device_arrays import like, on_host
+from hasten._runtime.tables import is_sparse
+
+adapter = Adapter(
+    parameters="n_clusters init n_init max_iter tol verbose random_state copy_x algorithm",
+    bypasses="_check_params_vs_input _init_centroids _check_test_data _transform",
+)
+_INPUT: dict[str, Any] = {"accept_sparse": "csr", "accept_large_sparse": False}
+
+
+def _initial_centers(self: Any, X: Any) -> Any:
+    def checked(centers: Any) -> Any:
+        centers = check_array(on_host(centers), dtype=X.dtype)
+        self._validate_center_shape(X, centers)
+        return centers
+
+    if not callable(self.init):
+        return checked(self.init)
+    # The callable sees what scikit-learn would show it: dense data is centred.
+    mean = 0 if is_sparse(X) else native.summarize(X).mean.astype(X.dtype)
+    native.check_finite(X)
+    shown = X.copy() if is_sparse(X) else np.subtract(on_host(X), mean, order="C")
+    state = check_random_state(self.random_state)
+    runs = [
+        checked(self.init(shown, self.n_clusters, random_state=state)) for _ in range(self._n_init)
+    ]
+    return np.vstack(runs).astype(np.float64) + mean
+
+
+def _printer(algorithm: str) -> Any:
+    lines = {
+        "seeded": "Initialization complete",
+        "iterated": "Iteration {0}, inertia {1}" + ("." if algorithm == "lloyd" else ""),
+        "labels_settled": "Converged at iteration {0}: strict convergence.",
+        "centers_settled": "Converged at iteration {0}: center shift {1} within tolerance {2}.",
+    }
+    return lambda event, iteration, value, limit: print(
+        lines[event].format(iteration, value, limit or 0)
+    )
+
+
+@adapter.replaces
+@fitting
+def fit(self: Any, X: Any, y: Any = None, sample_weight: Any = None) -> Any:
+    X = validate(self, X, reset=True, **_INPUT)
+    require_reproducible(self.random_state)
+    weights = validate_weights(sample_weight, X)
+    # Of the data, this needs only to know whether there are enough rows; `_tol` is set below.
+    self._check_params_vs_input(np.zeros((min(X.shape[0], self.n_clusters), 1)))
+    found = native.fit_kmeans(
+        X,
+        self.n_clusters,
+        sample_weight=weights,
+        init=self.init if isinstance(self.init, str) else _initial_centers(self, X),
+        n_init=self._n_init,
+        max_iter=self.max_iter,
+        tol=float(self.tol),
+        random_state=self.random_state,
+        observer=_printer(self._algorithm) if self.verbose else None,
+    )
+    if found.used_clusters < self.n_clusters:
+        warnings.warn(
+            f"Number of distinct clusters ({found.used_clusters}) found smaller than n_clusters "
+            f"({self.n_clusters}). Possibly due to duplicate points in X.",
+            ConvergenceWarning,
+            outside_level(),
+        )
+    self._tol = X.dtype.type(found.tolerance) if self.tol else 0
+    self._n_threads = _openmp_effective_n_threads()
+    self.cluster_centers_ = found.centers.astype(X.dtype)
+    self._n_features_out = len(found.centers)
+    self.labels_, self.inertia_, self.n_iter_ = found.labels, found.inertia, found.iterations
+    return self
+
+
+def _test_data(self: Any, X: Any) -> Any:
+    require_fitted(self, "cluster_centers_")
+    X = validate(self, X, reset=False, **_INPUT)
+    require_shape(self.cluster_centers_, max(len(self.cluster_centers_), 1), X.shape[1])
+    return X
+
+
+@adapter.replaces
+def predict(self: Any, X: Any) -> Any:
+    return native.nearest_centers(_test_data(self, X), self.cluster_centers_)
+
+
+@adapter.replaces
+def transform(self: Any, X: Any) -> Any:
+    return native.center_distances(_test_data(self, X), self.cluster_centers_)
+
+
+@adapter.replaces
+def score(self: Any, X: Any, y: Any = None, sample_weight: Any = None) -> float:
+    X = _test_data(self, X)
+    return -native.inertia(X, self.cluster_centers_, validate_weights(sample_weight, X))
+
+
+@adapter.replaces
+def fit_predict(self: Any, X: Any, y: Any = None, sample_weight: Any = None) -> Any:
+    return like(X, self.fit(X, sample_weight=sample_weight).labels_)
+
+
+@adapter.replaces
+def fit_transform(self: Any, X: Any, y: Any = None, sample_weight: Any = None) -> Any:
+    return transform(self.fit(X, sample_weight=sample_weight), X)

@@ -1,0 +1,25 @@
+from typing import Any
+
+from hasten import native
+from hasten._dropin.adapter import Adapter, Reject
+from hasten._dropin.validation import validate
+from hasten._dropin.versions import fitting
+
+adapter = Adapter(parameters="norm copy", composites="fit_transform")
+_INPUT: dict[str, Any] = {"accept_sparse": "csr", "dtype": "numeric"}
+
+
+@adapter.replaces
+@fitting
+def fit(self: Any, X: Any, y: Any = None) -> Any:
+    native.check_finite(validate(self, X, reset=True, **_INPUT))
+    return self
+
+
+@adapter.replaces
+def transform(self: Any, X: Any, copy: bool | None = None) -> Any:
+    if self.norm not in ("l1", "l2", "max"):
+        raise Reject
+    in_place = not (self.copy if copy is None else copy)
+    X = validate(self, X, reset=False, force_writeable=in_place, **_INPUT)
+    return native.normalize(X, self.norm, in_place=in_place)

@@ -1,0 +1,28 @@
+"""The estimators that Hasten covers. Reading this imports none of them."""
+
+from typing import NamedTuple
+
+
+class Entry(NamedTuple):
+    module: str
+    """Where scikit-learn defines the class."""
+    adapter: str
+
+    @property
+    def family(self) -> str:
+        """The public module's last name, which is the same under `sklearn` and `hasten`."""
+        return self.module.split(".")[1]
+
+
+CATALOG = {
+    "KMeans": Entry("sklearn.cluster._kmeans", "kmeans"),
+    "PCA": Entry("sklearn.decomposition._pca", "pca"),
+    "IncrementalPCA": Entry("sklearn.decomposition._incremental_pca", "incremental_pca"),
+    "EmpiricalCovariance": Entry(
+        "sklearn.covariance._empirical_covariance", "empirical_covariance"
+    ),
+    "StandardScaler": Entry("sklearn.preprocessing._data", "standard_scaler"),
+    "MinMaxScaler": Entry("sklearn.preprocessing._data", "min_max_scaler"),
+    "MaxAbsScaler": Entry("sklearn.preprocessing._data", "max_abs_scaler"),
+    "Normalizer": Entry("sklearn.preprocessing._data", "normalizer"),
+}

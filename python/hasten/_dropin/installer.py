@@ -1,0 +1,115 @@
+"""Builds the methods that take the place of scikit-learn's, for the patch and the subclasses alike."""
+
+import functools
+import importlib
+import inspect
+from collections.abc import Callable
+from typing import Any
+
+from hasten._dropin.adapter import Adapter, Decline
+from hasten._dropin.catalog import CATALOG
+from hasten._dropin.dispatch import dispatch
+
+Function = Callable[..., Any]
+
+
+def data_methods(cls: type) -> dict[str, Function]:
+    """The public methods that take data."""
+    return {
+        name: function
+        for name in dir(cls)
+        if not name.startswith("_")
+        and inspect.isfunction(function := inspect.getattr_static(cls, name))
+        and list(inspect.signature(function).parameters)[1:2] in (["X"], ["X_test"])
+    }
+
+
+def load_adapter(name: str) -> Adapter:
+    adapter: Adapter = importlib.import_module(
+        f"hasten._dropin.adapters.{CATALOG[name].adapter}"
+    ).adapter
+    return adapter
+
+
+def _declining(reason: str) -> Function:
+    def decline(*args: Any, **kwargs: Any) -> None:
+        raise Decline(reason)
+
+    return decline
+
+
+def _guard(cls: type, adapter: Adapter) -> Callable[[Any], None]:
+    """A check that an instance asks for nothing that the adapter would ignore."""
+    helpers = {name: getattr(cls, name) for name in adapter.bypasses.split()}
+    known = adapter.parameters.split()
+    unknown = {
+        name: p.default
+        for name, p in inspect.signature(cls).parameters.items()
+        if name not in known
+    }
+
+    def check(estimator: Any) -> None:
+        for name, helper in helpers.items():
+            if name in estimator.__dict__ or getattr(type(estimator), name) is not helper:
+                raise Decline(f"{name} is overridden")
+        for name, default in unknown.items():
+            value = getattr(estimator, name, default)
+            if value is not default and not (type(value) is type(default) and value == default):
+                raise Decline(f"the parameter {name} is unknown to Hasten")
+
+    return check
+
+
+def _native(adapter: Adapter, method: str, stock: Function) -> Function:
+    if method in adapter.composites.split():
+        return stock
+    ours = adapter.methods.get(method)
+    if ours is None:
+        return _declining("this method is not accelerated")
+    if list(inspect.signature(ours).parameters) != list(inspect.signature(stock).parameters):
+        return _declining("this version of scikit-learn gives the method other arguments")
+    inspect.unwrap(ours).__qualname__ = stock.__qualname__  # For the message on a wrong argument.
+    return importlib.import_module("hasten._dropin.versions").wrap_output_like(stock, ours)  # type: ignore[no-any-return]
+
+
+def _replacement(
+    name: str, method: str, stock: Function, native: Function, check: Callable[[Any], None]
+) -> Function:
+    # Metadata routing reads the signature, and only from a plain function.
+    @functools.wraps(stock)
+    def replacement(self: Any, /, *args: Any, **kwargs: Any) -> Any:
+        return dispatch(self, name, method, check, native, stock, args, kwargs)
+
+    return replacement
+
+
+@functools.cache
+def replacements(name: str) -> tuple[type, dict[str, Function]]:
+    """scikit-learn's class, and a replacement for each of its methods that takes data."""
+    cls = getattr(importlib.import_module(CATALOG[name].module), name)
+    stock = data_methods(cls)
+    try:
+        adapter = load_adapter(name)
+        check = _guard(cls, adapter)
+        natives = {method: _native(adapter, method, function) for method, function in stock.items()}
+    except (ImportError, AttributeError) as error:
+        if not _is_about_sklearn(error):
+            raise
+        check, natives = (
+            _declining(f"this version of scikit-learn is not supported: {error}"),
+            stock,
+        )
+    return cls, {
+        method: _replacement(name, method, stock[method], natives[method], check)
+        for method in stock
+    }
+
+
+def _is_about_sklearn(error: ImportError | AttributeError) -> bool:
+    owner: Any = getattr(error, "obj", None)
+    module = (
+        error.name
+        if isinstance(error, ImportError)
+        else getattr(owner, "__module__", None) or getattr(owner, "__name__", "")
+    )
+    return str(module).startswith("sklearn")

@@ -1,0 +1,94 @@
+"""`patch` and `unpatch`.
+
+A class is patched when its module is imported, so a program pays only for the estimators that it
+uses, and what it does before importing NumPy, such as setting OMP_NUM_THREADS, still has effect.
+"""
+
+import importlib
+import sys
+from typing import Any
+
+from hasten._dropin.catalog import CATALOG
+from hasten._dropin.import_hook import ImportHook
+
+_WORKERS = "joblib.parallel"
+_ABSENT = object()
+
+_wanted: set[str] = set()
+# By estimator, or for joblib: the class, and what its own dictionary held under each name.
+_undo: dict[str, tuple[type, dict[str, Any]]] = {}
+subclass_modules: set[str] = set()
+
+
+def _replace(key: str, owner: type, methods: dict[str, Any]) -> None:
+    originals = {name: vars(owner).get(name, _ABSENT) for name in methods}
+    if _undo.setdefault(key, (owner, originals))[1] is originals:
+        for name, method in methods.items():
+            setattr(owner, name, method)
+
+
+def _restore(key: str) -> None:
+    owner, originals = _undo.pop(key, (None, {}))
+    for name, original in originals.items():
+        if original is _ABSENT:
+            delattr(owner, name)
+        else:
+            setattr(owner, name, original)
+
+
+def _on_import(module: str) -> None:
+    if module == _WORKERS:
+        if _WORKERS not in _undo and (parallel := getattr(sys.modules[module], "Parallel", None)):
+            carry = importlib.import_module("hasten._dropin.workers").carrying_settings
+            _replace(_WORKERS, parallel, {"__call__": carry(parallel.__call__)})
+        return
+    for name in sorted(_wanted - _undo.keys()):
+        if CATALOG[name].module == module and hasattr(sys.modules[module], name):
+            installer = importlib.import_module("hasten._dropin.installer")
+            _replace(name, *installer.replacements(name))
+
+
+_hook = ImportHook({_WORKERS, *(entry.module for entry in CATALOG.values())}, _on_import)
+
+
+def set_patched(names: set[str]) -> None:
+    _wanted.intersection_update(names)
+    _wanted.update(names)
+    active = bool(names or subclass_modules)
+    kept = names | {_WORKERS} if active else set()
+    for key in _undo.keys() - kept:
+        _restore(key)
+    _hook.set_active(active)
+    for module in [_WORKERS, *(CATALOG[name].module for name in names)] if active else []:
+        if module in sys.modules:
+            _on_import(module)
+
+
+def patched() -> set[str]:
+    return set(_wanted)
+
+
+def follow_into_workers(module: str) -> None:
+    """Hasten's subclasses need the settings and the record carried to joblib's workers too."""
+    subclass_modules.add(module)
+    set_patched(patched())
+
+
+def _chosen(names: tuple[str, ...]) -> set[str]:
+    for name in names:
+        if not isinstance(name, str) or name not in CATALOG:
+            raise ValueError(f"Hasten has no estimator {name!r}; it has {', '.join(CATALOG)}")
+    return set(names or CATALOG)
+
+
+def patch(*names: str) -> None:
+    """Accelerate the named estimators, such as "KMeans", or all that Hasten covers.
+
+    It makes no difference whether scikit-learn was imported before or is imported after.
+    """
+    set_patched(patched() | _chosen(names))
+
+
+def unpatch(*names: str) -> None:
+    """Give the named estimators, or all of them, their own methods back."""
+    set_patched(patched() - _chosen(names))

@@ -1,0 +1,111 @@
+"""scikit-learn's input checks, less the copies and the search for NaN, which the kernels fold in."""
+
+from typing import Any
+
+import numpy as np
+import sklearn
+from sklearn.utils.validation import (
+    _check_sample_weight,
+    check_array,
+    check_is_fitted,
+    validate_data,
+)
+
+from hasten._dropin.adapter import Decline, Reject
+from hasten._runtime.device_arrays import DeviceArray, is_on_device, on_host
+from hasten._runtime.random import is_reproducible
+from hasten._runtime.tables import (
+    FLOATS,
+    MOST_SPARSE_COLUMNS,
+    Doubles,
+    check_before_conversion,
+    is_sparse,
+)
+
+WITH_HALF = (*FLOATS, np.dtype(np.float16))
+
+
+def _is_clean(X: Any) -> bool:
+    return type(X) is np.ndarray and X.ndim == 2 and X.dtype in FLOATS and X.size > 0
+
+
+def _convert(X: Any, estimator: Any, reset: bool, options: dict[str, Any]) -> Any:
+    if (
+        sklearn.get_config()["array_api_dispatch"]
+        and not isinstance(X, np.ndarray)
+        and hasattr(type(X), "__dlpack__")
+        and not is_on_device(X)
+    ):
+        raise Decline("array API dispatch is on, and X is not a NumPy or GPU array")
+    if is_sparse(X) and (
+        X.dtype not in FLOATS or X.format not in (options.get("accept_sparse") or ())
+    ):
+        check_before_conversion(X)
+    on_device = DeviceArray(X) if is_on_device(X) else None
+    if on_device is not None:
+        if on_device.ndim != 2:
+            raise Reject
+        X = np.broadcast_to(on_device.dtype.type(0), on_device.shape)
+        options.pop("force_writeable", None)
+    options = {"dtype": list(FLOATS), "ensure_all_finite": False} | options
+    X = (
+        check_array(X, **options)
+        if estimator is None
+        else validate_data(estimator, X, reset=reset, **options)
+    )
+    if X.dtype.kind == "f" and X.dtype.itemsize not in (4, 8):
+        raise Decline(f"{X.dtype} input is not supported")
+    if is_sparse(X) and max(X.shape) > MOST_SPARSE_COLUMNS:
+        raise Decline("the sparse matrix has 2^31 rows or columns, or more")
+    return on_device or (X if X.dtype in FLOATS else X.astype(np.float64))
+
+
+def validate(estimator: Any, X: Any, *, reset: bool, **options: Any) -> Any:
+    """`validate_data`, with `check_array`'s options. The result holds float32 or float64."""
+    if _is_clean(X) and not hasattr(estimator, "feature_names_in_"):
+        if reset:
+            estimator.n_features_in_ = X.shape[1]
+        if getattr(estimator, "n_features_in_", None) == X.shape[1]:
+            return X
+    return _convert(X, estimator, reset, options)
+
+
+def validate_width(X: Any, columns: int | None, **options: Any) -> Any:
+    """`check_array`, for the input of an inverse transform."""
+    X = X if _is_clean(X) else _convert(X, None, False, options)
+    if columns is not None and X.shape[1] != columns:
+        raise Reject
+    return X
+
+
+def require_fitted(estimator: Any, *attributes: str) -> None:
+    """`check_is_fitted`. The attributes must be None or arrays that the kernels can read."""
+    if hasattr(estimator, "__sklearn_is_fitted__") or not hasattr(estimator, attributes[0]):
+        check_is_fitted(estimator)
+    for name in attributes:
+        value = getattr(estimator, name, Reject)
+        if value is Reject:
+            raise Reject
+        if value is not None and not (isinstance(value, np.ndarray) and value.dtype.kind in "fiu"):
+            raise Decline(f"{name} is not a NumPy array of numbers")
+
+
+def require_shape(array: Any, *shape: int) -> None:
+    """Users edit fitted attributes, and NumPy's broadcasting may make sense of what we cannot."""
+    if array is None or array.shape != shape:
+        raise Reject("X does not have the shape of the fitted attributes")
+
+
+def require_reproducible(random_state: Any) -> None:
+    if not is_reproducible(random_state):
+        raise Decline("random_state is not based on MT19937")
+
+
+def validate_weights(sample_weight: Any, X: Any) -> Doubles | None:
+    if sample_weight is None:
+        return None
+    rows = np.empty((X.shape[0], 0))
+    weights: Doubles = _check_sample_weight(on_host(sample_weight), rows, dtype=np.float64)
+    if not weights.min() >= 0 or weights.max() in (0, np.inf):
+        raise Decline("the sample weights are negative, infinite or all zero")
+    return weights

@@ -1,0 +1,1 @@
+"""What stands between Python's arrays and settings and the compiled library."""

@@ -1,0 +1,95 @@
+"""Arrays in GPU memory, from any library that speaks DLPack."""
+
+import sys
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from hasten import _core
+
+_CUDA, _CUDA_MANAGED, _ONEAPI = 2, 13, 14
+_LEGACY_DEFAULT_STREAM = 1
+
+
+def is_on_device(X: Any) -> bool:
+    if isinstance(X, np.ndarray) or not hasattr(type(X), "__dlpack_device__"):
+        return False
+    return X.__dlpack_device__()[0] in (_CUDA, _CUDA_MANAGED, _ONEAPI)
+
+
+def export(X: Any) -> Any:
+    """X as the bindings take it. The library's work will follow whatever the caller has queued."""
+    if isinstance(X, np.ndarray):
+        return X
+    if X.__dlpack_device__()[0] != _ONEAPI:
+        return X.__dlpack__(stream=_LEGACY_DEFAULT_STREAM)
+    if hasattr(X, "sycl_queue"):
+        X.sycl_queue.wait()
+    return X.__dlpack__()
+
+
+def _namespace(X: Any) -> Any:
+    if hasattr(X, "__array_namespace__"):
+        return X.__array_namespace__()
+    # PyTorch names none; its arrays' package is one.
+    packages = (sys.modules.get(base.__module__.partition(".")[0]) for base in type(X).__mro__)
+    return next((p for p in packages if hasattr(p, "from_dlpack") and hasattr(p, "empty")), None)
+
+
+class DeviceArray:
+    """The caller's array, as float32 or float64."""
+
+    def __init__(self, source: Any) -> None:
+        self.source = source.detach() if getattr(source, "requires_grad", False) else source
+        self._library = _namespace(source)
+        shape, kind, self.device = _core.describe(export(self.source))
+        if kind == "complex":
+            raise ValueError("Complex data not supported")
+        if kind not in ("float32", "float64"):
+            if self._library is None:
+                raise TypeError("an array on a GPU must hold float32 or float64")
+            self.source = self._library.asarray(self.source, dtype=self._library.float64)
+            kind = _core.describe(export(self.source))[1]
+        self.shape, self.ndim, self.dtype = tuple(shape), len(shape), np.dtype(kind)
+
+    def empty(self, shape: tuple[int, ...], dtype: DTypeLike) -> Any:
+        """An array of the caller's type, from its own allocator, on the same device."""
+        if self._library is None:
+            return np.empty(shape, dtype)
+        dtype, device = getattr(self._library, np.dtype(dtype).name), self.source.device
+        if hasattr(device, "__enter__"):
+            with device:
+                result = self._library.empty(shape, dtype=dtype)
+        else:
+            result = self._library.empty(shape, dtype=dtype, device=device)
+        return result
+
+    def from_host(self, values: NDArray[Any]) -> Any:
+        result = self.empty(values.shape, values.dtype)
+        _core.copy(self._context(), values, export(result))
+        return result
+
+    def to_host(self) -> NDArray[Any]:
+        """Only the shape is kept of an array that is no table or vector, for scikit-learn to refuse."""
+        if self.ndim not in (1, 2):
+            return np.broadcast_to(self.dtype.type(0), self.shape)
+        result = np.empty(self.shape, self.dtype)
+        _core.copy(self._context(), export(self.source), result)
+        return result
+
+    def _context(self) -> _core.Context:
+        return _core.Context(self.device, 0, False, None)
+
+
+def on_host(X: Any) -> Any:
+    if isinstance(X, DeviceArray):
+        return X.to_host()
+    return DeviceArray(X).to_host() if is_on_device(X) else X
+
+
+def like(X: Any, values: NDArray[Any]) -> Any:
+    """`values` in the array type of X, if that is on a device."""
+    if is_on_device(X):
+        X = DeviceArray(X)
+    return X.from_host(values) if isinstance(X, DeviceArray) else values

@@ -1,0 +1,122 @@
+"""Turns the caller's data into tables that the library can borrow, and makes room for results."""
+
+import copy
+import sys
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from hasten import _core
+from hasten._runtime.device_arrays import DeviceArray, export, is_on_device, on_host
+
+Doubles = NDArray[np.float64]
+FLOATS = (np.dtype(np.float64), np.dtype(np.float32))
+MOST_SPARSE_COLUMNS = 2**31 - 1
+
+
+def is_sparse(X: Any) -> bool:
+    module = sys.modules.get("scipy.sparse")
+    return module is not None and not isinstance(X, np.ndarray) and module.issparse(X)
+
+
+def floats(values: Any) -> NDArray[Any]:
+    """A NumPy array of float32 or float64, copied only if it must be."""
+    if type(values) is not np.ndarray:
+        values = on_host(values)
+        if hasattr(values, "iloc") and not np.isin(np.atleast_1d(values.dtypes), FLOATS).all():
+            values = values.astype(np.float64)  # Nullable columns would otherwise become objects.
+    array = np.asarray(values)
+    if array.dtype not in FLOATS:
+        if array.dtype.kind == "c":
+            raise ValueError("Complex data not supported")
+        return array.astype(np.float64)
+    return array if array.flags.aligned else array.copy()
+
+
+def doubles(values: Any) -> Doubles | None:
+    return None if values is None else np.ascontiguousarray(floats(values), np.float64).reshape(-1)
+
+
+def _compressed_table(context: _core.Context, X: Any, values: NDArray[Any]) -> _core.Table:
+    """A CSR matrix, or the transpose of a CSC one, whose structure has been checked."""
+    major, minor = X.shape[::-1] if X.format == "csc" else X.shape
+    if minor > MOST_SPARSE_COLUMNS:
+        raise ValueError(f"a sparse matrix may have at most {MOST_SPARSE_COLUMNS} columns")
+    if len(X.indptr) != major + 1 or X.indptr[0] != 0:
+        raise ValueError("the sparse matrix is corrupt: its index pointer does not fit its shape")
+    # Narrowing must not turn an index that is out of range into one that is not.
+    indices = X.indices if X.indices.dtype == np.int32 else np.clip(X.indices, -1, minor)
+    offsets = np.ascontiguousarray(X.indptr, np.int64)
+    return _core.Table(context, values, np.ascontiguousarray(indices, np.int32), offsets, minor)
+
+
+def check_before_conversion(X: Any) -> None:
+    """SciPy's conversions trust the structure of a sparse matrix, and crash if it is corrupt."""
+    converts = X.format == "csc" or (X.format == "csr" and X.dtype not in FLOATS)
+    if converts and X.ndim == 2 and max(X.shape) <= MOST_SPARSE_COLUMNS:
+        _compressed_table(
+            _core.Context("cpu", 1, False, None), X, np.empty(len(X.data), np.float32)
+        )
+
+
+class Data:
+    """A dense or sparse table of floats, on the host or on a device.
+
+    With `keep_columns`, a CSC matrix stays as it is and stands for the CSR form of its transpose.
+    """
+
+    def __init__(self, X: Any, keep_columns: bool = False) -> None:
+        self.sparse = is_sparse(X)
+        self.transposed = self.sparse and keep_columns and X.format == "csc"
+        if self.sparse:
+            if not self.transposed or X.dtype not in FLOATS:
+                check_before_conversion(X)
+            X = X if self.transposed else X.tocsr()
+            if X.dtype.kind == "c":
+                raise ValueError("Complex data not supported")
+            X = X if X.dtype in FLOATS else X.astype(np.float64)
+        elif not isinstance(X, DeviceArray):
+            X = DeviceArray(X) if is_on_device(X) else floats(X)
+        if X.ndim != 2:
+            raise ValueError(f"X must have two dimensions, but its shape is {X.shape}")
+        self.X = X
+        self.rows, self.columns = X.shape
+        self.dtype: np.dtype[Any] = X.dtype
+        self.device = X.device if isinstance(X, DeviceArray) else "cpu"
+
+    def table(self, context: _core.Context) -> _core.Table:
+        if not self.sparse:
+            return _core.Table(export(self.X.source) if self.device != "cpu" else self.X)
+        table = self._sparse_table(context)
+        if table.has_repeats:
+            self.X = self.X.copy()
+            self.X.has_canonical_format = self.X.has_sorted_indices = False
+            self.X.sum_duplicates()
+            table = self._sparse_table(context)
+        return table
+
+    def _sparse_table(self, context: _core.Context) -> _core.Table:
+        return _compressed_table(context, self.X, np.ascontiguousarray(floats(self.X.data)))
+
+    def empty(self, shape: tuple[int, ...], dtype: DTypeLike) -> Any:
+        return self.X.empty(shape, dtype) if self.device != "cpu" else np.empty(shape, dtype)
+
+    def empty_like(self, in_place: bool) -> tuple[Any, Any]:
+        """A table of the same form, X itself if that is allowed and possible, and its values."""
+        X = self.X
+        if self.device != "cpu":
+            result = self.empty(X.shape, self.dtype)
+            return result, export(result)
+        if not self.sparse:
+            result = X if in_place and X.flags.writeable else np.empty_like(X)
+            return result, result
+        stored = X.indptr[-1]
+        if not (in_place and X.data.flags.carray):
+            X = copy.copy(X)
+            X.data, X.indices, X.indptr = (
+                np.empty(stored, X.dtype),
+                X.indices[:stored].copy(),
+                X.indptr.copy(),
+            )
+        return X, X.data[:stored]

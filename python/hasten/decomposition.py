@@ -1,0 +1,8 @@
+"""Accelerated subclasses of `sklearn.decomposition`'s estimators, for use without a global patch."""
+
+from hasten._dropin.subclasses import subclass
+
+__all__ = ["PCA", "IncrementalPCA"]
+
+IncrementalPCA = subclass("IncrementalPCA")
+PCA = subclass("PCA")

@@ -1,0 +1,98 @@
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from hasten import _core
+from hasten._runtime.execution import execute
+from hasten._runtime.libraries import connect_lapack
+from hasten._runtime.random import Draws, Seed
+from hasten._runtime.tables import Data, Doubles
+
+
+@dataclass(frozen=True, eq=False)
+class PcaFit:
+    rows: float
+    mean: Doubles
+    components: Doubles
+    singular_values: Doubles
+    explained_variance: Doubles
+    explained_variance_ratio: Doubles
+    noise_variance: float
+    training_axes: Doubles
+    """If not empty, the randomized solver's scores for the training rows are projections on these."""
+    column_variance: Doubles
+    """Set by `update_pca`."""
+
+
+def fit_pca(
+    X: Any,
+    n_components: int | float | str,
+    *,
+    solver: str = "full",
+    n_oversamples: int = 10,
+    power_iterations: int = 4,
+    random_state: Seed = None,
+    device: str | None = None,
+) -> PcaFit:
+    """Principal components, by "full", "covariance_eigh", "arpack" or "randomized".
+
+    With the first two, `n_components` may also be a fraction of the variance, or "mle".
+    """
+    if solver not in _core.PcaSolver.__members__:
+        raise ValueError(f"solver must be one of {', '.join(_core.PcaSolver.__members__)}")
+    if isinstance(n_components, Integral):
+        size = _core.PcaSize.count, int(n_components), 0.0
+    elif n_components == "mle":
+        size = _core.PcaSize.minka, 0, 0.0
+    else:
+        size = _core.PcaSize.variance_fraction, 0, float(n_components)
+    connect_lapack()
+    with Draws(random_state if solver in ("arpack", "randomized") else 0) as draws:
+        found = execute(
+            Data(X),
+            device,
+            lambda context, table: _core.fit_pca(
+                context,
+                table,
+                _core.PcaSolver[solver],
+                *size,
+                int(n_oversamples),
+                int(power_iterations),
+                draws.start(),
+            ),
+        )
+    return PcaFit(*found)
+
+
+def update_pca(
+    X: Any,
+    n_components: int,
+    earlier: PcaFit | None = None,
+    *,
+    batch_size: int | None = None,
+    min_batch_size: int = 0,
+    device: str | None = None,
+) -> PcaFit:
+    """Incremental PCA: feeds X to `earlier` in batches, and truncates after each.
+
+    A last batch of fewer than `min_batch_size` rows joins the one before it.
+    """
+    data, none = Data(X), np.empty(0)
+    state = (0.0, none, np.empty((0, 0)), none, none)
+    if earlier is not None:
+        state = (
+            earlier.rows,
+            earlier.mean,
+            earlier.components,
+            earlier.singular_values,
+            earlier.column_variance,
+        )
+    sizes = int(n_components), min(int(batch_size or data.rows), data.rows), int(min_batch_size)
+    connect_lapack()
+    return PcaFit(
+        *execute(
+            data, device, lambda context, table: _core.update_pca(context, table, *sizes, *state)
+        )
+    )

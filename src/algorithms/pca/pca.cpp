@@ -1,0 +1,94 @@
+#include "algorithms/pca/pca.hpp"
+
+#include "algorithms/pca/dimension.hpp"
+#include "algorithms/pca/lanczos.hpp"
+#include "algorithms/pca/model.hpp"
+#include "algorithms/pca/randomized.hpp"
+#include "algorithms/statistics/moments.hpp"
+#include "algorithms/statistics/scatter.hpp"
+#include "core/linalg.hpp"
+#include "hasten/errors.hpp"
+
+namespace hasten::algorithms {
+namespace {
+
+bool is_one_block(const Context& context, Blocks blocks) {
+  return blocks.size() == 1 && context.communicator->size() == 1;
+}
+
+/// Whether a Gram matrix and all its eigenvalues cost less than some hundred passes over the data.
+bool lanczos_is_slower(const Table& X, double rows, Index components) {
+  const auto columns = static_cast<double>(X.columns());
+  if (X.is_sparse()) return columns <= 600 || (columns <= rows && 8 * components > X.columns());
+  const double shorter = std::min(rows, columns);
+  return shorter <= 2000 || 16 * static_cast<double>(components) > shorter;
+}
+
+Spectrum exact_spectrum(Backend& backend, Blocks blocks, const PcaParameters& parameters,
+                        PcaModel& model) {
+  const Table& X = blocks.front().X;
+  const AxisCount count = [&](Doubles values) {
+    return choose_dimension(parameters, values, model.rows);
+  };
+  const bool precise = parameters.solver != PcaSolver::covariance;
+  const Index rank = std::min(static_cast<Index>(model.rows), X.columns());
+  if (precise && rank < X.columns() && !X.is_sparse() && is_one_block(backend.context, blocks)) {
+    model.mean = means_of(finite_moments(backend, blocks));
+    const Workspace centered(backend, X.rows(), X.columns());
+    backend.scaling->scale_columns(X, {.subtract = model.mean}, centered.view());
+    return wide_spectrum(backend, centered.view(), count);
+  }
+  Scatter data = scatter(backend, blocks, precise ? DType::float64 : X.dtype());
+  model.mean = std::move(data.mean);
+  const ProjectedGram refine = [&](const DenseView& basis) {
+    return projected_gram(backend, blocks, model.mean, basis);
+  };
+  return gram_spectrum(backend.context, std::move(data.matrix), precise ? rank : X.columns(), count,
+                       precise ? refine : nullptr);
+}
+
+}  // namespace
+
+PcaModel fit_pca(Backend& backend, Blocks blocks, const PcaParameters& parameters,
+                 RandomState& random) {
+  const Table& X = blocks.front().X;
+  PcaModel model;
+  model.rows = total_rows(backend.context, blocks);
+  const Index rank = std::min(static_cast<Index>(model.rows), X.columns());
+  const bool randomized = parameters.solver == PcaSolver::randomized;
+  const bool lanczos = parameters.solver == PcaSolver::lanczos;
+  if (parameters.components > rank) throw InvalidInput("more components than rows or columns");
+  if (randomized && rank < X.columns() && !is_one_block(backend.context, blocks)) {
+    throw InvalidInput("the randomized solver needs data with more columns than rows in one block");
+  }
+  // ARPACK's starting vector leaves no trace in a converged answer, but does in the generator.
+  for (Index i = 0; lanczos && i < rank; ++i) random.uniform();
+
+  if (!randomized && (!lanczos || lanczos_is_slower(X, model.rows, parameters.components))) {
+    Spectrum spectrum = exact_spectrum(backend, blocks, parameters, model);
+    const double total = sum(spectrum.values);
+    const Doubles rest = Doubles(spectrum.values).subspan(spectrum.axes.rows());
+    const double residual = sum(rest);
+    const Index dropped = spectrum.axes.rows() < rank ? std::ssize(rest) : 0;
+    set_components(model, std::move(spectrum), total, residual, dropped);
+    return model;
+  }
+
+  const auto columns = finite_moments(backend, blocks);
+  model.mean = means_of(columns);
+  double total = 0;
+  for (const Moments& column : columns) total += column.squares;
+  Spectrum spectrum;
+  if (lanczos) {
+    spectrum = lanczos_spectrum(backend, blocks, model.mean, parameters.components);
+  } else {
+    RandomizedSpectrum found = randomized_spectrum(backend, blocks, model.mean, parameters, random);
+    spectrum = std::move(found.spectrum);
+    model.training_axes = std::move(found.training_axes);
+  }
+  const double residual = total - sum(spectrum.values);
+  set_components(model, std::move(spectrum), total, residual, rank - parameters.components);
+  return model;
+}
+
+}  // namespace hasten::algorithms

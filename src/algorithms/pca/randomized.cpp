@@ -1,0 +1,140 @@
+// Subspace iteration (Halko, Martinsson and Tropp, 2011). The result depends on the subspaces
+// alone, so with scikit-learn's draws it is scikit-learn's, however the bases are normalised on the
+// way.
+#include "algorithms/pca/randomized.hpp"
+
+#include <cmath>
+
+#include "collective/collective.hpp"
+#include "core/eigen.hpp"
+#include "core/linalg.hpp"
+#include "core/phase.hpp"
+#include "hasten/errors.hpp"
+
+namespace hasten::algorithms {
+namespace {
+
+Matrix draw_normal(RandomState& random, Index rows, Index columns, const Context& context) {
+  const Phase phase(context, "draws");
+  Matrix draws(rows, columns);
+  for (Index i = 0; i < rows; ++i) {
+    if (i % 1024 == 0) phase.reached(i);
+    for (double& value : draws.row(i)) value = random.normal();
+  }
+  return draws;
+}
+
+/// The tall matrix (X - mean) axesᵀ, in the backend's memory and the type of the data.
+class Sketch {
+ public:
+  Sketch(Backend& backend, Blocks blocks, Doubles mean, Matrix axes)
+      : backend_(backend), blocks_(blocks), mean_(mean), axes_(std::move(axes)) {
+    for (const Block& block : blocks) parts_.push_back(project(block.X, mean, axes_));
+  }
+
+  [[nodiscard]] const Matrix& axes() const { return axes_; }
+  [[nodiscard]] Matrix read() const { return parts_.front().read(); }
+
+  /// Makes the columns orthonormal, to an error that grows with the square of their condition.
+  /// Returns whether that error is negligible. Directions that are lost in rounding stay small.
+  bool normalize() {
+    const Context& context = backend_.context;
+    Matrix gram(axes_.rows(), axes_.rows());
+    for (const Workspace& part : parts_) {
+      add_scaled(gram.values(),
+                 backend_.products->gram(part.view(), {}, DType::float64).products.values());
+    }
+    sum_over_ranks(context, gram.values());
+    std::vector<double> inverse_norms(gram.rows());
+    for (Index i = 0; i < gram.rows(); ++i)
+      inverse_norms[i] = gram(i, i) > 0 ? 1 / std::sqrt(gram(i, i)) : 0;
+    const auto scale_columns = [&](Matrix& matrix, Index row, double factor) {
+      for (Index j = 0; j < matrix.columns(); ++j) matrix(row, j) *= factor * inverse_norms[j];
+    };
+    for (Index i = 0; i < gram.rows(); ++i) scale_columns(gram, i, inverse_norms[i]);
+
+    const SymmetricEigen eigen(context, std::move(gram));
+    const auto& values = eigen.values();
+    const double floor = 1e-13 * std::max(values.front(), 1.0);
+    Matrix mix = eigen.vectors(axes_.rows());
+    for (Index i = 0; i < mix.rows(); ++i)
+      scale_columns(mix, i, 1 / std::sqrt(std::max(values[i], floor)));
+    for (Workspace& part : parts_) part = project(part.view(), {}, mix);
+    axes_ = product(context, mix.view(), axes_.view());
+    return values.back() > 1e-2 * values.front();
+  }
+
+  /// This matrix transposed, times X - mean.
+  [[nodiscard]] Matrix cross() const {
+    Matrix total(axes_.rows(), axes_.columns());
+    for (std::size_t i = 0; i < parts_.size(); ++i) {
+      add_scaled(total.values(),
+                 backend_.products->cross(parts_[i].view(), blocks_[i].X, mean_).values());
+    }
+    sum_over_ranks(backend_.context, total.values());
+    return total;
+  }
+
+ private:
+  [[nodiscard]] Workspace project(const Table& X, Doubles shift, const Matrix& axes) const {
+    Workspace result(backend_, X.rows(), axes.rows(), X.dtype());
+    const LinearMap map{.shift = shift, .weights = axes.view().transposed()};
+    if (!backend_.products->project(X, map, result.view())) throw NonFiniteInput();
+    return result;
+  }
+
+  Backend& backend_;
+  Blocks blocks_;
+  Doubles mean_;
+  Matrix axes_;
+  std::vector<Workspace> parts_;
+};
+
+Spectrum truncate(std::vector<double> singular_values, Matrix axes, Index count) {
+  singular_values.resize(count);
+  for (double& value : singular_values) value *= value;
+  axes.resize_rows(count);
+  return {std::move(singular_values), std::move(axes)};
+}
+
+}  // namespace
+
+RandomizedSpectrum randomized_spectrum(Backend& backend, Blocks blocks, Doubles mean,
+                                       const PcaParameters& parameters, RandomState& random) {
+  const Context& context = backend.context;
+  const Phase phase(context, "power iterations", parameters.power_iterations + 1);
+  const Table& first = blocks.front().X;
+  const auto rows = static_cast<Index>(total_rows(context, blocks));
+  const bool wide = rows < first.columns();
+  const Index count = parameters.components;
+  const Index shorter = std::min(rows, first.columns());
+  Matrix draws = draw_normal(random, shorter, count + parameters.oversamples, context);
+  draws = Matrix(draws.view().slice_columns(0, std::min(draws.columns(), shorter)));
+
+  // scikit-learn works on the transpose of wide data, and so starts and ends half a step later.
+  Matrix axes =
+      wide ? backend.products->cross(Workspace(backend, draws, first.dtype()).view(), first, mean)
+           : transposed(draws);
+  for (Index iteration = 0; iteration < parameters.power_iterations; ++iteration) {
+    Sketch sketch(backend, blocks, mean, orthonormalize(context, std::move(axes)));
+    sketch.normalize();
+    axes = sketch.cross();
+    phase.reached(iteration + 1);
+  }
+  Sketch sketch(backend, blocks, mean, orthonormalize(context, std::move(axes)));
+  if (wide) {
+    Svd small = svd(context, transposed(sketch.read()));
+    Matrix right = product(context, small.left.view(), sketch.axes().view());
+    return {truncate(std::move(small.values), std::move(right), count), {}};
+  }
+  for (int round = 0; round < 3 && !sketch.normalize(); ++round)
+    phase.reached(parameters.power_iterations);
+  Svd small = svd(context, sketch.cross());
+  Matrix training_axes =
+      product(context, small.left.view().slice_rows(0, count), sketch.axes().view());
+  for (Index i = 0; i < count; ++i) scale(training_axes.row(i), small.values[i]);
+  return {truncate(std::move(small.values), std::move(small.right), count),
+          std::move(training_axes)};
+}
+
+}  // namespace hasten::algorithms

@@ -1,0 +1,47 @@
+#include "algorithms/statistics/covariance.hpp"
+
+#include <cmath>
+
+#include "algorithms/statistics/scatter.hpp"
+#include "core/eigen.hpp"
+#include "core/linalg.hpp"
+
+namespace hasten::algorithms {
+
+Covariance covariance(Backend& backend, Blocks blocks, Doubles center, double ddof) {
+  Scatter result = scatter(backend, blocks, DType::float64, center);
+  for (double& value : result.matrix.values()) value /= std::max(result.rows - ddof, 0.0);
+  return {std::move(result.mean), std::move(result.matrix)};
+}
+
+Matrix correlation(const Matrix& covariance) {
+  const Index size = covariance.rows();
+  std::vector<double> spread(size);
+  for (Index i = 0; i < size; ++i) spread[i] = std::sqrt(covariance(i, i));
+  Matrix result(size, size);
+  for (Index i = 0; i < size; ++i) {
+    for (Index j = 0; j < size; ++j) {
+      const double ratio = i == j ? 1 : covariance(i, j) / (spread[i] * spread[j]);
+      result(i, j) = spread[i] > 0 && spread[j] > 0 ? std::clamp(ratio, -1.0, 1.0)
+                                                    : std::numeric_limits<double>::quiet_NaN();
+    }
+  }
+  return result;
+}
+
+Matrix pseudo_inverse(const Context& context, Matrix symmetric, double cutoff) {
+  const Index size = symmetric.rows();
+  const SymmetricEigen eigen(context, std::move(symmetric));
+  const auto& values = eigen.values();
+  const double smallest = cutoff * std::max(std::abs(values.front()), std::abs(values.back()));
+  const Matrix vectors = eigen.vectors(size);
+  Matrix scaled = vectors;
+  for (Index i = 0; i < size; ++i) {
+    scale(scaled.row(i), std::abs(values[i]) > smallest ? 1 / values[i] : 0);
+  }
+  Matrix inverse = product(context, vectors.view().transposed(), scaled.view());
+  mirror_lower(inverse);
+  return inverse;
+}
+
+}  // namespace hasten::algorithms

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "algorithms/blocks.hpp"
+#include "hasten/statistics.hpp"
+
+namespace hasten::algorithms {
+
+Covariance covariance(Backend& backend, Blocks blocks, Doubles center, double ddof);
+Matrix correlation(const Matrix& covariance);
+Matrix pseudo_inverse(const Context& context, Matrix symmetric, double cutoff);
+
+}  // namespace hasten::algorithms

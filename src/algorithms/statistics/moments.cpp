@@ -1,0 +1,62 @@
+#include "algorithms/statistics/moments.hpp"
+
+#include <cmath>
+
+#include "collective/collective.hpp"
+#include "core/phase.hpp"
+#include "hasten/errors.hpp"
+
+namespace hasten::algorithms {
+
+std::vector<Moments> column_moments(Backend& backend, Blocks blocks) {
+  const Phase phase(backend.context, "moments");
+  const Index columns = blocks.front().X.columns();
+  std::vector<Moments> total;
+  for (const Block& block : blocks) {
+    auto partial = backend.statistics->moments(block.X, block.weights);
+    for (Index j = 0; j < std::ssize(total); ++j) total[j].merge(partial[j]);
+    if (total.empty()) total = std::move(partial);
+  }
+  total = gather_from_ranks(backend.context, std::move(total));
+  for (Index i = columns; i < std::ssize(total); ++i) total[i % columns].merge(total[i]);
+  total.resize(columns);
+  return total;
+}
+
+std::vector<Moments> finite_moments(Backend& backend, Blocks blocks) {
+  std::vector<Block> unweighted;
+  for (const Block& block : blocks) unweighted.push_back({block.X});
+  auto columns = column_moments(backend, unweighted);
+  for (const Moments& column : columns) {
+    if (column.has_nan || column.has_infinity() || !std::isfinite(column.squares)) {
+      throw NonFiniteInput();
+    }
+  }
+  return columns;
+}
+
+std::vector<double> means_of(std::span<const Moments> columns) {
+  std::vector<double> means(columns.size());
+  std::ranges::transform(columns, means.begin(), &Moments::mean);
+  return means;
+}
+
+Summary summary_of(std::span<const Moments> columns) {
+  constexpr double undefined = std::numeric_limits<double>::quiet_NaN();
+  Summary summary;
+  for (const Moments& column : columns) {
+    if (column.has_infinity()) throw NonFiniteInput();
+    const bool has_values = column.minimum <= column.maximum;
+    const bool has_weight = column.weight != 0;
+    summary.count.push_back(column.weight);
+    summary.minimum.push_back(has_values ? column.minimum : undefined);
+    summary.maximum.push_back(has_values ? column.maximum : undefined);
+    summary.sum.push_back(column.mean() * column.weight);
+    summary.mean.push_back(has_weight ? column.mean() : undefined);
+    summary.variance.push_back(has_weight ? std::max(column.squares / column.weight, 0.0)
+                                          : undefined);
+  }
+  return summary;
+}
+
+}  // namespace hasten::algorithms

@@ -1,0 +1,118 @@
+#include "algorithms/statistics/scatter.hpp"
+
+#include <cmath>
+
+#include "algorithms/statistics/moments.hpp"
+#include "collective/collective.hpp"
+#include "core/linalg.hpp"
+#include "core/parallel.hpp"
+#include "core/phase.hpp"
+#include "hasten/errors.hpp"
+
+namespace hasten::algorithms {
+namespace {
+
+/// The mean of a few evenly spread rows is nearly always close enough to avoid cancellation.
+std::vector<double> guess_mean(Backend& backend, Blocks blocks) {
+  constexpr Index sample_rows = 32;
+  std::vector<Block> samples;
+  for (const Block& block : blocks) {
+    const Index count = std::min(block.X.rows(), sample_rows);
+    const Index step = count > 0 ? block.X.rows() / count : 1;
+    samples.push_back({block.X.dense().slice_rows(0, count, step)});
+  }
+  return means_of(column_moments(backend, samples));
+}
+
+Gram merged_gram(Backend& backend, Blocks blocks, Doubles shift, DType arithmetic) {
+  Gram total = backend.products->gram(blocks.front().X, shift, arithmetic);
+  for (const Block& block : blocks.subspan(1)) {
+    const Gram partial = backend.products->gram(block.X, shift, arithmetic);
+    add_scaled(total.products.values(), partial.products.values());
+    add_scaled(total.sums, partial.sums);
+  }
+  sum_over_ranks(backend.context, total.products.values());
+  sum_over_ranks(backend.context, total.sums);
+  return total;
+}
+
+bool fits_float32(const Gram& gram, double rows) {
+  constexpr double smallest_safe_square = 1e-25;
+  const double squares = trace(gram.products);
+  return std::isfinite(squares) && squares >= rows * smallest_safe_square;
+}
+
+bool cancels(const Gram& gram, double rows) {
+  for (Index j = 0; j < std::ssize(gram.sums); ++j) {
+    if (gram.sums[j] * (gram.sums[j] / rows) > 0.9 * gram.products(j, j)) return true;
+  }
+  return false;
+}
+
+}  // namespace
+
+Scatter scatter(Backend& backend, Blocks blocks, DType arithmetic, Doubles center) {
+  const Phase phase(backend.context, "scatter");
+  const bool sparse = blocks.front().X.is_sparse();
+  const Index columns = blocks.front().X.columns();
+  const double rows = total_rows(backend.context, blocks);
+  const bool guessed = !sparse && center.empty();
+  std::vector<double> shift(columns);
+  if (!sparse)
+    shift = guessed ? guess_mean(backend, blocks) : std::vector(center.begin(), center.end());
+  const auto accumulate = [&] {
+    if (guessed && arithmetic == DType::float32) {
+      for (double& value : shift)
+        value = static_cast<float>(value);  // Then one subtraction is exact.
+    }
+    return merged_gram(backend, blocks, sparse ? Doubles{} : shift, arithmetic);
+  };
+
+  Gram gram = accumulate();
+  if (arithmetic == DType::float32 && !sparse && !fits_float32(gram, rows)) {
+    arithmetic = DType::float64;
+    gram = accumulate();
+  }
+  if (!std::isfinite(trace(gram.products))) throw NonFiniteInput();
+  if (guessed && cancels(gram, rows)) {
+    add_scaled(shift, gram.sums, 1 / rows);
+    gram = accumulate();
+  }
+
+  // With m the mean of the shifted rows and c the wanted centre, also shifted, the scatter about c
+  // is G - n m mᵀ + n (m - c)(m - c)ᵀ.
+  Scatter result{rows, shift, std::move(gram.products)};
+  std::vector<double>& mean = gram.sums;
+  for (double& value : mean) value /= rows;
+  add_scaled(result.mean, mean);
+  if (!sparse && !guessed) return result;
+  for (Index i = 0; i < columns; ++i) {
+    const auto row = result.matrix.row(i);
+    for (Index j = 0; j < columns; ++j) row[j] -= rows * (mean[i] * mean[j]);
+    for (Index j = 0; j < std::ssize(center); ++j) {
+      row[j] += rows * ((mean[i] - center[i]) * (mean[j] - center[j]));
+    }
+    row[i] = std::max(row[i], 0.0);
+  }
+  return result;
+}
+
+Matrix projected_gram(Backend& backend, Blocks blocks, Doubles shift, const DenseView& basis) {
+  constexpr Index workspace_values = Index{1} << 22;
+  Matrix total(basis.rows, basis.rows);
+  for (const Block& block : blocks) {
+    const Chunks chunks{block.X.rows(), std::max<Index>(workspace_values / basis.rows, 2048)};
+    const Workspace workspace(backend, std::min(chunks.step, chunks.total), basis.rows);
+    for (Index i = 0; i < chunks.count(); ++i) {
+      const auto coordinates = workspace.view().slice_rows(0, chunks[i].count);
+      backend.products->project(block.X.slice_rows(chunks[i].first, chunks[i].count),
+                                {.shift = shift, .weights = basis.transposed()}, coordinates);
+      const Gram partial = backend.products->gram(coordinates, {}, DType::float64);
+      add_scaled(total.values(), partial.products.values());
+    }
+  }
+  sum_over_ranks(backend.context, total.values());
+  return total;
+}
+
+}  // namespace hasten::algorithms

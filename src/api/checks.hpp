@@ -1,0 +1,47 @@
+#pragma once
+
+#include <string>
+
+#include "core/linalg.hpp"
+#include "hasten/errors.hpp"
+#include "hasten/view.hpp"
+
+namespace hasten {
+
+inline void require(bool condition, const char* message) {
+  if (!condition) throw InvalidInput(message);
+}
+
+inline void require_finite(bool finite) {
+  if (!finite) throw NonFiniteInput();
+}
+
+inline void require_shape(const DenseView& view, Index rows, Index columns, const char* name) {
+  if (view.rows == rows && view.columns == columns) return;
+  throw InvalidInput(std::string(name) + " has shape (" + std::to_string(view.rows) + ", " +
+                     std::to_string(view.columns) + "), but (" + std::to_string(rows) + ", " +
+                     std::to_string(columns) + ") is needed");
+}
+
+/// For a model's matrix, which kernels read on the host.
+inline void require_parameter(const DenseView& view, Index rows, Index columns, const char* name) {
+  require_shape(view, rows, columns, name);
+  if (!view.device.is_host()) throw InvalidInput(std::string(name) + " must be in host memory");
+}
+
+inline void require_size(Doubles values, Index size, const char* name) {
+  if (std::ssize(values) == size) return;
+  throw InvalidInput(std::string(name) + " has " + std::to_string(values.size()) + " values, but " +
+                     std::to_string(size) + " are needed");
+}
+
+inline void require_size_or_empty(Doubles values, Index size, const char* name) {
+  if (!values.empty()) require_size(values, size, name);
+}
+
+inline void require_weights(Doubles weights, Index rows) {
+  require_size_or_empty(weights, rows, "the weights");
+  require(all_finite(weights), "the weights contain NaN or infinity");
+}
+
+}  // namespace hasten

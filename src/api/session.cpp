@@ -1,0 +1,140 @@
+#include "api/session.hpp"
+
+#include <cstdlib>
+
+#include "api/checks.hpp"
+#include "core/parallel.hpp"
+#include "core/phase.hpp"
+
+namespace hasten {
+namespace {
+
+/// A contiguous view of `memory` with the shape of `view`, in the order nearest to its own.
+MutableDenseView packed_like(const DenseView& view, void* memory, Device device = {}) {
+  const bool by_columns =
+      view.columns > 1 && std::abs(view.row_stride) < std::abs(view.column_stride);
+  return {memory,
+          view.dtype,
+          view.rows,
+          view.columns,
+          by_columns ? 1 : view.columns,
+          by_columns ? view.rows : 1,
+          device};
+}
+
+bool have_one_layout(const DenseView& a, const DenseView& b) {
+  return (a.is_row_major() && b.is_row_major()) ||
+         (a.transposed().is_row_major() && b.transposed().is_row_major());
+}
+
+/// Moves data between devices, through `backend` where that is the right one.
+class Mover {
+ public:
+  Mover(const Context& context, Backend* backend) : context_(context), backend_(backend) {}
+
+  void move(const DenseView& source, const MutableDenseView& target) {
+    if (source.bytes() == 0) return;
+    const Phase phase(context_, "transfer");
+    if (target.device.is_host()) return to_host(source, target);
+    require(target.is_contiguous(), "an output on another device must be contiguous");
+    Buffer<char> staged;
+    DenseView ready = source;
+    if (!source.device.is_host() || !have_one_layout(source, target)) {
+      MutableDenseView packed = target;
+      packed.data = staged.reserve(target.bytes());
+      packed.device = {};
+      to_host(source, packed);
+      ready = packed;
+    }
+    memory_of(target.device).upload(ready.data, target.data, target.bytes());
+  }
+
+ private:
+  void to_host(DenseView source, const MutableDenseView& target) {
+    Buffer<char> staged;
+    if (!source.device.is_host()) {
+      Memory& memory = memory_of(source.device);
+      if (have_one_layout(source, target))
+        return memory.download(source.data, target.data, target.bytes());
+      // Everything from the lowest address to the highest comes along.
+      const auto corner = [&](int sign) {
+        return static_cast<const char*>(
+            source.address(sign * source.row_stride > 0 ? source.rows - 1 : 0,
+                           sign * source.column_stride > 0 ? source.columns - 1 : 0));
+      };
+      const Index bytes = corner(1) - corner(-1) + size_of(source.dtype);
+      memory.download(corner(-1), staged.reserve(bytes), bytes);
+      source.data = staged.data() + (static_cast<const char*>(source.data) - corner(-1));
+    }
+    parallel_for(context_, chunks_by_cost(source.rows, source.columns, 64), [&](Range rows, int) {
+      copy_on_host(source.slice_rows(rows.first, rows.count),
+                   target.slice_rows(rows.first, rows.count));
+    });
+  }
+
+  Memory& memory_of(Device device) {
+    if (backend_ != nullptr && backend_->context.device == device) return *backend_->memory;
+    Context elsewhere = context_;
+    elsewhere.device = device;
+    if (device.kind != context_.device.kind) elsewhere.stream = nullptr;
+    return *others_.emplace_back(open_backend(elsewhere)).memory;
+  }
+
+  const Context& context_;
+  Backend* backend_;
+  std::vector<Backend> others_;
+};
+
+}  // namespace
+
+Session::Session(const Context& context) : backend_(open_backend(context)) {}
+
+MutableDenseView Session::allocate_like(const DenseView& view) {
+  allocations_.push_back(backend_.memory->allocate(view.bytes()));
+  return packed_like(view, allocations_.back().get(), backend_.context.device);
+}
+
+Table Session::input(const Table& table) {
+  const Device device = backend_.context.device;
+  require(table.rows() >= 0 && table.columns() > 0, "X must have at least one column");
+  if (table.is_sparse()) {
+    if (!device.is_host()) throw Unsupported("sparse input runs on the CPU");
+    return table;
+  }
+  if (table.dtype() == DType::float64 && !backend_.memory->takes_float64()) {
+    throw Unsupported(to_string(device) + " has no float64 arithmetic");
+  }
+  if (table.dense().device == device) return table;
+  const MutableDenseView copy = allocate_like(table.dense());
+  Mover(backend_.context, &backend_).move(table.dense(), copy);
+  return copy;
+}
+
+MutableDenseView Session::output(const MutableDenseView& target) {
+  if (target.device == backend_.context.device) return target;
+  const MutableDenseView local = allocate_like(target);
+  outputs_.emplace_back(local, target);
+  return local;
+}
+
+std::int32_t* Session::output(const LabelsView& target) {
+  return static_cast<std::int32_t*>(output(as_words(target)).data);
+}
+
+void Session::finish() {
+  for (const auto& [local, target] : outputs_)
+    Mover(backend_.context, &backend_).move(local, target);
+  backend_.memory->finish();
+}
+
+MutableDenseView as_words(const LabelsView& labels) {
+  return {labels.data, DType::float32, labels.size, 1, 1, 1, labels.device};
+}
+
+void copy(const Context& context, const DenseView& source, const MutableDenseView& target) {
+  require_shape(target, source.rows, source.columns, "the target");
+  require(source.dtype == target.dtype, "the source and the target differ in type");
+  Mover(context, nullptr).move(source, target);
+}
+
+}  // namespace hasten

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <string>
+
+#include "core/buffer.hpp"
+#include "kernels/backend.hpp"
+
+namespace hasten {
+
+/// The backend of `context.device`.
+Backend open_backend(const Context& context);
+
+/// One call of the public API: its backend, and the copies that bring its data there and back.
+class Session {
+ public:
+  explicit Session(const Context& context);
+
+  Backend& backend() { return backend_; }
+  /// The same data in the backend's memory.
+  Table input(const Table& table);
+  /// A place in the backend's memory that `finish` copies to `target`, or `target` itself.
+  MutableDenseView output(const MutableDenseView& target);
+  std::int32_t* output(const LabelsView& target);
+  void finish();
+
+ private:
+  MutableDenseView allocate_like(const DenseView& view);
+
+  Backend backend_;
+  std::vector<std::shared_ptr<void>> allocations_;
+  std::vector<std::pair<DenseView, MutableDenseView>> outputs_;
+};
+
+/// Labels as a column of 4-byte values, which is all that a copy needs to know.
+MutableDenseView as_words(const LabelsView& labels);
+
+}  // namespace hasten

@@ -1,0 +1,96 @@
+#include <numeric>
+
+#include "backends/cpu/kmeans/clustering.hpp"
+#include "backends/cpu/kmeans/nearest.hpp"
+#include "backends/cpu/row_products.hpp"
+#include "core/linalg.hpp"
+#include "hasten/errors.hpp"
+
+namespace hasten::cpu {
+namespace {
+
+class KMeans final : public KMeansKernels {
+ public:
+  explicit KMeans(const Machine& machine) : machine_(machine) {}
+
+  std::unique_ptr<Clustering> start(const Table& X, Doubles weights,
+                                    const ClusteringSetup& setup) override {
+    return X.is_sparse() ? sparse_clustering(machine_, X.sparse(), weights, setup)
+                         : dense_clustering(machine_, X.dense(), weights, setup);
+  }
+
+  void nearest(const Table& X, const DenseView& centers, std::int32_t* labels) override {
+    search(X, centers, labels, nullptr);
+  }
+
+  double inertia(const Table& X, Doubles weights, const DenseView& centers) override {
+    const Buffer<double> squares(X.rows());
+    search(X, centers, nullptr, squares.data());
+    return weights.empty() ? sum(squares.span()) : dot(squares.span(), weights);
+  }
+
+ private:
+  /// Writes each row's label or its squared distance, whichever has a place.
+  void search(const Table& X, const DenseView& centers, std::int32_t* labels,
+              double* squares) const {
+    if (!X.is_sparse() && X.rows() > direct_distance_rows) {
+      return search_grid(X.dense(), Matrix(centers), labels, squares);
+    }
+    squared_distances(machine_, X, centers, [&](const ProductRows<double>& part, int) {
+      for (Index i = 0; i < part.rows.count; ++i) {
+        const double* best = std::min_element(part.row(i), part.row(i) + centers.rows);
+        if (!std::isfinite(*best)) throw NonFiniteInput();
+        if (labels != nullptr)
+          labels[part.rows.first + i] = static_cast<std::int32_t>(best - part.row(i));
+        else
+          squares[part.rows.first + i] = *best;
+      }
+    });
+  }
+
+  void search_grid(const DenseView& X, const Matrix& centers, std::int32_t* labels,
+                   double* squares) const {
+    const Grid grid(machine_, X, 2);
+    const GridPoints points(machine_, grid, centers);
+    const auto squared_distance = machine_.rows(X.dtype).squared_distance;
+    constexpr Index group = 2 * NearestCenters::batch;
+    std::int32_t list[group];
+    std::iota(list, list + group, 0);
+    struct Scratch {
+      Buffer<char> copy;
+      GridBuffer rows;
+      NearestCenters nearest;
+    };
+    PerWorker<Scratch> scratch(machine_.context);
+    const Index row_cost = (X.columns + 16) * (points.width() + 32) / 64 + 32;
+    parallel_for(
+        machine_.context, chunks_by_cost(X.rows, row_cost, group), [&](Range chunk, int worker) {
+          Scratch& own = scratch[worker];
+          if (own.rows.size() == 0) own.rows = GridBuffer(group, grid.stride());
+          for (Index first = chunk.first; first < chunk.end(); first += group) {
+            const DenseView part = with_contiguous_rows(
+                X.slice_rows(first, std::min(group, chunk.end() - first)), own.copy);
+            grid.round(part, own.rows.from(0));
+            own.nearest.find({machine_, grid, centers, points, part, own.rows.from(0)},
+                             std::span(list, part.rows), [&](Index row, const Verdict& verdict) {
+                               if (labels != nullptr)
+                                 labels[first + row] = verdict.label;
+                               else
+                                 squares[first + row] =
+                                     squared_distance(part.address(row, 0),
+                                                      centers.row(verdict.label).data(), X.columns);
+                             });
+          }
+        });
+  }
+
+  Machine machine_;
+};
+
+}  // namespace
+
+std::unique_ptr<KMeansKernels> kmeans_kernels(const Machine& machine) {
+  return std::make_unique<KMeans>(machine);
+}
+
+}  // namespace hasten::cpu

@@ -1,0 +1,68 @@
+#pragma once
+
+#include "backends/cpu/backend.hpp"
+#include "core/parallel.hpp"
+
+namespace hasten::cpu {
+
+/// X itself if each row is contiguous, else a row-major copy in `scratch`.
+inline DenseView with_contiguous_rows(const DenseView& X, Buffer<char>& scratch) {
+  if (X.column_stride == 1) return X;
+  const MutableDenseView copy{scratch.reserve(X.bytes()), X.dtype, X.rows, X.columns, X.columns};
+  copy_on_host(X, copy);
+  return copy;
+}
+
+/// The stored values, as one row.
+inline DenseView stored_values(const CsrView& X) {
+  return DenseView{X.values, X.dtype, 1}.slice_columns(X.offsets[0], X.stored());
+}
+
+/// The mean number of values in a row, at least one.
+inline Index values_per_row(const Table& X) {
+  return X.is_sparse() ? 1 + X.sparse().stored() / std::max<Index>(X.rows(), 1) : X.columns();
+}
+
+/// Calls visit(column, value) for the entries of one row.
+template <class Visit>
+void for_each_entry(const CsrView& X, Index row, const Visit& visit) {
+  with_type(X.dtype, [&]<class T>(T) {
+    const auto* values = static_cast<const T*>(X.values);
+    for (Index e = X.offsets[row], end = X.offsets[row + 1]; e < end; ++e) {
+      visit(Index{X.indices[e]}, static_cast<double>(values[e]));
+    }
+  });
+}
+
+/// Starts fetching the first lines of a row; the hardware follows on from there.
+inline void prefetch(const void* row, Index bytes) {
+  const auto* first = static_cast<const char*>(row);
+  bytes = std::min<Index>(bytes, 1024);
+  for (Index offset = 0; offset < bytes; offset += 64) __builtin_prefetch(first + offset);
+  __builtin_prefetch(first + bytes - 1);
+}
+
+/// Calls visit(k) for each k below `count`, with the row row_of(k) of X fetched ahead of time.
+template <class RowOf, class Visit>
+void visit_rows(const DenseView& X, Index count, const RowOf& row_of, const Visit& visit) {
+  const Index bytes = X.columns * size_of(X.dtype);
+  const Index distance = std::clamp<Index>(2048 / bytes, 2, 16);
+  for (Index k = -distance; k < count; ++k) {
+    if (k + distance < count) prefetch(X.address(row_of(k + distance), 0), bytes);
+    if (k >= 0) visit(k);
+  }
+}
+
+/// Tasks that write a large, fresh output. Two threads that fault in one huge page both clear it,
+/// so each task takes a few pages.
+inline Chunks output_chunks(Index items, Index item_bytes, Index item_cost, Index multiple = 1) {
+  constexpr Index task_bytes = Index{8} << 20;
+  Chunks chunks = chunks_by_cost(items, item_cost, multiple);
+  if (items * item_bytes >= 8 * task_bytes) {
+    chunks.step = std::max(chunks.step,
+                           round_up(std::min(task_bytes / item_bytes, 64 * chunks.step), multiple));
+  }
+  return chunks;
+}
+
+}  // namespace hasten::cpu

@@ -1,0 +1,66 @@
+// Products of sparse rows with a dense matrix, whose rows are the vectors.
+#include "backends/cpu/simd/vector.hpp"
+
+namespace hasten::cpu::HASTEN_ISA {
+namespace {
+
+constexpr int width = lesser<int>(lanes<double>, sparse_lanes);
+constexpr int most_vectors = 8;
+using Piece = Vector<double, width>;
+
+template <class T, int Vectors>
+void multiply_band(const CsrView& X, const double* dense, Index step, double* out) {
+  const auto* values = static_cast<const T*>(X.values);
+  const std::int32_t* indices = X.indices;
+  for (Index i = 0; i < X.rows; ++i, out += step) {
+    Piece sums[Vectors] = {};
+    for (Index e = X.offsets[i], end = X.offsets[i + 1]; e < end; ++e) {
+      const Piece value = splat<double, width>(values[e]);
+      const double* row = dense + indices[e] * step;
+      HASTEN_UNROLL for (Index v = 0; v < Vectors; ++v) sums[v] +=
+          value * load<double, width>(row + v * width);
+    }
+    HASTEN_UNROLL for (Index v = 0; v < Vectors; ++v) store(out + v * width, sums[v]);
+  }
+}
+
+template <class T, int Vectors>
+void add_transposed_band(const CsrView& X, const double* dense, Index step, double* out) {
+  const auto* values = static_cast<const T*>(X.values);
+  const std::int32_t* indices = X.indices;
+  for (Index i = 0; i < X.rows; ++i, dense += step) {
+    Piece factors[Vectors];
+    HASTEN_UNROLL for (Index v = 0; v < Vectors; ++v) factors[v] =
+        load<double, width>(dense + v * width);
+    for (Index e = X.offsets[i], end = X.offsets[i + 1]; e < end; ++e) {
+      const Piece value = splat<double, width>(values[e]);
+      double* row = out + indices[e] * step;
+      HASTEN_UNROLL for (Index v = 0; v < Vectors; ++v) {
+        store(row + v * width,
+              multiply_add(value, factors[v], load<double, width>(row + v * width)));
+      }
+    }
+  }
+}
+
+template <bool Transposed>
+void by_bands(const CsrView& X, const double* dense, Index step, double* out) {
+  for (Index j = 0; j < step; j += Index{most_vectors} * width) {
+    with_constant<most_vectors>((step - j) / width, [&]<int Vectors>() {
+      const bool single = X.dtype == DType::float32;
+      if constexpr (Transposed) {
+        (single ? add_transposed_band<float, Vectors>
+                : add_transposed_band<double, Vectors>)(X, dense + j, step, out + j);
+      } else {
+        (single ? multiply_band<float, Vectors> : multiply_band<double, Vectors>)(X, dense + j,
+                                                                                  step, out + j);
+      }
+    });
+  }
+}
+
+}  // namespace
+
+constinit const SparseRoutines sparse_routines{by_bands<false>, by_bands<true>};
+
+}  // namespace hasten::cpu::HASTEN_ISA

@@ -1,0 +1,69 @@
+// The device side of the shim, for nvcc. sycl/shim.hpp has the same names.
+//
+// In a template, nvcc 13.0 misplaces designated initialisers that skip a member. Assign instead.
+#pragma once
+
+#include <cuda_runtime.h>
+
+#include <cstdint>
+#include <cstring>
+
+#include "backends/gpu/driver.hpp"
+
+#define HASTEN_DEVICE __device__ __forceinline__
+#define HASTEN_SHARED __host__ __device__ __forceinline__
+#define HASTEN_UNROLL _Pragma("unroll")
+
+namespace hasten::gpu {
+
+inline constexpr int group_size = 256;
+
+/// One thread of a kernel.
+struct Item {
+  HASTEN_DEVICE Index group() const { return blockIdx.x; }
+  HASTEN_DEVICE int local() const { return threadIdx.x; }
+  HASTEN_DEVICE void barrier() const { __syncthreads(); }
+
+  /// A subgroup's size is a power of two, and its lanes take part in a shuffle all together.
+  HASTEN_DEVICE int subgroup_size() const { return 32; }
+  HASTEN_DEVICE int subgroup() const { return threadIdx.x / 32; }
+  HASTEN_DEVICE int lane() const { return threadIdx.x % 32; }
+  template <class T>
+  HASTEN_DEVICE T shuffle_xor(T value, int mask) const {
+    return __shfl_xor_sync(0xffffffffU, value, mask);
+  }
+};
+
+/// In global or local memory. Returns the value before.
+HASTEN_DEVICE int atomic_add(int* target, int value) { return atomicAdd(target, value); }
+HASTEN_DEVICE void atomic_add(std::int64_t* target, std::int64_t value) {
+  atomicAdd(reinterpret_cast<unsigned long long*>(target), static_cast<unsigned long long>(value));
+}
+
+namespace math {
+using ::fabs, ::fma, ::frexp, ::isinf, ::isnan, ::ldexp, ::sqrt, ::trunc;
+}
+
+/// Throws the error of a CUDA call.
+void check(cudaError_t status);
+
+template <class Kernel>
+__global__ void __launch_bounds__(group_size) run_kernel(const Kernel kernel) {
+  if constexpr (requires { typename Kernel::Local; }) {
+    __shared__ typename Kernel::Local local;
+    kernel(Item{}, local);
+  } else {
+    kernel(Item{});
+  }
+}
+
+/// Runs kernel(item), or kernel(item, local) if it names a type `Local` for its group's memory.
+template <class Kernel>
+void launch(Stream& stream, Index groups, const Kernel& kernel) {
+  if (groups == 0) return;
+  run_kernel<<<static_cast<unsigned>(groups), group_size, 0,
+               static_cast<cudaStream_t>(stream.native())>>>(kernel);
+  check(cudaGetLastError());
+}
+
+}  // namespace hasten::gpu

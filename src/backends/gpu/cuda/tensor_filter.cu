@@ -1,0 +1,309 @@
+// Shortlists of nearest centres from float16 products on tensor cores.
+//
+// Rows and centres are shifted, scaled and rounded to float16, and the error of each is measured. A
+// first pass over the centres finds each row's best score; the triangle inequality and a bound on
+// the float32 sums turn that into a score which the true nearest centre must reach; a second pass
+// lists the centres that do.
+#include <cuda_fp16.h>
+
+#include <cmath>
+
+#include "backends/gpu/tuned.hpp"
+#include "hasten/errors.hpp"
+
+namespace hasten::gpu {
+namespace {
+
+constexpr int chunk_columns = 32;
+constexpr int warp_rows = 32;
+constexpr int step_centers = 32;
+constexpr int block_threads = 128;
+
+/// Each block of 8 rows by 32 columns is one 16-byte word per lane: lane 4g + t has columns 8t to
+/// 8t + 7 of row g. The order of columns within a product is free, so that is two fragments' worth.
+struct HalfRows {
+  uint4* words;
+  float* squares;  ///< Of the rounded rows. For centres, minus half of that.
+  float* errors;   ///< For centres, only the first: the largest, relative to the norm.
+  int chunks;
+};
+
+/// What float16's subnormals can add to an error.
+__device__ __forceinline__ float absolute_error(int chunks) {
+  return sqrtf(chunks * chunk_columns) * 0x1p-25F;
+}
+
+struct RoundRows {
+  Tensor X;
+  const double* origin;
+  double scale;
+  bool are_centers;
+  Index padded_rows;
+  HalfRows out;
+
+  HASTEN_DEVICE void operator()(Item item) const {
+    const Index block = item.group() * (group_size / 32) + item.subgroup();
+    const Index row = block * 8 + item.lane() / 4;
+    if (row >= padded_rows) return;
+    double square = 0;
+    double residual = 0;
+    for (int chunk = 0; chunk < out.chunks; ++chunk) {
+      alignas(16) __half halves[8];
+      HASTEN_UNROLL for (int k = 0; k < 8; ++k) {
+        const double value =
+            X.shifted<double>(row, chunk * chunk_columns + item.lane() % 4 * 8 + k, origin) * scale;
+        halves[k] = __float2half_rn(static_cast<float>(value));
+        const double rounded = __half2float(halves[k]);
+        square = fma(rounded, rounded, square);
+        residual = fma(value - rounded, value - rounded, residual);
+      }
+      out.words[(block * out.chunks + chunk) * 32 + item.lane()] =
+          *reinterpret_cast<const uint4*>(halves);
+    }
+    for (int mask = 1; mask < 4; mask *= 2) {
+      square += item.shuffle_xor(square, mask);
+      residual += item.shuffle_xor(residual, mask);
+    }
+    if (item.lane() % 4 != 0) return;
+    const float error = sqrtf(static_cast<float>(residual)) * 1.0001F + 1e-18F;
+    if (!are_centers) {
+      out.squares[row] = static_cast<float>(square);
+      out.errors[row] = error;
+      return;
+    }
+    out.squares[row] = row < X.rows ? static_cast<float>(-square / 2) : -INFINITY;
+    const float excess = error - absolute_error(out.chunks);
+    const float relative = !is_finite(square) ? 1
+                           : excess > 0 ? excess * rsqrtf(static_cast<float>(square)) * 1.0001F
+                                        : 0;
+    atomicMax(reinterpret_cast<int*>(out.errors), __float_as_int(relative));
+  }
+};
+
+__device__ __forceinline__ void multiply(float (&sums)[4], unsigned a0, unsigned a1, unsigned a2,
+                                         unsigned a3, unsigned b0, unsigned b1) {
+#if __CUDA_ARCH__ >= 800
+  asm("mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32 {%0,%1,%2,%3}, {%4,%5,%6,%7}, {%8,%9}, "
+      "{%0,%1,%2,%3};"
+      : "+f"(sums[0]), "+f"(sums[1]), "+f"(sums[2]), "+f"(sums[3])
+      : "r"(a0), "r"(a1), "r"(a2), "r"(a3), "r"(b0), "r"(b1));
+#endif
+}
+
+/// A warp's 32 rows, in registers if they have `Chunks` chunks, and read each time if that is zero.
+template <int Chunks>
+class WarpRows {
+ public:
+  __device__ WarpRows(const HalfRows& rows, Index first_row)
+      : chunks_(Chunks > 0 ? Chunks : rows.chunks),
+        words_(rows.words + first_row / 8 * chunks_ * 32 + threadIdx.x % 32) {
+    HASTEN_UNROLL for (int chunk = 0; chunk < Chunks; ++chunk) {
+      HASTEN_UNROLL for (int block = 0; block < 4; ++block) held_[chunk][block] =
+          __ldcs(words_ + (block * chunks_ + chunk) * 32);
+    }
+  }
+
+  /// x·c - |c|²/2. scores[b][e] is for row 8b + g and centre first + 8 (e / 2) + 2t + e % 2.
+  __device__ __forceinline__ void score(const HalfRows& centers, int first,
+                                        float (&scores)[4][8]) const {
+    const uint4* words =
+        centers.words + static_cast<Index>(first / 8) * chunks_ * 32 + threadIdx.x % 32;
+    float sums[2][4][4];
+    HASTEN_UNROLL for (int n = 0; n < 4; ++n) {
+      const float2 start =
+          __ldg(reinterpret_cast<const float2*>(centers.squares + first + 8 * n) + threadIdx.x % 4);
+      HASTEN_UNROLL for (int at = 0; at < 8; ++at) sums[at / 4][n][at % 4] =
+          at % 2 == 0 ? start.x : start.y;
+    }
+#pragma unroll(Chunks > 0 ? Chunks : 2)
+    for (int chunk = 0; chunk < (Chunks > 0 ? Chunks : chunks_); ++chunk) {
+      uint4 a[4];
+      HASTEN_UNROLL for (int block = 0; block < 4; ++block) {
+        if constexpr (Chunks > 0)
+          a[block] = held_[chunk][block];
+        else
+          a[block] = __ldg(words_ + (block * chunks_ + chunk) * 32);
+      }
+      HASTEN_UNROLL for (int n = 0; n < 4; ++n) {
+        const uint4 b = __ldg(words + (n * chunks_ + chunk) * 32);
+        HASTEN_UNROLL for (int m = 0; m < 2; ++m) {
+          multiply(sums[m][n], a[2 * m].x, a[2 * m + 1].x, a[2 * m].y, a[2 * m + 1].y, b.x, b.y);
+          multiply(sums[m][n], a[2 * m].z, a[2 * m + 1].z, a[2 * m].w, a[2 * m + 1].w, b.z, b.w);
+        }
+      }
+    }
+    HASTEN_UNROLL for (int at = 0; at < 32; ++at) scores[at / 8][at % 8] =
+        sums[at / 16][at % 8 / 2][at / 8 % 2 * 2 + at % 2];
+  }
+
+ private:
+  int chunks_;
+  const uint4* words_;
+  uint4 held_[Chunks > 0 ? Chunks : 1][4];
+};
+
+__device__ __forceinline__ float largest_of(const float (&values)[8]) {
+  return fmaxf(fmaxf(fmaxf(values[0], values[1]), fmaxf(values[2], values[3])),
+               fmaxf(fmaxf(values[4], values[5]), fmaxf(values[6], values[7])));
+}
+
+/// The least score of a centre that may be as near as the best one. A centre at distance D has a
+/// norm of at most |x| + D, which bounds both its rounding and the error of its score.
+__device__ float least_rival_score(float best, float square, float row_error, float center_error,
+                                   int chunks) {
+  const float summing = static_cast<float>(chunks * chunk_columns + 16) * 0x1p-23F;
+  const float rounding = row_error + center_error * sqrtf(square) + absolute_error(chunks);
+  const float nearest =
+      sqrtf((fmaxf(square - 2 * best, 0) + 8 * summing * square) / (1 - 2 * summing));
+  const float farthest = (nearest * (1 + center_error) + 2 * rounding) / (1 - center_error);
+  return (square - (farthest * farthest * (1 + 3 * summing) + 9 * summing * square)) / 2;
+}
+
+template <int Chunks>
+__global__ void __launch_bounds__(block_threads)
+    shortlist_on_tensor_cores(const HalfRows rows, const HalfRows centers, int padded_centers,
+                              Range range, std::int32_t* labels, Shortlist* shortlists) {
+  __shared__ int counts[block_threads];
+  __shared__ Shortlist lists[block_threads];
+  const Index own = Index{blockIdx.x} * block_threads + threadIdx.x;
+  const int warp_first = threadIdx.x / 32 * warp_rows;
+  const Index first_row = range.first + own / 32 * warp_rows;
+  const int g = threadIdx.x % 32 / 4;
+  const WarpRows<Chunks> tile(rows, first_row);
+  counts[threadIdx.x] = 0;
+
+  float limits[4] = {-INFINITY, -INFINITY, -INFINITY, -INFINITY};
+  float scores[4][8];
+  for (int first = 0; first < padded_centers; first += step_centers) {
+    tile.score(centers, first, scores);
+    HASTEN_UNROLL for (int b = 0; b < 4; ++b) limits[b] = fmaxf(limits[b], largest_of(scores[b]));
+  }
+  const float center_error = *centers.errors;
+  HASTEN_UNROLL for (int b = 0; b < 4; ++b) {
+    float best = fmaxf(limits[b], __shfl_xor_sync(0xffffffffU, limits[b], 1));
+    best = fmaxf(best, __shfl_xor_sync(0xffffffffU, best, 2));
+    const Index row = first_row + 8 * b + g;
+    // If a centre is beyond float16's range, no list is made, and all centres are settled exactly.
+    limits[b] = center_error < 0.01F ? least_rival_score(best, rows.squares[row], rows.errors[row],
+                                                         center_error, rows.chunks)
+                                     : NAN;
+  }
+  __syncwarp();
+
+  for (int first = 0; first < padded_centers; first += step_centers) {
+    tile.score(centers, first, scores);
+    HASTEN_UNROLL for (int b = 0; b < 4; ++b) {
+      if (!(largest_of(scores[b]) >= limits[b])) continue;
+      unsigned hits = 0;
+      HASTEN_UNROLL for (int e = 0; e < 8; ++e) hits |= scores[b][e] >= limits[b] ? 1U << e : 0;
+      for (; hits != 0; hits &= hits - 1) {
+        const int e = __ffs(hits) - 1;
+        const int place = atomicAdd(&counts[warp_first + 8 * b + g], 1);
+        if (place < Shortlist::capacity)
+          lists[warp_first + 8 * b + g].centers[place] =
+              first + e / 2 * 8 + threadIdx.x % 4 * 2 + e % 2;
+      }
+    }
+    __syncwarp();
+  }
+
+  if (own >= range.count) return;
+  const int count = counts[threadIdx.x];
+  labels[own] = count == 1 ? lists[threadIdx.x].centers[0] : undecided;
+  lists[threadIdx.x].count = count <= Shortlist::capacity ? count : 0;
+  if (count != 1) shortlists[own] = lists[threadIdx.x];
+}
+
+class HalfStorage {
+ public:
+  HalfStorage(Queue& queue, Index rows, Index columns)
+      : rows_(round_up(rows, group_size)),
+        chunks_(static_cast<int>(ceil_div(columns, chunk_columns))),
+        words_(queue, rows_ / 8 * chunks_ * 32),
+        squares_(queue, rows_),
+        errors_(queue, rows_) {}
+
+  [[nodiscard]] HalfRows get() const {
+    return {words_.data(), squares_.data(), errors_.data(), chunks_};
+  }
+
+  void round(Queue& queue, const DenseView& X, const double* origin, double scale,
+             bool are_centers) const {
+    if (are_centers) errors_.fill_bytes(0);
+    launch(queue.stream(), rows_ / (group_size / 4),
+           RoundRows{X, origin, scale, are_centers, rows_, get()});
+  }
+
+ private:
+  Index rows_;
+  int chunks_;
+  Array<uint4> words_;
+  Array<float> squares_;
+  Array<float> errors_;
+};
+
+class TensorFilter final : public Filter {
+ public:
+  TensorFilter(Queue& queue, const DenseView& X, const ClusteringSetup& setup, double scale)
+      : queue_(queue),
+        origin_(upload_as<double>(queue, setup.origin)),
+        scale_(scale),
+        padded_centers_(static_cast<int>(round_up(setup.clusters, step_centers))),
+        rows_(queue, X.rows, X.columns),
+        centers_(queue, setup.clusters, X.columns) {
+    rows_.round(queue, X, origin_.data(), scale, false);
+  }
+
+  void set_centers(const Matrix& centers) override {
+    const auto exact = upload_as<double>(queue_, centers.values());
+    centers_.round(queue_, row_major(exact.data(), centers.rows(), centers.columns()),
+                   origin_.data(), scale_, true);
+  }
+
+  void run(Range rows, std::int32_t* labels, Shortlist* shortlists) override {
+    const int chunks = rows_.get().chunks;
+    const decltype(&shortlist_on_tensor_cores<0>) kernels[] = {
+        shortlist_on_tensor_cores<0>, shortlist_on_tensor_cores<1>, shortlist_on_tensor_cores<2>,
+        shortlist_on_tensor_cores<3>, shortlist_on_tensor_cores<4>};
+    kernels[chunks <= 4
+                ? chunks
+                : 0]<<<static_cast<unsigned>(ceil_div(rows.count, block_threads)), block_threads, 0,
+                       static_cast<cudaStream_t>(queue_.stream().native())>>>(
+        rows_.get(), centers_.get(), padded_centers_, rows, labels, shortlists);
+    check(cudaGetLastError());
+  }
+
+  [[nodiscard]] Index row_cost() const override {
+    return Index{rows_.get().chunks} * chunk_columns * padded_centers_ / 4;
+  }
+
+ private:
+  Queue& queue_;
+  Array<double> origin_;
+  double scale_;
+  int padded_centers_;
+  HalfStorage rows_;
+  HalfStorage centers_;
+};
+
+}  // namespace
+
+std::unique_ptr<Filter> tuned_filter(Queue& queue, const DenseView& X,
+                                     const ClusteringSetup& setup) {
+  // In a few dimensions, centres lie too close together for float16 to tell them apart.
+  const bool suits = X.columns >= 8 && X.columns <= 8192 && setup.clusters >= 16 &&
+                     setup.clusters <= 0xffff && X.rows >= 1024;
+  if (!suits || !queue.stream().capabilities().tensor_cores || !queue.takes_float64())
+    return nullptr;
+  double reach = 0;
+  for (const Moments& column : setup.columns)
+    reach = std::max(reach, column.maximum - column.minimum);
+  if (!(reach > 1e-200)) return nullptr;
+  try {
+    return std::make_unique<TensorFilter>(queue, X, setup, std::ldexp(1.0, 12 - std::ilogb(reach)));
+  } catch (const OutOfDeviceMemory&) {
+    return nullptr;  // The portable filter needs no copy of the rows.
+  }
+}
+
+}  // namespace hasten::gpu

@@ -1,0 +1,128 @@
+#include "backends/gpu/gram.hpp"
+
+#include "backends/gpu/tuned.hpp"
+#include "core/linalg.hpp"
+
+namespace hasten::gpu {
+namespace {
+
+constexpr int slab_rows = 16;
+constexpr int per_thread = 4;
+/// Arithmetic in float32 sums this many rows before it adds them to the wide totals.
+constexpr Index short_run = 256;
+
+template <class T, class W>
+struct GramKernel {
+  struct Local {
+    alignas(16) T a[slab_rows][gram_tile];
+    alignas(16) T b[slab_rows][gram_tile];
+  };
+
+  GramJob<T, W> job;
+
+  static HASTEN_DEVICE void stage(const Item& item, const Tensor& X, const ShiftOf<T>* shift,
+                                  Index row, Index column, T (&slab)[slab_rows][gram_tile]) {
+    HASTEN_UNROLL for (int turn = 0; turn < slab_rows * gram_tile / group_size; ++turn) {
+      const int at = turn * group_size + item.local();
+      const int i = X.runs_down_columns() ? at % slab_rows : at / gram_tile;
+      const int j = X.runs_down_columns() ? at / slab_rows : at % gram_tile;
+      slab[i][j] = X.shifted<T>(row + i, column + j, shift);
+    }
+  }
+
+  HASTEN_DEVICE void operator()(Item item, Local& local) const {
+    const auto corner = job.corner(item.group() % job.tiles);
+    const Index first = item.group() / job.tiles * job.strip_rows;
+    const Index end = std::min(first + job.strip_rows, job.B.rows);
+    const int own_a = item.local() / 16 * per_thread;
+    const int own_b = item.local() % 16 * per_thread;
+    const bool sums_column = corner.a == corner.b && item.local() < gram_tile;
+    Sum<W>* out = job.partials + item.group() * gram_tile_values;
+    W totals[per_thread][per_thread] = {};
+    W column_total{};
+    for (Index run = first; run < end; run += short_run) {
+      T products[per_thread][per_thread] = {};
+      T column{};
+      for (Index row = run; row < std::min(run + short_run, end); row += slab_rows) {
+        item.barrier();
+        stage(item, job.A, job.symmetric ? job.shift : nullptr, row, corner.a, local.a);
+        stage(item, job.B, job.shift, row, corner.b, local.b);
+        item.barrier();
+        HASTEN_UNROLL for (int k = 0; k < slab_rows; ++k) {
+          HASTEN_UNROLL for (int i = 0; i < per_thread; ++i) {
+            HASTEN_UNROLL for (int j = 0; j < per_thread; ++j) {
+              products[i][j] =
+                  multiply_add(local.a[k][own_a + i], local.b[k][own_b + j], products[i][j]);
+            }
+          }
+        }
+        for (int k = 0; sums_column && k < slab_rows; ++k)
+          column = column + local.b[k][item.local()];
+      }
+      HASTEN_UNROLL for (int i = 0; i < per_thread; ++i) {
+        HASTEN_UNROLL for (int j = 0; j < per_thread; ++j) totals[i][j] =
+            totals[i][j] + widen<W>(products[i][j]);
+      }
+      column_total = column_total + widen<W>(column);
+    }
+    HASTEN_UNROLL for (int i = 0; i < per_thread; ++i) {
+      HASTEN_UNROLL for (int j = 0; j < per_thread; ++j) out[(own_a + i) * gram_tile + own_b + j]
+          .merge({totals[i][j]});
+    }
+    if (sums_column) out[gram_tile * gram_tile + item.local()].merge({column_total});
+  }
+};
+
+template <class T, class W>
+Gram products_in(Queue& queue, const DenseView* A, const DenseView& B, Doubles shift) {
+  const DenseView& left = A != nullptr ? *A : B;
+  const Index down = ceil_div(left.columns, gram_tile);
+  const Index tiles = A != nullptr ? down * ceil_div(B.columns, gram_tile) : down * (down + 1) / 2;
+  constexpr Index enough_groups = 1584;  // Whole waves on common GPUs, within the pool's memory.
+  const Index strips =
+      std::max<Index>(std::min(enough_groups / tiles, ceil_div(B.rows, short_run)), 1);
+  const auto shifts = upload_as<ShiftOf<T>>(queue, shift);
+  const Array<Sum<W>> partials(queue, strips * tiles * gram_tile_values);
+  partials.fill_bytes(0);
+  GramJob<T, W> job{left, B, shifts.data(), A == nullptr, tiles, strips, 0, partials.data()};
+  queue.in_batches(B.rows, tiles * gram_tile * gram_tile, short_run, [&](Range rows) {
+    job.A = left.slice_rows(rows.first, rows.count);
+    job.B = B.slice_rows(rows.first, rows.count);
+    job.strip_rows = round_up(ceil_div(rows.count, strips), slab_rows);
+    if constexpr (std::is_same_v<GramJob<T, W>, GramJob<float, double>>) {
+      if (tuned_gram(queue, job)) return;
+    }
+    launch(queue.stream(), strips * tiles, GramKernel<T, W>{job});
+  });
+
+  const Index values = tiles * gram_tile_values;
+  const auto totals =
+      reduce_columns(queue, Stored<Sum<W>>{partials.data(), values}, strips, values);
+  Gram result{Matrix(left.columns, B.columns), std::vector<double>(B.columns)};
+  for (Index tile = 0; tile < tiles; ++tile) {
+    const auto [a, b] = job.corner(tile);
+    const Sum<W>* from = &totals[tile * gram_tile_values];
+    const Index width = std::min<Index>(gram_tile, B.columns - b);
+    for (Index i = 0; i < std::min<Index>(gram_tile, left.columns - a); ++i) {
+      for (Index j = 0; j < width; ++j)
+        result.products(a + i, b + j) = to_double(from[i * gram_tile + j].value);
+    }
+    for (Index j = 0; a == b && j < width; ++j)
+      result.sums[b + j] = to_double(from[gram_tile * gram_tile + j].value);
+  }
+  if (A == nullptr) mirror_lower(result.products);
+  return result;
+}
+
+}  // namespace
+
+Gram column_products(Queue& queue, const DenseView* A, const DenseView& B, Doubles shift,
+                     DType arithmetic) {
+  return with_wide(queue, [&]<class W>(W) {
+    const bool narrow = arithmetic == DType::float32 && B.dtype == DType::float32;
+    return narrow ? products_in<float, W>(queue, A, B, shift)
+                  : products_in<W, W>(queue, A, B, shift);
+  });
+}
+
+}  // namespace hasten::gpu

@@ -1,0 +1,14 @@
+// Specialisations for one vendor's hardware. Each may decline, and the portable kernel then runs.
+#pragma once
+
+#include "backends/gpu/filter.hpp"
+#include "backends/gpu/gram.hpp"
+
+namespace hasten::gpu {
+
+bool tuned_gram(Queue& queue, const GramJob<float, double>& job);
+
+std::unique_ptr<Filter> tuned_filter(Queue& queue, const DenseView& X,
+                                     const ClusteringSetup& setup);
+
+}  // namespace hasten::gpu

@@ -1,0 +1,33 @@
+// Typed forms of the communicator's operations, for drivers.
+#pragma once
+
+#include <cstring>
+#include <span>
+#include <type_traits>
+#include <vector>
+
+#include "hasten/context.hpp"
+
+namespace hasten {
+
+inline void sum_over_ranks(const Context& context, std::span<double> values) {
+  context.communicator->allreduce(values, Reduction::sum);
+}
+
+[[nodiscard]] inline double sum_over_ranks(const Context& context, double value) {
+  context.communicator->allreduce({&value, 1}, Reduction::sum);
+  return value;
+}
+
+/// Every rank's values, in rank order.
+template <class T>
+  requires std::is_trivially_copyable_v<T>
+std::vector<T> gather_from_ranks(const Context& context, std::vector<T> values) {
+  if (context.communicator->size() == 1) return values;
+  const auto bytes = context.communicator->allgather(std::as_bytes(std::span(values)));
+  values.resize(bytes.size() / sizeof(T));
+  if (!bytes.empty()) std::memcpy(values.data(), bytes.data(), bytes.size());
+  return values;
+}
+
+}  // namespace hasten

@@ -1,0 +1,200 @@
+// One pool serves every calling thread. A loop is posted on a board, idle threads join it, and all
+// claim tasks from a shared counter: a thread that loses its core delays one task and no more.
+#include "core/parallel.hpp"
+
+#include <atomic>
+#include <chrono>
+#include <condition_variable>
+#include <cstdlib>
+#include <future>
+#include <system_error>
+#include <thread>
+
+#include "core/system.hpp"
+#include "hasten/errors.hpp"
+
+namespace hasten {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+using namespace std::chrono_literals;
+
+constexpr int most_threads = 1024;
+constexpr auto spin_time = 100us;  // Bridges the serial steps of an iteration.
+constexpr auto poll_time = 20ms;
+
+struct Loop {
+  const Context& context;
+  const std::function<void(Index, int)>& task;
+  Index tasks;
+  int seats;
+  int seats_taken = 1;
+  std::atomic<Index> next = 0;
+  std::atomic<int> helpers = 0;
+  std::atomic<bool> failed = false;
+  std::exception_ptr failure = nullptr;
+
+  void fail() {
+    if (!failed.exchange(true)) failure = std::current_exception();
+  }
+};
+
+thread_local const Loop* current_loop = nullptr;
+thread_local bool in_pool = false;
+thread_local int thread_limit = 0;
+
+void take_part(Loop& loop, int worker) {
+  const Loop* outer = std::exchange(current_loop, &loop);
+  try {
+    for (Index i = loop.next++; i < loop.tasks; i = loop.next++) {
+      checkpoint(loop.context);
+      loop.task(i, worker);
+    }
+  } catch (...) {
+    loop.fail();
+  }
+  current_loop = outer;
+}
+
+template <class Condition>
+bool spin_until(const Condition& condition) {
+  const auto deadline = Clock::now() + spin_time;
+  while (!condition()) {
+    if (Clock::now() > deadline) return false;
+  }
+  return true;
+}
+
+class Pool {
+ public:
+  void run(Loop& loop) {
+    post(loop);
+    take_part(loop, 0);
+    {
+      const std::scoped_lock lock(mutex_);
+      std::erase(board_, &loop);
+    }
+    const auto all_left = [&] { return loop.helpers == 0; };
+    if (spin_until(all_left)) return;
+    for (;;) {
+      {
+        std::unique_lock lock(mutex_);
+        if (helper_left_.wait_for(lock, poll_time, all_left)) return;
+      }
+      try {
+        checkpoint(loop.context);
+      } catch (...) {
+        loop.fail();
+      }
+    }
+  }
+
+ private:
+  void post(Loop& loop) {
+    {
+      const std::scoped_lock lock(mutex_);
+      try {
+        for (; threads_ < loop.seats - 1; ++threads_) std::thread([this] { serve(); }).detach();
+      } catch (const std::system_error&) {
+        loop.seats = threads_ + 1;  // The system grants no more threads; those we have will do.
+      }
+      board_.push_back(&loop);
+      ++posts_;
+    }
+    for (int i = 1; i < loop.seats; ++i) posted_.notify_one();
+  }
+
+  [[noreturn]] void serve() {
+    in_pool = true;
+    std::unique_lock lock(mutex_);
+    for (;;) {
+      const auto open = std::ranges::find_if(board_, [](const Loop* loop) {
+        return loop->seats_taken < loop->seats && loop->next < loop->tasks;
+      });
+      if (open == board_.end()) {
+        const auto news = [this, seen = posts_.load()] { return posts_ != seen; };
+        lock.unlock();
+        spin_until(news);
+        acquire(lock);
+        posted_.wait(lock, news);
+        continue;
+      }
+      Loop& loop = **open;
+      const int worker = loop.seats_taken++;
+      ++loop.helpers;
+      lock.unlock();
+      take_part(loop, worker);
+      acquire(lock);
+      if (--loop.helpers == 0) helper_left_.notify_all();  // The loop may be gone from here on.
+    }
+  }
+
+  /// The lock is held for nanoseconds, and sleeping on it costs microseconds.
+  static void acquire(std::unique_lock<std::mutex>& lock) {
+    if (!spin_until([&] { return lock.try_lock(); })) lock.lock();
+  }
+
+  std::mutex mutex_;
+  std::condition_variable posted_;
+  std::condition_variable helper_left_;
+  std::vector<Loop*> board_;
+  std::atomic<Index> posts_ = 0;
+  int threads_ = 0;
+};
+
+// Never destroyed: its threads may outlive `main`. A forked child has none of them, and may have
+// inherited a held lock, so it starts a new pool.
+Pool* pool = [] {  // NOLINT(bugprone-throwing-static-initialization)
+  os::in_forked_child([] { pool = new Pool; });
+  return new Pool;
+}();
+
+}  // namespace
+
+int default_threads() {
+  if (thread_limit > 0) return thread_limit;
+  // OpenMP allows a list, of which the first number is for the outermost level.
+  const long wanted = std::strtol(os::environment("OMP_NUM_THREADS").c_str(), nullptr, 10);
+  return wanted > 0 ? static_cast<int>(std::min<long>(wanted, most_threads))
+                    : os::available_cores();
+}
+
+void limit_threads(int threads) {
+  // threadpoolctl ends a limit by setting the count that it read before. That must not stick.
+  thread_limit = 0;
+  if (threads != default_threads()) thread_limit = threads;
+}
+
+int thread_count(const Context& context) {
+  return std::min(context.threads > 0 ? context.threads : default_threads(), most_threads);
+}
+
+void checkpoint(const Context& context) {
+  if (current_loop != nullptr && current_loop->failed) throw Cancelled();
+  if (!in_pool && context.monitor != nullptr && context.monitor->cancelled()) throw Cancelled();
+}
+
+void parallel_for(const Context& context, Index tasks,
+                  const std::function<void(Index, int)>& task) {
+  const Index seats = tasks > 1 ? std::min<Index>(tasks, thread_count(context)) : 1;
+  if (seats == 1) {
+    for (Index i = 0; i < tasks; ++i) {
+      checkpoint(context);
+      task(i, 0);
+    }
+    return;
+  }
+  Loop loop{context, task, tasks, static_cast<int>(seats)};
+  pool->run(loop);
+  if (loop.failure) std::rethrow_exception(loop.failure);
+}
+
+void run_abandonable(const Context& context, std::function<void()> job) {
+  std::packaged_task<void()> task(std::move(job));
+  auto done = task.get_future();
+  std::thread(std::move(task)).detach();
+  while (done.wait_for(poll_time) != std::future_status::ready) checkpoint(context);
+  done.get();
+}
+
+}  // namespace hasten

@@ -1,0 +1,112 @@
+#include "core/system.hpp"
+
+#include <dlfcn.h>
+#include <pthread.h>
+#include <sched.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cmath>
+#include <cstdlib>
+#include <filesystem>
+#include <fstream>
+#include <new>
+#include <thread>
+
+namespace hasten::os {
+namespace {
+
+/// Version 2 keeps "quota period" in one file and version 1 in two; "max" and -1 mean no quota.
+double quota_in(const std::filesystem::path& group) {
+  double quota = 0;
+  double period = 0;
+  if (!(std::ifstream(group / "cpu.max") >> quota >> period)) {
+    std::ifstream(group / "cpu.cfs_quota_us") >> quota;
+    std::ifstream(group / "cpu.cfs_period_us") >> period;
+  }
+  return quota > 0 && period > 0 ? quota / period : 0;
+}
+
+int cores_in_affinity_mask() {
+#ifdef __linux__
+  cpu_set_t mask;
+  if (sched_getaffinity(0, sizeof mask, &mask) == 0) return CPU_COUNT(&mask);
+#endif
+  return static_cast<int>(std::thread::hardware_concurrency());
+}
+
+}  // namespace
+
+double control_group_quota(const std::string& membership, const std::string& root) {
+  double tightest = 0;
+  std::ifstream lines(membership);
+  for (std::string id, controllers, path; std::getline(lines, id, ':') &&
+                                          std::getline(lines, controllers, ':') &&
+                                          std::getline(lines, path);) {
+    if (!controllers.empty() && ("," + controllers + ",").find(",cpu,") == std::string::npos) {
+      continue;
+    }
+    const auto mount = std::filesystem::path(root) / controllers;
+    // A quota on any ancestor binds too.
+    for (auto group = std::filesystem::path(path).relative_path();; group = group.parent_path()) {
+      const double quota = quota_in(mount / group);
+      if (quota > 0 && (tightest == 0 || quota < tightest)) tightest = quota;
+      if (group.empty()) break;
+    }
+  }
+  return tightest;
+}
+
+int available_cores() {
+  static const double quota = control_group_quota("/proc/self/cgroup", "/sys/fs/cgroup");
+  const int cores = std::max(1, cores_in_affinity_mask());
+  return quota > 0 ? std::min(cores, static_cast<int>(std::ceil(quota))) : cores;
+}
+
+std::string environment(const char* name) {
+  const char* value = std::getenv(name);
+  return value != nullptr ? value : "";
+}
+
+long process_id() { return getpid(); }
+
+void in_forked_child(void (*handler)()) { pthread_atfork(nullptr, nullptr, handler); }
+
+void* allocate(std::size_t bytes) {
+  constexpr std::size_t huge_page = std::size_t{2} << 20;
+  const bool large = bytes >= 2 * huge_page;
+  void* block = nullptr;
+  if (posix_memalign(&block, large ? huge_page : 64, std::max<std::size_t>(bytes, 1)) != 0) {
+    throw std::bad_alloc();
+  }
+#ifdef MADV_HUGEPAGE
+  if (large) madvise(block, bytes, MADV_HUGEPAGE);
+#endif
+  return block;
+}
+
+void release(void* block) noexcept { std::free(block); }
+
+void* load_module_symbol(const std::string& name, const char* symbol, std::string& reason) {
+  Dl_info self{};
+  dladdr(reinterpret_cast<void*>(&process_id), &self);
+  const auto path = std::filesystem::path(self.dli_fname).replace_filename("lib" + name + ".so");
+  if (!std::filesystem::exists(path)) {
+    reason = "this build does not include it";
+    return nullptr;
+  }
+  void* module = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
+  void* address = module != nullptr ? dlsym(module, symbol) : nullptr;
+  if (address == nullptr) reason = dlerror();
+  return address;
+}
+
+void* find_symbol_near(void* address, const char* symbol) {
+  Dl_info holder{};
+  if (dladdr(address, &holder) == 0) return nullptr;
+  void* library = dlopen(holder.dli_fname, RTLD_LAZY | RTLD_NOLOAD);
+  return library != nullptr ? dlsym(library, symbol) : nullptr;
+}
+
+}  // namespace hasten::os

@@ -1,0 +1,50 @@
+// What a backend provides. A `Backend` lasts for one call. Tables, outputs and labels handed to its
+// kernels are in its own memory; parameters and returned values are in the host's.
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "hasten/context.hpp"
+#include "kernels/kmeans.hpp"
+#include "kernels/products.hpp"
+#include "kernels/scaling.hpp"
+#include "kernels/statistics.hpp"
+
+namespace hasten {
+
+class Memory : public Interface {
+ public:
+  /// Uninitialised. Let go of it before the backend ends.
+  virtual std::shared_ptr<void> allocate(Index bytes) = 0;
+  /// Both wait for earlier kernels, and are done with the host's memory when they return.
+  virtual void upload(const void* host, void* device, Index bytes) = 0;
+  virtual void download(const void* device, void* host, Index bytes) = 0;
+  /// Copies the given rows of X to `out`, which is row-major and of X's type.
+  virtual void gather_rows(const DenseView& X, std::span<const Index> rows,
+                           const MutableDenseView& out) = 0;
+  /// Waits for every kernel.
+  virtual void finish() = 0;
+  /// Without float64 arithmetic a backend still reads and writes the type, to about 14 digits and
+  /// within float32's range. That serves for workspaces, but not for the caller's data.
+  [[nodiscard]] virtual bool takes_float64() const = 0;
+};
+
+struct Backend {
+  Context context;
+  std::unique_ptr<Memory> memory;
+  std::unique_ptr<StatisticsKernels> statistics;
+  std::unique_ptr<ProductKernels> products;
+  std::unique_ptr<ScalingKernels> scaling;
+  std::unique_ptr<KMeansKernels> kmeans;
+};
+
+/// What a GPU module exports, through a C function `hasten_gpu_module` that returns its address.
+struct GpuModule {
+  /// Sets `reason` if there are none.
+  std::vector<DeviceInfo> (*devices)(std::string& reason);
+  Backend (*open)(const Context& context);
+  Index (*memory_held)(int device);
+};
+
+}  // namespace hasten

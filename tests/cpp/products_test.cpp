@@ -1,0 +1,144 @@
+#include "core/buffer.hpp"
+#include "core/linalg.hpp"
+#include "samples.hpp"
+
+namespace hasten::testing {
+namespace {
+
+using algorithms::Workspace;
+
+Matrix shifted(Matrix values, Doubles shift) {
+  for (Index i = 0; i < values.rows(); ++i) add_scaled(values.row(i), shift, -1);
+  return values;
+}
+
+/// a bᵀ
+Matrix plain_product(const Matrix& a, const Matrix& b) {
+  Matrix result(a.rows(), b.rows());
+  for (Index i = 0; i < a.rows(); ++i) {
+    for (Index j = 0; j < b.rows(); ++j) result(i, j) = dot(a.row(i), b.row(j));
+  }
+  return result;
+}
+
+void check_close(const Matrix& found, const Matrix& expected, double error) {
+  CHECK(found.rows() == expected.rows() && found.columns() == expected.columns());
+  double largest = 1;
+  for (const double value : expected.values()) largest = std::max(largest, std::abs(value));
+  for (std::size_t i = 0; i < expected.values().size(); ++i)
+    CHECK_NEAR(found.values()[i], expected.values()[i], error * largest);
+}
+
+KERNEL_TEST(gram_matches_a_plain_loop) {
+  for (const Shape shape : {Shape{1, 1}, {5, 3}, {700, 29}, {4200, 68}, {4100, 7}, {210, 310}}) {
+    const Matrix values = random_matrix(shape, 1, 1e4, 0);
+    const std::vector<double> shift(shape.columns, 1e4 + 0.25);
+    const Matrix columns = transposed(shifted(values, shift));
+    const Matrix expected = plain_product(columns, columns);
+    for_each_form(backend, values, false, [&](const Table& X) {
+      for (const DType arithmetic : {DType::float32, DType::float64}) {
+        if (arithmetic == DType::float32 && X.dtype() != arithmetic) continue;
+        const Gram gram = backend.products->gram(X, shift, arithmetic);
+        check_close(gram.products, expected, error_of(backend, arithmetic));
+        for (Index j = 0; j < shape.columns; ++j) {
+          CHECK_NEAR(gram.sums[j], sum(columns.row(j)),
+                     error_of(backend, arithmetic) * static_cast<double>(shape.rows));
+        }
+      }
+    });
+  }
+}
+
+KERNEL_TEST(gram_and_cross_take_sparse_rows) {
+  for (const Shape shape : {Shape{3, 2}, {3000, 30}, {150, 900}}) {
+    const Matrix values = random_matrix(shape, 2, 1, 0.7);
+    const Matrix shift = random_matrix({1, shape.columns}, 3);
+    const Matrix factors = random_matrix({shape.rows, shape.columns == 30 ? 5 : 70}, 4);
+    const Matrix expected =
+        plain_product(transposed(factors), transposed(shifted(values, shift.row(0))));
+    for_each_form(backend, values, true, [&](const Table& X) {
+      for (const DType type : {X.dtype(), DType::float64}) {
+        const Matrix found =
+            backend.products->cross(Workspace(backend, factors, type).view(), X, shift.row(0));
+        check_close(found, expected, error_of(backend, type));
+      }
+      if (!X.is_sparse() || shape.columns > 100) return;
+      const Matrix columns = transposed(values);
+      const Gram gram = backend.products->gram(X, {}, DType::float64);
+      check_close(gram.products, plain_product(columns, columns), 1e-13);
+      CHECK_NEAR(gram.sums[1], sum(columns.row(1)), 1e-10);
+    });
+  }
+}
+
+KERNEL_TEST(projection_matches_a_plain_loop) {
+  for (const auto& [shape, width] :
+       {std::pair<Shape, Index>{{1, 1}, 1}, {{2, 37}, 5}, {{301, 19}, 50}, {{70, 600}, 9}}) {
+    const Matrix values = random_matrix(shape, 5, 3, 0.5);
+    const Matrix axes = random_matrix({width, shape.columns}, 6);
+    const Matrix by_columns = transposed(axes);
+    const Matrix extras = random_matrix({2, width}, 7);
+    const std::vector<double> shift(shape.columns, 1.0 / 3);
+    Matrix expected = plain_product(shifted(values, shift), axes);
+    for (Index i = 0; i < shape.rows; ++i) {
+      for (Index j = 0; j < width; ++j)
+        expected(i, j) = expected(i, j) * extras(0, j) + extras(1, j);
+    }
+    for_each_form(backend, values, true, [&, width = width](const Table& X) {
+      for (const DType type : {X.dtype(), DType::float64}) {
+        for (const DenseView& weights : {axes.view().transposed(), by_columns.view()}) {
+          const Workspace out(backend, X.rows(), width, type);
+          CHECK(backend.products->project(X, {shift, weights, extras.row(0), extras.row(1)},
+                                          out.view()));
+          check_close(out.read(), expected, 2 * error_of(backend, type));
+        }
+      }
+    });
+  }
+}
+
+KERNEL_TEST(distances_and_quadratic_forms_match_plain_loops) {
+  for (const Shape shape : {Shape{2, 1}, {40, 3}, {270, 37}}) {
+    const Matrix values = random_matrix(shape, 8, 100);
+    Matrix points = random_matrix({19, shape.columns}, 9, 100);
+    points.set_row(3, values.row(1));
+    const Matrix form = random_matrix({shape.columns, shape.columns}, 10);
+    const Matrix centered = shifted(values, points.row(0));
+    const Matrix images = plain_product(centered, form);
+    Matrix distances(shape.rows, points.rows());
+    Matrix forms(shape.rows, 1);
+    for (Index i = 0; i < shape.rows; ++i) {
+      forms(i, 0) = dot(images.row(i), centered.row(i));
+      for (Index j = 0; j < points.rows(); ++j)
+        distances(i, j) = std::sqrt(squared_distance(values.row(i), points.row(j)));
+    }
+    for_each_form(backend, values, false, [&](const Table& X) {
+      const Workspace out(backend, shape.rows, points.rows());
+      CHECK(backend.products->distances(X, points.view(), out.view()));
+      check_close(out.read(), distances, 10 * wide_error(backend));
+      CHECK(out.read()(1, 3) == 0);
+      const Workspace column(backend, shape.rows, 1);
+      CHECK(backend.products->quadratic_form(X.dense(), points.row(0), form.view(), column.view()));
+      check_close(column.read(), forms, wide_error(backend));
+    });
+  }
+}
+
+KERNEL_TEST(bad_values_show_in_products) {
+  for (const Index rows : {1, 50}) {
+    for (const double value : {double{NAN}, double{INFINITY}}) {
+      Matrix values = random_matrix({rows, 5}, 11);
+      values(rows - 1, 4) = value;
+      const Matrix zeros(5, 5);
+      for_each_form(backend, values, true, [&](const Table& X) {
+        const Workspace out(backend, rows, 5, X.dtype());
+        CHECK(!backend.products->project(X, {.weights = zeros.view()}, out.view()));
+        CHECK(!backend.products->distances(X, zeros.view(), out.view()));
+        CHECK(!std::isfinite(trace(backend.products->gram(X, {}, X.dtype()).products)));
+      });
+    }
+  }
+}
+
+}  // namespace
+}  // namespace hasten::testing

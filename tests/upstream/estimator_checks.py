@@ -1,0 +1,27 @@
+"""scikit-learn's checks of its API, on the patched classes and on Hasten's subclasses."""
+
+import importlib
+
+import pytest
+from sklearn.utils.estimator_checks import check_estimator
+
+from hasten._dropin.catalog import CATALOG
+
+# scikit-learn expects these of its own KMeans: its draws differ between weights and repeated rows.
+EXPECTED = {
+    "KMeans": dict.fromkeys(
+        [
+            "check_sample_weight_equivalence_on_dense_data",
+            "check_sample_weight_equivalence_on_sparse_data",
+        ],
+        "random seeding",
+    )
+}
+
+
+@pytest.mark.parametrize("package", ["sklearn", "hasten"])
+@pytest.mark.parametrize("name", CATALOG)
+def test_check_estimator(package, name):
+    cls = getattr(importlib.import_module(f"{package}.{CATALOG[name].family}"), name)
+    results = check_estimator(cls(), expected_failed_checks=EXPECTED.get(name))
+    assert any(result["status"] == "passed" for result in results)

@@ -1,0 +1,3 @@
+"""scikit-learn's tests that cannot pass under the patch, by name, each with its reason."""
+
+EXPECTED_FAILURES = {}

@@ -1,0 +1,72 @@
+"""Runs scikit-learn's own tests of the covered estimators, and `check_estimator`, under the patch.
+
+    python tests/upstream/run.py [pytest options]
+
+Fails if any test does, or if under 90% of the recorded calls ran natively.
+"""
+
+import sys
+from collections import Counter
+from pathlib import Path
+
+import pytest
+from expected_failures import EXPECTED_FAILURES
+
+import hasten
+
+MODULES = [
+    "cluster.tests.test_k_means",
+    "covariance.tests.test_covariance",
+    "decomposition.tests.test_incremental_pca",
+    "decomposition.tests.test_pca",
+    "preprocessing.tests.test_common",
+    "preprocessing.tests.test_data",
+]
+LEAST_NATIVE_SHARE = 0.9
+
+
+class ExpectedFailures:
+    def pytest_collection_modifyitems(self, items):
+        for item in items:
+            for name in (item.name, item.originalname):
+                if name in EXPECTED_FAILURES:
+                    item.add_marker(pytest.mark.xfail(reason=EXPECTED_FAILURES[name], strict=False))
+
+
+def main():
+    hasten.patch()
+    import sklearn
+
+    root, here = Path(sklearn.__file__).parent, Path(__file__).parent
+    paths = [root.joinpath(*module.split(".")).with_suffix(".py") for module in MODULES]
+    options = [
+        "-q",
+        "-p",
+        "no:cacheprovider",
+        "-c",
+        "/dev/null",
+        "--rootdir",
+        root,
+        "--disable-warnings",
+    ]
+    with hasten.record() as calls:
+        status = pytest.main(
+            list(map(str, [*options, *paths, here / "estimator_checks.py", *sys.argv[1:]])),
+            [ExpectedFailures()],
+        )
+
+    enough = bool(calls)
+    for name, total in sorted(Counter(call.estimator for call in calls).items()):
+        reasons = Counter(c.reason for c in calls if c.estimator == name and c.backend == "sklearn")
+        share = 1 - reasons.total() / total
+        enough &= share >= LEAST_NATIVE_SHARE
+        print(
+            f"{name:20}{total:6} calls, {share:6.1%} native",
+            *(f"  {n} {reason}" for reason, n in reasons.items()),
+            sep="\n",
+        )
+    return status or not enough
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,25 @@
+#!/usr/bin/env bash
+# Builds, tests and times the CUDA backend with the Python packages that are installed already, so
+# that it needs no network. Usage: tools/gpu_check.sh [build] [kernels] [estimators] [bench]
+set -uo pipefail
+cd "$(dirname "$0")/.."
+export PYTHONPATH=$PWD/python${PYTHONPATH:+:$PYTHONPATH} PYTHONUNBUFFERED=1
+status=0
+for step in ${@:-build kernels estimators bench}; do
+  echo "== $step, at $SECONDS s"
+  case $step in
+    build)
+      cmake -S . -B build/cuda -G Ninja -DHASTEN_CUDA=ON -DHASTEN_TESTS=ON -DCMAKE_CUDA_ARCHITECTURES=native \
+        -DPython_EXECUTABLE="$(command -v python3)" --log-level=WARNING &&
+        cmake --build build/cuda -- --quiet && cmake --install build/cuda --prefix python >/dev/null || exit ;;
+    kernels)
+      build/cuda/hasten_tests cpu || status=1
+      build/cuda/hasten_tests cuda || status=1 ;;
+    estimators)
+      HASTEN_TEST_DEVICE=cuda python3 -m pytest -q --tb=line --disable-warnings -n 6 tests/devices \
+        tests/python/test_{kmeans,pca,scalers,statistics,input}.py || status=1 ;;
+    bench) python3 bench/run.py --device cuda --output "${BENCH_OUTPUT:-docs}" || status=1 ;;
+    *) echo "unknown step: $step" && exit 2 ;;
+  esac
+done
+exit $status
