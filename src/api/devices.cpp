@@ -108,8 +108,10 @@ std::vector<std::string> instruction_sets() {
 Backend open_backend(const Context& context) {
   Context settled = context;
   settled.threads = thread_count(context);
-  return context.device.is_host() ? cpu::open(settled, cpu::routines())
-                                  : module_for(context.device).open(settled);
+  if (context.device.is_host()) return cpu::open(settled, cpu::routines());
+  Backend backend = module_for(context.device).open(settled);
+  backend.factors = cpu::factor_kernels({settled, cpu::routines()});
+  return backend;
 }
 
 }  // namespace hasten

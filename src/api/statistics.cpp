@@ -65,7 +65,8 @@ Matrix pseudo_inverse(const Context& context, Matrix symmetric, double cutoff) {
   require(symmetric.rows() > 0, "the matrix is empty");
   require_shape(symmetric.view(), symmetric.rows(), symmetric.rows(), "the matrix");
   require_finite(all_finite(symmetric.values()));
-  return algorithms::pseudo_inverse(context, std::move(symmetric), cutoff);
+  Session session(context);
+  return algorithms::pseudo_inverse(session.backend(), std::move(symmetric), cutoff);
 }
 
 void squared_mahalanobis(const Context& context, const DenseView& X, Doubles center,

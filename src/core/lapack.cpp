@@ -44,7 +44,8 @@ void use_lapack(const std::function<void*(const char*)>& lookup) {
     if (routine == nullptr) throw Error(std::string("LAPACK lacks ") + name);
   };
   bind(found.dgemm, "dgemm");
-  bind(found.dsytrd, "dsytrd");
+  bind(found.dpotrf, "dpotrf");
+  bind(found.dtrtri, "dtrtri");
   bind(found.dsterf, "dsterf");
   bind(found.dstedc, "dstedc");
   bind(found.dstein, "dstein");

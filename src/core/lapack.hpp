@@ -12,7 +12,8 @@ struct LapackRoutines {
   using I = const int*;
   using D = const double*;
   void (*dgemm)(C, C, I, I, I, D, D, I, D, I, D, double*, I);
-  void (*dsytrd)(C, I, double*, I, double*, double*, double*, double*, I, int*);
+  void (*dpotrf)(C, I, double*, I, int*);
+  void (*dtrtri)(C, C, I, double*, I, int*);
   void (*dsterf)(I, double*, double*, int*);
   void (*dstedc)(C, I, double*, double*, double*, I, double*, I, int*, I, int*);
   void (*dstein)(I, D, D, I, D, I, I, double*, I, double*, int*, int*, int*);

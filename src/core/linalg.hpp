@@ -30,6 +30,9 @@ Matrix orthonormalize(const Context& context, Matrix vectors);
 /// Makes `vectors` orthonormal, and orthogonal to the orthonormal rows of `basis`.
 Matrix orthonormalize_against(const Context& context, Matrix vectors, const DenseView& basis);
 
+/// The inverse of L, for a positive definite matrix L Lᵀ with L lower triangular.
+Matrix inverse_cholesky(const Context& context, Matrix matrix);
+
 /// matrix = leftᵀ diag(values) right, with the values falling.
 struct Svd {
   Matrix left;

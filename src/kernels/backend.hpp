@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "hasten/context.hpp"
+#include "kernels/factors.hpp"
 #include "kernels/kmeans.hpp"
 #include "kernels/products.hpp"
 #include "kernels/scaling.hpp"
@@ -37,6 +38,7 @@ struct Backend {
   std::unique_ptr<ProductKernels> products;
   std::unique_ptr<ScalingKernels> scaling;
   std::unique_ptr<KMeansKernels> kmeans;
+  std::unique_ptr<FactorKernels> factors{};  ///< A GPU module leaves these to the CPU's.
 };
 
 /// What a GPU module exports, through a C function `hasten_gpu_module` that returns its address.

@@ -70,6 +70,17 @@ def test_the_randomized_solver_gives_the_same_approximation(shape, iterations, n
     )
 
 
+@pytest.mark.parametrize("shape", [(100, 30), (30, 100), (7, 7)])
+@pytest.mark.parametrize("iterations", [0, 1, 7])
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_the_randomized_solver_on_a_rank_below_its_samples(shape, iterations, dtype):
+    X = (table(shape[0], 5) @ table(5, shape[1], 1)).astype(dtype)
+    model = PCA(3, svd_solver="randomized", iterated_power=iterations, random_state=0)
+    expected = model.fit_transform(X.astype(np.float64)).astype(dtype)
+    with natively():
+        assert_close(model.fit_transform(X), expected, 1e-9 if dtype == np.float64 else 1e-5)
+
+
 @pytest.mark.parametrize("solver", ["arpack", "randomized", "full"])
 def test_the_generator_is_left_where_scikit_learn_leaves_it(solver):
     def draw_after_fit(X):

@@ -1,5 +1,6 @@
 """scikit-learn's input checks, less the copies and the search for NaN, which the kernels fold in."""
 
+import sys
 from typing import Any
 
 import numpy as np
@@ -27,6 +28,17 @@ WITH_HALF = (*FLOATS, np.dtype(np.float16))
 
 def _is_clean(X: Any) -> bool:
     return type(X) is np.ndarray and X.ndim == 2 and X.dtype in FLOATS and X.size > 0
+
+
+def _plain_frame(X: Any) -> tuple[Any, list[str] | None]:
+    """The values and names of a pandas frame that needs no check, which takes longer than a small call."""
+    if type(X) is getattr(sys.modules.get("pandas"), "DataFrame", None):
+        names, dtypes = X.columns.tolist(), set(X.dtypes.tolist())
+        named = all(type(name) is str for name in names) and len(set(names)) == len(names)
+        numeric = all(isinstance(dtype, np.dtype) and dtype.kind in "fiu" for dtype in dtypes)
+        if named and numeric and not dtypes.isdisjoint(FLOATS):
+            return X.to_numpy(np.result_type(*dtypes)), names
+    return X, None
 
 
 def _convert(X: Any, estimator: Any, reset: bool, options: dict[str, Any]) -> Any:
@@ -62,11 +74,17 @@ def _convert(X: Any, estimator: Any, reset: bool, options: dict[str, Any]) -> An
 
 def validate(estimator: Any, X: Any, *, reset: bool, **options: Any) -> Any:
     """`validate_data`, with `check_array`'s options. The result holds float32 or float64."""
-    if _is_clean(X) and not hasattr(estimator, "feature_names_in_"):
+    values, names = (X, None) if options.get("force_writeable") else _plain_frame(X)
+    if _is_clean(values):
         if reset:
-            estimator.n_features_in_ = X.shape[1]
-        if getattr(estimator, "n_features_in_", None) == X.shape[1]:
-            return X
+            vars(estimator).pop("feature_names_in_", None)
+            if names is not None:
+                estimator.feature_names_in_ = np.array(names, object)
+            estimator.n_features_in_ = values.shape[1]
+        known = getattr(estimator, "feature_names_in_", None)
+        same_names = names == (None if known is None else list(known))
+        if same_names and getattr(estimator, "n_features_in_", None) == values.shape[1]:
+            return values
     return _convert(X, estimator, reset, options)
 
 

@@ -58,7 +58,7 @@ Index by_evidence(Doubles values, double rows) {
 }  // namespace
 
 Index choose_dimension(const PcaParameters& parameters, Doubles values, double rows) {
-  if (parameters.size == PcaSize::count) return parameters.components;
+  
   return parameters.size == PcaSize::minka
              ? by_evidence(values, rows)
              : by_variance_fraction(values, parameters.variance_fraction);

@@ -48,7 +48,7 @@ BatchSpectrum from_gram(Backend& backend, Blocks batch, const PcaModel& model, I
     add_product(context, gram, coordinates.view().transposed(), coordinates.view());
     return gram;
   };
-  Spectrum spectrum = gram_spectrum(context, std::move(data.matrix), rank, count,
+  Spectrum spectrum = gram_spectrum(backend, std::move(data.matrix), rank, count,
                                     arithmetic == DType::float64 ? refine : nullptr);
   return {std::move(spectrum), std::move(data.mean), std::move(squares)};
 }
@@ -78,7 +78,7 @@ void update_pca(Backend& backend, Blocks batch, Index components, PcaModel& mode
   const double rows = total_rows(backend.context, batch);
   const Index stacked = static_cast<Index>(rows) + (model.rows > 0 ? components + 1 : 0);
   const Index rank = std::min(stacked, columns);
-  const AxisCount count = [&](Doubles) { return components; };
+  const AxisCount count{components};
 
   BatchSpectrum found;
   if (stacked < columns && batch.size() == 1 && backend.context.communicator->size() == 1) {
@@ -86,7 +86,7 @@ void update_pca(Backend& backend, Blocks batch, Index components, PcaModel& mode
   } else {
     found = from_gram(backend, batch, model, rank, count, arithmetic);
     if (arithmetic == DType::float32 &&
-        !is_resolved(found.spectrum.values, components, float32_share)) {
+        !is_resolved(found.spectrum, rank, float32_share)) {
       arithmetic = DType::float64;
       found = from_gram(backend, batch, model, rank, count, arithmetic);
     }
@@ -105,9 +105,9 @@ void update_pca(Backend& backend, Blocks batch, Index components, PcaModel& mode
     total += column.squares;
   }
   model.rows += rows;
-  const double residual = sum(Doubles(found.spectrum.values).subspan(components));
+  
   const Index dropped = components == static_cast<Index>(rows) ? 0 : rank - components;
-  set_components(model, std::move(found.spectrum), total, residual, dropped);
+  set_components(model, std::move(found.spectrum), total, dropped);
 }
 
 }  // namespace hasten::algorithms

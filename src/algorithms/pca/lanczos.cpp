@@ -6,7 +6,7 @@
 
 #include "collective/collective.hpp"
 #include "core/buffer.hpp"
-#include "core/eigen.hpp"
+#include "algorithms/eigen.hpp"
 #include "core/linalg.hpp"
 #include "core/phase.hpp"
 #include "hasten/errors.hpp"
@@ -24,12 +24,12 @@ using Operator = std::function<Matrix(const Matrix&)>;
 
 class Krylov {
  public:
-  Krylov(const Context& context, const Operator& apply, Index length, Index capacity)
-      : context_(context),
+  Krylov(Backend& backend, const Operator& apply, Index length, Index capacity)
+      : backend_(backend), context_(backend.context),
         apply_(apply),
         basis_(capacity, length),
         projection_(capacity, capacity) {
-    next_ = orthonormalize_against(context, Matrix(std::min(block_size, length), length), basis());
+    next_ = orthonormalize_against(context_, Matrix(std::min(block_size, length), length), basis());
   }
 
   /// Adds blocks while they fit.
@@ -39,15 +39,14 @@ class Krylov {
 
   /// Keeps the `kept` best approximations, and says whether the first `count` have converged.
   bool restart(Index count, Index kept, Spectrum& best) {
-    const SymmetricEigen eigen(
-        context_, Matrix(projection_.view().slice_rows(0, size_).slice_columns(0, size_)));
+    SymmetricEigen eigen(backend_, Matrix(projection_.view().slice_rows(0, size_).slice_columns(0, size_)));
     kept = std::min(kept, size_);
     const Matrix mix = eigen.vectors(kept);
     const Index last = coupling_.rows();
     const Matrix residuals =
         product(context_, mix.view().slice_columns(size_ - last, last), coupling_.view());
     best.axes = product(context_, mix.view(), basis());
-    best.values = eigen.values();
+    best.values = eigen.values(kept);
     size_ = kept;
     std::ranges::fill(projection_.values(), 0);
     for (Index i = 0; i < kept; ++i) {
@@ -78,6 +77,7 @@ class Krylov {
     coupling_ = product(context_, images.view(), next_.view().transposed());
   }
 
+  Backend& backend_;
   const Context& context_;
   const Operator& apply_;
   Matrix basis_;
@@ -87,13 +87,12 @@ class Krylov {
   Index size_ = 0;
 };
 
-Spectrum leading_eigenpairs(const Context& context, const Operator& apply, Index length,
-                            Index count) {
-  const Phase phase(context, "lanczos");
+Spectrum leading_eigenpairs(Backend& backend, const Operator& apply, Index length, Index count) {
+  const Phase phase(backend.context, "lanczos");
   const Index kept = count + std::max(count / 4, 2 * block_size);
   Index capacity = kept + round_up(std::max(count, 10 * block_size), block_size);
   if (capacity + block_size > length) capacity = length;
-  Krylov space(context, apply, length, capacity);
+  Krylov space(backend, apply, length, capacity);
   Spectrum best;
   for (Index restarts = 0; restarts < most_restarts; ++restarts) {
     space.fill();
@@ -124,7 +123,7 @@ Spectrum lanczos_spectrum(Backend& backend, Blocks blocks, Doubles mean, Index c
       return transposed(
           coordinates(first, backend.products->cross(columns.view(), first, mean)).read());
     };
-    Spectrum spectrum = leading_eigenpairs(context, apply, first.rows(), count);
+    Spectrum spectrum = leading_eigenpairs(backend, apply, first.rows(), count);
     spectrum.axes = axes_from_left(backend, first, mean, spectrum);
     return spectrum;
   }
@@ -137,7 +136,7 @@ Spectrum lanczos_spectrum(Backend& backend, Blocks blocks, Doubles mean, Index c
     sum_over_ranks(context, total.values());
     return total;
   };
-  return leading_eigenpairs(context, apply, first.columns(), count);
+  return leading_eigenpairs(backend, apply, first.columns(), count);
 }
 
 }  // namespace hasten::algorithms

@@ -18,8 +18,7 @@ bool largest_is_negative(Doubles axis) {
 
 }  // namespace
 
-void set_components(PcaModel& model, Spectrum spectrum, double total, double residual,
-                    Index dropped) {
+void set_components(PcaModel& model, Spectrum spectrum, double total, Index dropped) {
   const Index count = spectrum.axes.rows();
   model.components = std::move(spectrum.axes);
   model.singular_values.resize(count);
@@ -35,7 +34,7 @@ void set_components(PcaModel& model, Spectrum spectrum, double total, double res
     model.explained_variance_ratio[i] = spectrum.values[i] / total;
   }
   model.noise_variance =
-      dropped > 0 ? std::max(residual, 0.0) / (model.rows - 1) / static_cast<double>(dropped) : 0;
+      dropped > 0 ? std::max(spectrum.residual, 0.0) / (model.rows - 1) / static_cast<double>(dropped) : 0;
 }
 
 }  // namespace hasten::algorithms

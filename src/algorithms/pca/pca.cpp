@@ -27,9 +27,10 @@ bool lanczos_is_slower(const Table& X, double rows, Index components) {
 Spectrum exact_spectrum(Backend& backend, Blocks blocks, const PcaParameters& parameters,
                         PcaModel& model) {
   const Table& X = blocks.front().X;
-  const AxisCount count = [&](Doubles values) {
-    return choose_dimension(parameters, values, model.rows);
-  };
+  AxisCount count{parameters.components};
+  if (parameters.size != PcaSize::count) {
+    count.choose = [&](Doubles values) { return choose_dimension(parameters, values, model.rows); };
+  }
   const bool precise = parameters.solver != PcaSolver::covariance;
   const Index rank = std::min(static_cast<Index>(model.rows), X.columns());
   if (precise && rank < X.columns() && !X.is_sparse() && is_one_block(backend.context, blocks)) {
@@ -43,7 +44,7 @@ Spectrum exact_spectrum(Backend& backend, Blocks blocks, const PcaParameters& pa
   const ProjectedGram refine = [&](const DenseView& basis) {
     return projected_gram(backend, blocks, model.mean, basis);
   };
-  return gram_spectrum(backend.context, std::move(data.matrix), precise ? rank : X.columns(), count,
+  return gram_spectrum(backend, std::move(data.matrix), precise ? rank : X.columns(), count,
                        precise ? refine : nullptr);
 }
 
@@ -66,11 +67,10 @@ PcaModel fit_pca(Backend& backend, Blocks blocks, const PcaParameters& parameter
 
   if (!randomized && (!lanczos || lanczos_is_slower(X, model.rows, parameters.components))) {
     Spectrum spectrum = exact_spectrum(backend, blocks, parameters, model);
-    const double total = sum(spectrum.values);
-    const Doubles rest = Doubles(spectrum.values).subspan(spectrum.axes.rows());
-    const double residual = sum(rest);
-    const Index dropped = spectrum.axes.rows() < rank ? std::ssize(rest) : 0;
-    set_components(model, std::move(spectrum), total, residual, dropped);
+    const double total = sum(spectrum.values) + spectrum.residual;
+    const Index kept = spectrum.axes.rows();
+    const Index all = parameters.solver == PcaSolver::covariance ? X.columns() : rank;
+    set_components(model, std::move(spectrum), total, kept < rank ? all - kept : 0);
     return model;
   }
 
@@ -86,8 +86,8 @@ PcaModel fit_pca(Backend& backend, Blocks blocks, const PcaParameters& parameter
     spectrum = std::move(found.spectrum);
     model.training_axes = std::move(found.training_axes);
   }
-  const double residual = total - sum(spectrum.values);
-  set_components(model, std::move(spectrum), total, residual, rank - parameters.components);
+  spectrum.residual = total - sum(spectrum.values);
+  set_components(model, std::move(spectrum), total, rank - parameters.components);
   return model;
 }
 

@@ -6,7 +6,6 @@
 #include <cmath>
 
 #include "collective/collective.hpp"
-#include "core/eigen.hpp"
 #include "core/linalg.hpp"
 #include "core/phase.hpp"
 #include "hasten/errors.hpp"
@@ -35,33 +34,33 @@ class Sketch {
   [[nodiscard]] const Matrix& axes() const { return axes_; }
   [[nodiscard]] Matrix read() const { return parts_.front().read(); }
 
-  /// Makes the columns orthonormal, to an error that grows with the square of their condition.
-  /// Returns whether that error is negligible. Directions that are lost in rounding stay small.
+  /// One round of Cholesky QR, whose error grows with the square of the condition. Returns whether
+  /// that is negligible. Columns that hold only rounding noise become zero.
   bool normalize() {
     const Context& context = backend_.context;
-    Matrix gram(axes_.rows(), axes_.rows());
+    const Index size = axes_.rows();
+    Matrix gram(size, size);
     for (const Workspace& part : parts_) {
-      add_scaled(gram.values(),
-                 backend_.products->gram(part.view(), {}, DType::float64).products.values());
+      add_scaled(gram.values(), backend_.products->gram(part.view(), {}, DType::float64).products.values());
     }
     sum_over_ranks(context, gram.values());
-    std::vector<double> inverse_norms(gram.rows());
-    for (Index i = 0; i < gram.rows(); ++i)
-      inverse_norms[i] = gram(i, i) > 0 ? 1 / std::sqrt(gram(i, i)) : 0;
-    const auto scale_columns = [&](Matrix& matrix, Index row, double factor) {
-      for (Index j = 0; j < matrix.columns(); ++j) matrix(row, j) *= factor * inverse_norms[j];
-    };
-    for (Index i = 0; i < gram.rows(); ++i) scale_columns(gram, i, inverse_norms[i]);
-
-    const SymmetricEigen eigen(context, std::move(gram));
-    const auto& values = eigen.values();
-    const double floor = 1e-13 * std::max(values.front(), 1.0);
-    Matrix mix = eigen.vectors(axes_.rows());
-    for (Index i = 0; i < mix.rows(); ++i)
-      scale_columns(mix, i, 1 / std::sqrt(std::max(values[i], floor)));
+    const auto squares = squares_above_noise(gram);
+    for (Index i = 0; i < size; ++i) {
+      for (Index j = 0; j < size && squares[i] == 0; ++j) gram(i, j) = gram(j, i) = 0;
+      // The small excess keeps the matrix positive definite.
+      gram(i, i) = squares[i] > 0 ? squares[i] * (1 + 1e-14 * static_cast<double>(size)) : 1;
+    }
+    Matrix mix = inverse_cholesky(context, std::move(gram));
+    double amplification = 0;
+    for (Index i = 0; i < size; ++i) {
+      if (squares[i] == 0) mix(i, i) = 0;
+      double row = 0;
+      for (Index j = 0; j <= i; ++j) row += mix(i, j) * mix(i, j) * squares[j];
+      amplification = std::max(amplification, row);
+    }
     for (Workspace& part : parts_) part = project(part.view(), {}, mix);
     axes_ = product(context, mix.view(), axes_.view());
-    return values.back() > 1e-2 * values.front();
+    return amplification < 4;
   }
 
   /// This matrix transposed, times X - mean.
@@ -76,6 +75,19 @@ class Sketch {
   }
 
  private:
+  /// The columns' squared norms, or zero where the data does not extend along a column's axis.
+  [[nodiscard]] std::vector<double> squares_above_noise(const Matrix& gram) const {
+    const double noise = blocks_.front().X.dtype() == DType::float32 ? 0x1p-21 : 0x1p-48;
+    std::vector<double> gains(gram.rows());
+    for (Index i = 0; i < gram.rows(); ++i) {
+      if (gram(i, i) > 0) gains[i] = gram(i, i) / dot(axes_.row(i), axes_.row(i));
+    }
+    const double least = noise * noise * std::ranges::max(gains);
+    std::vector<double> squares(gram.rows());
+    for (Index i = 0; i < gram.rows(); ++i) squares[i] = gains[i] > least ? gram(i, i) : 0;
+    return squares;
+  }
+
   [[nodiscard]] Workspace project(const Table& X, Doubles shift, const Matrix& axes) const {
     Workspace result(backend_, X.rows(), axes.rows(), X.dtype());
     const LinearMap map{.shift = shift, .weights = axes.view().transposed()};
@@ -127,7 +139,7 @@ RandomizedSpectrum randomized_spectrum(Backend& backend, Blocks blocks, Doubles 
     Matrix right = product(context, small.left.view(), sketch.axes().view());
     return {truncate(std::move(small.values), std::move(right), count), {}};
   }
-  for (int round = 0; round < 3 && !sketch.normalize(); ++round)
+  for (int round = 0; round < 4 && !sketch.normalize(); ++round)
     phase.reached(parameters.power_iterations);
   Svd small = svd(context, sketch.cross());
   Matrix training_axes =

@@ -4,7 +4,7 @@
 
 #include "algorithms/statistics/scatter.hpp"
 #include "core/buffer.hpp"
-#include "core/eigen.hpp"
+#include "algorithms/eigen.hpp"
 #include "core/linalg.hpp"
 #include "core/phase.hpp"
 #include "hasten/errors.hpp"
@@ -24,48 +24,58 @@ Index end_of_trusted(Doubles values, Index first) {
   return end;
 }
 
-void set_values(std::span<double> target, Doubles values) {
-  for (std::size_t i = 0; i < target.size(); ++i) target[i] = std::max(values[i], 0.0);
+std::vector<double> without_negatives(std::vector<double> values) {
+  for (double& value : values) value = std::max(value, 0.0);
+  return values;
 }
 
-void refine_tail(const Context& context, Spectrum& spectrum, const ProjectedGram& refine) {
-  const Phase phase(context, "refinement");
+/// `spectrum` has every value and axis.
+void refine_tail(Backend& backend, Spectrum& spectrum, const ProjectedGram& refine) {
+  const Phase phase(backend.context, "refinement");
   auto& values = spectrum.values;
   for (Index first = 0; values[first] > noise_share * values[0];) {
     first = end_of_trusted(values, first);
     const Index count = std::ssize(values) - first;
     if (count == 0) return;
     const auto tail = spectrum.axes.mutable_view().slice_rows(first, count);
-    const SymmetricEigen eigen(context, refine(tail));
-    set_values(std::span(values).subspan(first), eigen.values());
-    copy_on_host(product(context, eigen.vectors(count).view(), tail).view(), tail);
+    SymmetricEigen eigen(backend, refine(tail));
+    std::ranges::copy(without_negatives(eigen.values()), values.begin() + first);
+    copy_on_host(product(backend.context, eigen.vectors(count).view(), tail).view(), tail);
   }
+}
+
+/// Of a spectrum that has every value.
+void truncate(Spectrum& spectrum, Index rank, const AxisCount& count) {
+  const Doubles values = Doubles(spectrum.values).first(rank);
+  const Index kept = count.choose ? count.choose(values) : count.fixed;
+  spectrum.residual = sum(values.subspan(kept));
+  spectrum.values.resize(kept);
 }
 
 }  // namespace
 
-bool is_resolved(Doubles values, Index count, double share) {
-  const double least = share * values[0];
-  return (count == 0 || values[count - 1] >= least) &&
-         (count == std::ssize(values) || sum(values.subspan(count)) >= least);
+bool is_resolved(const Spectrum& spectrum, Index rank, double share) {
+  if (spectrum.values.empty()) return true;
+  const double least = share * spectrum.values.front();
+  return spectrum.values.back() >= least && (std::ssize(spectrum.values) == rank || spectrum.residual >= least);
 }
 
-Spectrum gram_spectrum(const Context& context, Matrix gram, Index rank, const AxisCount& count,
+Spectrum gram_spectrum(Backend& backend, Matrix gram, Index rank, const AxisCount& count,
                        const ProjectedGram& refine) {
   const Index size = gram.rows();
-  const SymmetricEigen eigen(context, std::move(gram));
-  Spectrum spectrum{std::vector<double>(size), {}};
-  set_values(spectrum.values, eigen.values());
-  const Doubles values = Doubles(spectrum.values).first(rank);
-  const Index wanted = count(values);
-  if (!refine || is_resolved(values, wanted, trusted_share)) {
-    spectrum.axes = eigen.vectors(wanted);
-  } else {
-    spectrum.axes = eigen.vectors(size);
-    refine_tail(context, spectrum, refine);
-    spectrum.axes.resize_rows(count(values));
+  const double total = trace(gram);
+  SymmetricEigen eigen(backend, std::move(gram));
+  Spectrum spectrum{without_negatives(eigen.values(count.choose ? size : count.fixed)), {}};
+  if (count.choose) truncate(spectrum, rank, count);
+  else if (count.fixed < rank) spectrum.residual = std::max(total - sum(spectrum.values), 0.0);
+  if (!refine || is_resolved(spectrum, rank, trusted_share)) {
+    spectrum.axes = eigen.vectors(std::ssize(spectrum.values));
+    return spectrum;
   }
-  spectrum.values.resize(rank);
+  spectrum = {without_negatives(eigen.values()), eigen.vectors(size)};
+  refine_tail(backend, spectrum, refine);
+  truncate(spectrum, rank, count);
+  spectrum.axes.resize_rows(std::ssize(spectrum.values));
   return spectrum;
 }
 
@@ -74,7 +84,7 @@ Spectrum wide_spectrum(Backend& backend, const DenseView& A, const AxisCount& co
   Gram gram = backend.products->gram(tall[0].X, {}, DType::float64);
   if (!std::isfinite(trace(gram.products))) throw NonFiniteInput();
   Spectrum spectrum = gram_spectrum(
-      backend.context, std::move(gram.products), A.rows, count,
+      backend, std::move(gram.products), A.rows, count,
       [&](const DenseView& basis) { return projected_gram(backend, tall, {}, basis); });
   spectrum.axes = axes_from_left(backend, A, {}, spectrum);
   return spectrum;

@@ -1,4 +1,4 @@
-// A Gram matrix A'A needs one pass and merges by addition, but its eigenvalues are only good to a
+// A Gram matrix AᵀA needs one pass and merges by addition, but its eigenvalues are only good to a
 // rounding error of the largest. So those far below the largest are computed again, from the Gram
 // matrix of A's coordinates along their eigenvectors, until the result is as good as an SVD of A.
 #pragma once
@@ -9,23 +9,27 @@
 
 namespace hasten::algorithms {
 
-/// Squared singular values, falling, and the right singular vectors of the leading ones.
+/// The leading squared singular values, falling, and their right singular vectors.
 struct Spectrum {
   std::vector<double> values;
   Matrix axes;
+  double residual = 0;  ///< The sum of the other squared singular values.
 };
 
-/// Says how many axes to keep, given the values.
-using AxisCount = std::function<Index(Doubles values)>;
+/// How many axes to keep: `fixed`, or what `choose` says when it has seen all the values.
+struct AxisCount {
+  Index fixed = 0;
+  std::function<Index(Doubles values)> choose{};
+};
 
 /// The Gram matrix of A basisᵀ.
 using ProjectedGram = std::function<Matrix(const DenseView& basis)>;
 
-/// Whether the first `count` values, and the sum of the rest, are at least `share` of the largest.
-bool is_resolved(Doubles values, Index count, double share);
+/// Whether the values, and the residual unless they are all `rank`, are `share` of the largest.
+bool is_resolved(const Spectrum& spectrum, Index rank, double share);
 
-/// The first `rank` values of `gram`. Without `refine`, small ones are left as they come.
-Spectrum gram_spectrum(const Context& context, Matrix gram, Index rank, const AxisCount& count,
+/// `gram` has at most `rank` values that count. Without `refine`, small ones are left as they come.
+Spectrum gram_spectrum(Backend& backend, Matrix gram, Index rank, const AxisCount& count,
                        const ProjectedGram& refine);
 
 /// For a float64 matrix with fewer rows than columns, on one rank.

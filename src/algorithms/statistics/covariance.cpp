@@ -3,7 +3,7 @@
 #include <cmath>
 
 #include "algorithms/statistics/scatter.hpp"
-#include "core/eigen.hpp"
+#include "algorithms/eigen.hpp"
 #include "core/linalg.hpp"
 
 namespace hasten::algorithms {
@@ -29,17 +29,17 @@ Matrix correlation(const Matrix& covariance) {
   return result;
 }
 
-Matrix pseudo_inverse(const Context& context, Matrix symmetric, double cutoff) {
+Matrix pseudo_inverse(Backend& backend, Matrix symmetric, double cutoff) {
   const Index size = symmetric.rows();
-  const SymmetricEigen eigen(context, std::move(symmetric));
-  const auto& values = eigen.values();
+  SymmetricEigen eigen(backend, std::move(symmetric));
+  const auto values = eigen.values();
   const double smallest = cutoff * std::max(std::abs(values.front()), std::abs(values.back()));
   const Matrix vectors = eigen.vectors(size);
   Matrix scaled = vectors;
   for (Index i = 0; i < size; ++i) {
     scale(scaled.row(i), std::abs(values[i]) > smallest ? 1 / values[i] : 0);
   }
-  Matrix inverse = product(context, vectors.view().transposed(), scaled.view());
+  Matrix inverse = product(backend.context, vectors.view().transposed(), scaled.view());
   mirror_lower(inverse);
   return inverse;
 }

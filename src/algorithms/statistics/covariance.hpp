@@ -7,6 +7,6 @@ namespace hasten::algorithms {
 
 Covariance covariance(Backend& backend, Blocks blocks, Doubles center, double ddof);
 Matrix correlation(const Matrix& covariance);
-Matrix pseudo_inverse(const Context& context, Matrix symmetric, double cutoff);
+Matrix pseudo_inverse(Backend& backend, Matrix symmetric, double cutoff);
 
 }  // namespace hasten::algorithms

@@ -32,5 +32,6 @@ std::unique_ptr<StatisticsKernels> statistics_kernels(const Machine& machine);
 std::unique_ptr<ProductKernels> product_kernels(const Machine& machine);
 std::unique_ptr<ScalingKernels> scaling_kernels(const Machine& machine);
 std::unique_ptr<KMeansKernels> kmeans_kernels(const Machine& machine);
+std::unique_ptr<FactorKernels> factor_kernels(const Machine& machine);
 
 }  // namespace hasten::cpu

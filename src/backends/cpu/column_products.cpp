@@ -84,7 +84,7 @@ class DenseProducts {
 
   void by_columns(const Phase& phase, const Buffer<double>& total) const {
     const Context& context = machine_.context;
-    constexpr Index packed_bytes = Index{12} << 20;
+    constexpr Index packed_bytes = Index{8} << 20;
     const Index slabs_at_once =
         std::clamp<Index>(packed_bytes / (slab_size_ * Index{sizeof(T)}), 2, 32);
     const Chunks strips{B_.rows, slabs_at_once * slab_rows_};

@@ -186,6 +186,36 @@ struct GridRoutines {
   Index (*list_within)(const std::uint16_t* bounds, Index size, std::uint16_t limit,
                        std::int32_t* out);
   void (*score_seeds)(const SeedScores&);
+  /// Lists the masks that have `bit` set. Like `list_within`, it reads on to a whole vector.
+  Index (*list_marked)(const std::uint16_t* masks, Index size, int bit, std::int32_t* out);
+};
+
+inline constexpr Index reflection_block = 8;
+
+/// matrix -= last last_imageᵀ + last_image lastᵀ, and then image += matrix next. The matrix is
+/// symmetric, `size` is whole blocks, and only the blocks on and above the diagonal are kept.
+struct ReflectionStep {
+  double* matrix;
+  Index size;
+  const double* last;
+  const double* last_image;
+  const double* next;
+  double* image;
+};
+
+/// A symmetric tridiagonal matrix whose eigenvalues are within ±bound.
+struct Bisection {
+  const double* diagonal;
+  const double* squares_above;
+  Index size;
+  double bound;
+};
+
+struct FactorRoutines {
+  /// For the block of rows from `first`.
+  void (*reflect_rows)(const ReflectionStep&, Index first);
+  /// Writes out[first] to out[end], and on to a whole vector; out[0] is the largest.
+  void (*leading_values)(const Bisection&, Index first, Index end, double* out);
 };
 
 struct Routines {
@@ -198,6 +228,7 @@ struct Routines {
   const ColumnRoutines& columns;
   const SparseRoutines& sparse;
   const GridRoutines& grid;
+  const FactorRoutines& factors;
 };
 
 /// The instruction sets that this CPU can run, the best last.

@@ -6,7 +6,7 @@ namespace hasten::gpu {
 namespace {
 
 /// Keeps the shortlists within the pool's memory.
-constexpr Index most_rows_at_once = Index{1} << 20;
+constexpr Index most_rows_at_once = Index{3} << 18;
 
 template <class W>
 struct Settle {
@@ -101,7 +101,7 @@ Index assign_rows(Queue& queue, const DenseView& X, Filter& filter, const Matrix
     const Chunks parts{batch.count, most_rows_at_once};
     for (Index i = 0; i < parts.count(); ++i) {
       const Range rows{batch.first + parts[i].first, parts[i].count};
-      filter.run(rows, filtered.data(), shortlists.data());
+      filter.run(rows, labels + rows.first, filtered.data(), shortlists.data());
       launch(queue.stream(), ceil_div(rows.count, group_size),
              Settle<W>{X.slice_rows(rows.first, rows.count), exact.data(),
                        static_cast<std::int32_t>(centers.rows()), filtered.data(),

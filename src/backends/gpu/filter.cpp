@@ -1,5 +1,6 @@
 #include "backends/gpu/filter.hpp"
 
+#include <bit>
 #include <cmath>
 #include <optional>
 
@@ -70,7 +71,7 @@ class PortableFilter final : public Filter {
     points_.emplace(queue_, shifted.view().transposed(), origin_);
   }
 
-  void run(Range rows, std::int32_t* labels, Shortlist* shortlists) override {
+  void run(Range rows, const std::int32_t* /*earlier*/, std::int32_t* labels, Shortlist* shortlists) override {
     const T underflow = std::sqrt(static_cast<T>(X_.columns) * std::numeric_limits<T>::min());
     launch(queue_.stream(), ceil_div(rows.count, group_size),
            NearestTwo<T>{X_.slice_rows(rows.first, rows.count), points_->get(),
@@ -89,13 +90,57 @@ class PortableFilter final : public Filter {
   std::optional<PointsOnDevice<T>> points_;
 };
 
+/// A coarse filter, for as long as samples show it to work. A row whose shortlist overflows costs as
+/// much as some fifty do in the fine one.
+class CoarseOrFine final : public Filter {
+ public:
+  CoarseOrFine(Queue& queue, Index rows, std::unique_ptr<Filter> coarse, std::unique_ptr<Filter> fine)
+      : queue_(queue), rows_(rows), coarse_(std::move(coarse)), fine_(std::move(fine)) {}
+
+  void set_centers(const Matrix& centers) override {
+    const bool samples = std::has_single_bit(++turns_) || turns_ % 16 == 0;
+    if (samples || coarse_works_) coarse_->set_centers(centers);
+    if (samples) coarse_works_ = overflow_share() < 0.02;
+    if (!coarse_works_) fine_->set_centers(centers);
+  }
+
+  void run(Range rows, const std::int32_t* earlier, std::int32_t* labels, Shortlist* shortlists) override {
+    (coarse_works_ ? coarse_ : fine_)->run(rows, earlier, labels, shortlists);
+  }
+
+  [[nodiscard]] Index row_cost() const override { return (coarse_works_ ? coarse_ : fine_)->row_cost(); }
+
+ private:
+  double overflow_share() {
+    const Index groups = rows_ / group_size;
+    const Index samples = std::min<Index>(groups, 4);
+    const Array<std::int32_t> labels(queue_, samples * group_size);
+    const Array<Shortlist> shortlists(queue_, labels.size());
+    shortlists.fill_bytes(1);
+    for (Index i = 0; i < samples; ++i) {
+      coarse_->run({(2 * i + 1) * groups / (2 * samples) * group_size, group_size}, nullptr,
+                   labels.data() + i * group_size, shortlists.data() + i * group_size);
+    }
+    return static_cast<double>(std::ranges::count(shortlists.read(), 0, &Shortlist::count)) / static_cast<double>(labels.size());
+  }
+
+  Queue& queue_;
+  Index rows_;
+  std::unique_ptr<Filter> coarse_;
+  std::unique_ptr<Filter> fine_;
+  std::uint64_t turns_ = 0;
+  bool coarse_works_ = false;
+};
+
 }  // namespace
 
-std::unique_ptr<Filter> make_filter(Queue& queue, const DenseView& X,
-                                    const ClusteringSetup& setup) {
-  if (auto tuned = tuned_filter(queue, X, setup)) return tuned;
-  if (X.dtype == DType::float32) return std::make_unique<PortableFilter<float>>(queue, X, setup);
-  return std::make_unique<PortableFilter<double>>(queue, X, setup);
+std::unique_ptr<Filter> make_filter(Queue& queue, const DenseView& X, const ClusteringSetup& setup) {
+  auto portable = with_type(X.dtype, [&]<class T>(T) -> std::unique_ptr<Filter> {
+    return std::make_unique<PortableFilter<T>>(queue, X, setup);
+  });
+  auto tuned = tuned_filter(queue, X, setup);
+  if (tuned == nullptr) return portable;
+  return std::make_unique<CoarseOrFine>(queue, X.rows, std::move(tuned), std::move(portable));
 }
 
 }  // namespace hasten::gpu

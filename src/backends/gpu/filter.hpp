@@ -10,7 +10,7 @@ inline constexpr std::int32_t undecided = -1;
 
 /// In no order. A `count` of zero stands for every centre.
 struct alignas(16) Shortlist {
-  static constexpr int capacity = 7;
+  static constexpr int capacity = 31;
 
   std::uint16_t count;
   std::uint16_t centers[capacity];
@@ -21,7 +21,8 @@ class Filter : public Interface {
   virtual void set_centers(const Matrix& centers) = 0;
   /// For each of `rows`, which start at a multiple of 256: its label, or `undecided` and a
   /// shortlist.
-  virtual void run(Range rows, std::int32_t* labels, Shortlist* shortlists) = 0;
+  /// `earlier` has their last labels, which are negative at first, or is null.
+  virtual void run(Range rows, const std::int32_t* earlier, std::int32_t* labels, Shortlist* shortlists) = 0;
   /// The time that a row takes, in plain multiplications.
   [[nodiscard]] virtual Index row_cost() const = 0;
 };

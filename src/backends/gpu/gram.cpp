@@ -6,7 +6,8 @@
 namespace hasten::gpu {
 namespace {
 
-constexpr int slab_rows = 16;
+constexpr int slab_rows = gram_slab_rows;
+constexpr int slab_width = gram_tile + 4;  // Spreads a column over the banks.
 constexpr int per_thread = 4;
 /// Arithmetic in float32 sums this many rows before it adds them to the wide totals.
 constexpr Index short_run = 256;
@@ -14,20 +15,23 @@ constexpr Index short_run = 256;
 template <class T, class W>
 struct GramKernel {
   struct Local {
-    alignas(16) T a[slab_rows][gram_tile];
-    alignas(16) T b[slab_rows][gram_tile];
+    alignas(16) T a[slab_rows][slab_width];
+    alignas(16) T b[slab_rows][slab_width];
   };
 
   GramJob<T, W> job;
 
   static HASTEN_DEVICE void stage(const Item& item, const Tensor& X, const ShiftOf<T>* shift,
-                                  Index row, Index column, T (&slab)[slab_rows][gram_tile]) {
-    HASTEN_UNROLL for (int turn = 0; turn < slab_rows * gram_tile / group_size; ++turn) {
-      const int at = turn * group_size + item.local();
-      const int i = X.runs_down_columns() ? at % slab_rows : at / gram_tile;
-      const int j = X.runs_down_columns() ? at / slab_rows : at % gram_tile;
-      slab[i][j] = X.shifted<T>(row + i, column + j, shift);
-    }
+                                  Index row, Index column, T (&slab)[slab_rows][slab_width]) {
+    constexpr int count = slab_rows * gram_tile / group_size;
+    const bool by_columns = X.runs_down_columns();
+    const int i = by_columns ? item.local() % slab_rows : item.local() / gram_tile;
+    const int j = by_columns ? item.local() / slab_rows : item.local() % gram_tile;
+    const int down = by_columns ? 0 : group_size / gram_tile;
+    const int across = by_columns ? group_size / slab_rows : 0;
+    T values[count];
+    X.shifted_run(row + i, column + j, down, across, shift, values);
+    HASTEN_UNROLL for (int k = 0; k < count; ++k) slab[i + k * down][j + k * across] = values[k];
   }
 
   HASTEN_DEVICE void operator()(Item item, Local& local) const {
@@ -35,7 +39,8 @@ struct GramKernel {
     const Index first = item.group() / job.tiles * job.strip_rows;
     const Index end = std::min(first + job.strip_rows, job.B.rows);
     const int own_a = item.local() / 16 * per_thread;
-    const int own_b = item.local() % 16 * per_thread;
+    // In two pairs, so that neighbouring threads read neighbouring banks.
+    const auto own_b = [&](int j) { return j / 2 * (gram_tile / 2) + item.local() % 16 * 2 + j % 2; };
     const bool sums_column = corner.a == corner.b && item.local() < gram_tile;
     Sum<W>* out = job.partials + item.group() * gram_tile_values;
     W totals[per_thread][per_thread] = {};
@@ -48,11 +53,13 @@ struct GramKernel {
         stage(item, job.A, job.symmetric ? job.shift : nullptr, row, corner.a, local.a);
         stage(item, job.B, job.shift, row, corner.b, local.b);
         item.barrier();
-        HASTEN_UNROLL for (int k = 0; k < slab_rows; ++k) {
+        
+#pragma unroll 8
+        for (int k = 0; k < slab_rows; ++k) {
           HASTEN_UNROLL for (int i = 0; i < per_thread; ++i) {
             HASTEN_UNROLL for (int j = 0; j < per_thread; ++j) {
               products[i][j] =
-                  multiply_add(local.a[k][own_a + i], local.b[k][own_b + j], products[i][j]);
+                  multiply_add(local.a[k][own_a + i], local.b[k][own_b(j)], products[i][j]);
             }
           }
         }
@@ -66,7 +73,7 @@ struct GramKernel {
       column_total = column_total + widen<W>(column);
     }
     HASTEN_UNROLL for (int i = 0; i < per_thread; ++i) {
-      HASTEN_UNROLL for (int j = 0; j < per_thread; ++j) out[(own_a + i) * gram_tile + own_b + j]
+      HASTEN_UNROLL for (int j = 0; j < per_thread; ++j) out[(own_a + i) * gram_tile + own_b(j)]
           .merge({totals[i][j]});
     }
     if (sums_column) out[gram_tile * gram_tile + item.local()].merge({column_total});
@@ -79,20 +86,22 @@ Gram products_in(Queue& queue, const DenseView* A, const DenseView& B, Doubles s
   const Index down = ceil_div(left.columns, gram_tile);
   const Index tiles = A != nullptr ? down * ceil_div(B.columns, gram_tile) : down * (down + 1) / 2;
   constexpr Index enough_groups = 1584;  // Whole waves on common GPUs, within the pool's memory.
-  const Index strips =
-      std::max<Index>(std::min(enough_groups / tiles, ceil_div(B.rows, short_run)), 1);
+  const Index strips = std::max<Index>(std::min(enough_groups / tiles, ceil_div(B.rows, short_run)), 1);
   const auto shifts = upload_as<ShiftOf<T>>(queue, shift);
   const Array<Sum<W>> partials(queue, strips * tiles * gram_tile_values);
   partials.fill_bytes(0);
   GramJob<T, W> job{left, B, shifts.data(), A == nullptr, tiles, strips, 0, partials.data()};
   queue.in_batches(B.rows, tiles * gram_tile * gram_tile, short_run, [&](Range rows) {
-    job.A = left.slice_rows(rows.first, rows.count);
-    job.B = B.slice_rows(rows.first, rows.count);
-    job.strip_rows = round_up(ceil_div(rows.count, strips), slab_rows);
-    if constexpr (std::is_same_v<GramJob<T, W>, GramJob<float, double>>) {
-      if (tuned_gram(queue, job)) return;
-    }
-    launch(queue.stream(), strips * tiles, GramKernel<T, W>{job});
+    const auto from = [&](Index skipped) {
+      job.A = left.slice_rows(rows.first + skipped, rows.count - skipped);
+      job.B = B.slice_rows(rows.first + skipped, rows.count - skipped);
+      job.strip_rows = round_up(job.B.rows / strips + 1, slab_rows);
+      return job;
+    };
+    Index done = 0;
+    if constexpr (std::is_same_v<GramJob<T, W>, GramJob<float, double>>) done = tuned_gram(queue, from(0));
+    const GramKernel<T, W> kernel{from(done)};
+    launch(queue.stream(), ceil_div(job.B.rows, job.strip_rows) * tiles, kernel);
   });
 
   const Index values = tiles * gram_tile_values;

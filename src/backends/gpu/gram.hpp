@@ -5,6 +5,7 @@
 namespace hasten::gpu {
 
 inline constexpr int gram_tile = 64;
+inline constexpr int gram_slab_rows = 32;
 /// A tile's products, row after row, and then the sums of its columns of B.
 inline constexpr int gram_tile_values = gram_tile * (gram_tile + 1);
 
@@ -18,7 +19,7 @@ struct GramJob {
   bool symmetric;
   Index tiles;
   Index strips;
-  Index strip_rows;  ///< A multiple of 16.
+  Index strip_rows;  ///< A multiple of `gram_slab_rows`.
   Sum<W>* partials;
 
   struct Corner {

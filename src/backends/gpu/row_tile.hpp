@@ -48,7 +48,7 @@ struct SquaredGap {
 template <class T, int Width = 128 / sizeof(T)>
 struct RowTile {
   static constexpr int width = Width;
-  static constexpr int depth = 64 / sizeof(T);
+  static constexpr int depth = 16;
 
   alignas(16) T points[depth][width];
   T rows[depth][group_size + 1];
@@ -64,12 +64,14 @@ struct RowTile {
       item.barrier();
       // A short row stays where it is from one set of points to the next.
       if (first == 0 || X.columns > depth) {
-        HASTEN_UNROLL for (int turn = 0; turn < depth; ++turn) {
-          const int at = turn * group_size + own;
-          const int row = X.runs_down_columns() ? own : at / depth;
-          const int k = X.runs_down_columns() ? turn : at % depth;
-          rows[k][row] = X.shifted<T>(item.group() * group_size + row, column + k, against.shift);
-        }
+        const bool by_columns = X.runs_down_columns();
+        const int row = by_columns ? own : own / depth;
+        const int k = by_columns ? 0 : own % depth;
+        const int down = by_columns ? 0 : group_size / depth;
+        const int across = by_columns ? 1 : 0;
+        T values[depth];
+        X.shifted_run(item.group() * group_size + row, column + k, down, across, against.shift, values);
+        HASTEN_UNROLL for (int turn = 0; turn < depth; ++turn) rows[k + turn * across][row + turn * down] = values[turn];
       }
       for (int at = own; at < depth * width; at += group_size) {
         const Index j = column + at / width;
@@ -79,6 +81,7 @@ struct RowTile {
       }
       item.barrier();
       const int steps = static_cast<int>(std::min<Index>(X.columns - column, +depth));
+#pragma unroll 4
       for (int k = 0; k < steps; ++k) {
         const T x = rows[k][own];
         HASTEN_UNROLL for (int p = 0; p < width; ++p) totals[p] =

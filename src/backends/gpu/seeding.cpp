@@ -10,7 +10,7 @@ struct Potentials {
   using Tile = RowTile<W, 8>;
   struct Local {
     Tile tile;
-    Sum<W> sums[group_size];
+    Sum<W> sums[Tile::width];
   };
 
   Tensor X;

@@ -6,7 +6,8 @@
 
 namespace hasten::gpu {
 
-bool tuned_gram(Queue& queue, const GramJob<float, double>& job);
+/// Returns how many of the first rows it took.
+Index tuned_gram(Queue& queue, GramJob<float, double> job);
 
 std::unique_ptr<Filter> tuned_filter(Queue& queue, const DenseView& X,
                                      const ClusteringSetup& setup);

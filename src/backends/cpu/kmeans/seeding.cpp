@@ -56,7 +56,7 @@ class DenseSeeding final : public HostSeeding {
         rounding_(static_cast<float>(0.5 * std::sqrt(static_cast<double>(X.columns)) + 0.2)),
         half_squares_(X.rows),
         reach_(X.rows),
-        masks_(X.rows),
+        masks_(X.rows + 16, 0),
         scratch_(machine.context) {
     // Weights beyond float32's range would vanish from the scores, unseen.
     rough_weights_ = std::ranges::any_of(weights, [](double w) { return w != 0 && w < 1e-25; });
@@ -144,14 +144,15 @@ class DenseSeeding final : public HostSeeding {
       count = rows.count;
       std::iota(list, list + count, 0);
     } else {
-      for (std::int32_t i = 0; i < rows.count; ++i) {
-        list[count] = i;
-        count += masks[i] >> candidate % 16 & 1;
-      }
+      count = machine_.routines.grid.list_marked(masks, rows.count, static_cast<int>(candidate % 16), list);
     }
     const auto squared_distance = machine_.rows(X_.dtype).squared_distance;
     const auto row_of = [&](Index k) { return rows.first + list[k]; };
     visit_rows(X_, count, row_of, [&](Index k) {
+      if (k + 8 < count) {
+        __builtin_prefetch(&closest_[row_of(k + 8)]);
+        __builtin_prefetch(rows_.from(row_of(k + 8)).errors);
+      }
       consume(row_of(k), squared_distance(X_.address(row_of(k), 0), seed.data(), X_.columns));
     });
   }

@@ -95,6 +95,8 @@ void half_square_tiles(const GridRows& rows, const std::int32_t* list, Index cou
       const Index row = list[lesser(i + r, count - 1)];
       sources[r] = rows.values + row * rows.stride;
       half_norms[r] = rows.half_norms[row];
+      // Short rows that come in order would outrun the hardware's prefetcher.
+      if constexpr (Panels == 1) __builtin_prefetch(sources[r] + 1024);
     }
     for (Index k = 0; k < pairs; ++k) {
       Ints vectors[Panels];
@@ -175,19 +177,28 @@ std::uint16_t loosen_bounds(std::uint16_t* bounds, const std::uint16_t* drifts, 
       lane_minimum(lesser(Ints(words >> 16), Ints(words & 0xffff)))[0]);
 }
 
-Index list_within(const std::uint16_t* bounds, Index size, std::uint16_t limit, std::int32_t* out) {
+template <class Test>
+HASTEN_INLINE Index list_where(const std::uint16_t* words, Index size, const Test& test, std::int32_t* out) {
   Index count = 0;
   for (Index first = 0; first < size; first += 64) {
     std::uint64_t bits = 0;
     for (Index j = 0; j < lesser<Index>(64, size - first); j += width) {
-      const Ints values = convert<std::int32_t>(load<std::uint16_t, width>(bounds + first + j));
-      bits |= std::uint64_t{lane_bits(values <= static_cast<std::int32_t>(limit))} << j;
+      const Ints values = load_widened(words + first + j);
+      bits |= std::uint64_t{lane_bits(test(values))} << j;
     }
     if (size - first < 64) bits &= (std::uint64_t{1} << (size - first)) - 1;
     for (; bits != 0; bits &= bits - 1)
       out[count++] = static_cast<std::int32_t>(first + __builtin_ctzll(bits));
   }
   return count;
+}
+
+Index list_within(const std::uint16_t* bounds, Index size, std::uint16_t limit, std::int32_t* out) {
+  return list_where(bounds, size, [=](Ints values) { return values <= static_cast<std::int32_t>(limit); }, out);
+}
+
+Index list_marked(const std::uint16_t* masks, Index size, int bit, std::int32_t* out) {
+  return list_where(masks, size, [=](Ints values) { return (values & 1 << bit) > 0; }, out);
 }
 
 void score_seeds(const SeedScores& shared) {
@@ -221,6 +232,6 @@ void score_seeds(const SeedScores& shared) {
 }  // namespace
 
 constinit const GridRoutines grid_routines{round_rows,   half_squares,  dot,         nearest_two,
-                                           lower_bounds, loosen_bounds, list_within, score_seeds};
+                                           lower_bounds, loosen_bounds, list_within, score_seeds, list_marked};
 
 }  // namespace hasten::cpu::HASTEN_ISA

@@ -137,6 +137,26 @@ HASTEN_INLINE Vector<To> read(const From* from, Index stride = 1, Index count = 
                                  : gather<From, n>(from, stride, count));
 }
 
+HASTEN_INLINE Ints load_widened(const std::uint16_t* from) {
+  const auto words = load<std::uint16_t, lanes<std::int32_t>>(from);
+#if defined(__AVX512F__)
+  return Ints(_mm512_maskz_cvtepu16_epi32(0xffff, __m256i(words)));
+#elif defined(__AVX2__)
+  return Ints(_mm256_cvtepu16_epi32(__m128i(words)));
+#else
+  return __builtin_convertvector(words, Ints);
+#endif
+}
+
+/// Stops GCC from loading a value again for each of its uses.
+template <class V>
+HASTEN_INLINE V in_register(V value) {
+#if defined(__x86_64__)
+  asm("" : "+v"(value));
+#endif
+  return value;
+}
+
 /// a * b + c. Nothing else is ever fused.
 template <class V>
 HASTEN_INLINE V multiply_add(V a, V b, V c) {
@@ -253,6 +273,7 @@ extern const RowRoutines double_rows;
 extern const ColumnRoutines column_routines;
 extern const SparseRoutines sparse_routines;
 extern const GridRoutines grid_routines;
+extern const FactorRoutines factor_routines;
 extern const Routines all_routines;
 
 }  // namespace hasten::cpu::HASTEN_ISA

@@ -1,9 +1,9 @@
 // Shortlists of nearest centres from float16 products on tensor cores.
 //
-// Rows and centres are shifted, scaled and rounded to float16, and the error of each is measured. A
-// first pass over the centres finds each row's best score; the triangle inequality and a bound on
-// the float32 sums turn that into a score which the true nearest centre must reach; a second pass
-// lists the centres that do.
+// Rows and centres are shifted, scaled and rounded to float16, and the error of each is measured.
+// The triangle inequality and a bound on the float32 sums turn any centre's score into one that the
+// true nearest centre must reach, and a pass over the centres lists those that do. A row's last
+// centre serves as a rule; if it has none, or the list overflows, a pass first finds the best score.
 #include <cuda_fp16.h>
 
 #include <cmath>
@@ -99,7 +99,7 @@ class WarpRows {
         words_(rows.words + first_row / 8 * chunks_ * 32 + threadIdx.x % 32) {
     HASTEN_UNROLL for (int chunk = 0; chunk < Chunks; ++chunk) {
       HASTEN_UNROLL for (int block = 0; block < 4; ++block) held_[chunk][block] =
-          __ldcs(words_ + (block * chunks_ + chunk) * 32);
+          __ldg(words_ + (block * chunks_ + chunk) * 32);
     }
   }
 
@@ -136,6 +136,19 @@ class WarpRows {
         sums[at / 16][at % 8 / 2][at / 8 % 2 * 2 + at % 2];
   }
 
+ /// The score of row 8b + g with one centre.
+  __device__ __forceinline__ float score_one(const HalfRows& centers, int b, int center) const {
+    const uint4* words = centers.words + static_cast<Index>(center / 8) * chunks_ * 32 + center % 8 * 4 + threadIdx.x % 4;
+    float sum = 0;
+    for (int chunk = 0; chunk < chunks_; ++chunk) {
+      const uint4 pair[2] = {__ldg(words_ + (b * chunks_ + chunk) * 32), __ldg(words + chunk * 32)};
+      const auto* halves = reinterpret_cast<const __half*>(pair);
+      HASTEN_UNROLL for (int k = 0; k < 8; ++k) sum = fmaf(__half2float(halves[k]), __half2float(halves[8 + k]), sum);
+    }
+    sum += __shfl_xor_sync(0xffffffffU, sum, 1);
+    return sum + __shfl_xor_sync(0xffffffffU, sum, 2) + centers.squares[center];
+  }
+
  private:
   int chunks_;
   const uint4* words_;
@@ -147,71 +160,75 @@ __device__ __forceinline__ float largest_of(const float (&values)[8]) {
                fmaxf(fmaxf(values[4], values[5]), fmaxf(values[6], values[7])));
 }
 
-/// The least score of a centre that may be as near as the best one. A centre at distance D has a
-/// norm of at most |x| + D, which bounds both its rounding and the error of its score.
-__device__ float least_rival_score(float best, float square, float row_error, float center_error,
-                                   int chunks) {
-  const float summing = static_cast<float>(chunks * chunk_columns + 16) * 0x1p-23F;
+/// The least score of a centre that may be as near as one that scored `known`.
+///
+/// A centre at distance D has a norm of at most |x| + D, which bounds its rounding. A tensor core
+/// truncates each of a step's 17 terms, and their sum, at 24 bits or more below the largest. That
+/// moves a squared distance by at most summing (2|x| + D)², which is below summing (4.5|x|² + 9D²).
+__device__ float least_rival_score(float known, float square, float row_error, float center_error, int chunks) {
+  const float summing = static_cast<float>(chunks * chunk_columns * 5 / 4 + 16) * 0x1p-24F;
   const float rounding = row_error + center_error * sqrtf(square) + absolute_error(chunks);
-  const float nearest =
-      sqrtf((fmaxf(square - 2 * best, 0) + 8 * summing * square) / (1 - 2 * summing));
+  const float nearest = sqrtf((fmaxf(square - 2 * known, 0) + 4.5F * summing * square) / (1 - 9 * summing));
   const float farthest = (nearest * (1 + center_error) + 2 * rounding) / (1 - center_error);
-  return (square - (farthest * farthest * (1 + 3 * summing) + 9 * summing * square)) / 2;
+  return (square - (farthest * farthest * (1 + 10 * summing) + 4.6F * summing * square)) / 2;
 }
 
 template <int Chunks>
 __global__ void __launch_bounds__(block_threads)
-    shortlist_on_tensor_cores(const HalfRows rows, const HalfRows centers, int padded_centers,
-                              Range range, std::int32_t* labels, Shortlist* shortlists) {
+    shortlist_on_tensor_cores(const HalfRows rows, const HalfRows centers, int padded_centers, Range range,
+                              const std::int32_t* earlier, std::int32_t* labels, Shortlist* shortlists) {
   __shared__ int counts[block_threads];
   __shared__ Shortlist lists[block_threads];
   const Index own = Index{blockIdx.x} * block_threads + threadIdx.x;
-  const int warp_first = threadIdx.x / 32 * warp_rows;
   const Index first_row = range.first + own / 32 * warp_rows;
   const int g = threadIdx.x % 32 / 4;
+  const int first_list = threadIdx.x / 32 * warp_rows + g;
   const WarpRows<Chunks> tile(rows, first_row);
-  counts[threadIdx.x] = 0;
-
-  float limits[4] = {-INFINITY, -INFINITY, -INFINITY, -INFINITY};
-  float scores[4][8];
-  for (int first = 0; first < padded_centers; first += step_centers) {
-    tile.score(centers, first, scores);
-    HASTEN_UNROLL for (int b = 0; b < 4; ++b) limits[b] = fmaxf(limits[b], largest_of(scores[b]));
-  }
   const float center_error = *centers.errors;
-  HASTEN_UNROLL for (int b = 0; b < 4; ++b) {
-    float best = fmaxf(limits[b], __shfl_xor_sync(0xffffffffU, limits[b], 1));
-    best = fmaxf(best, __shfl_xor_sync(0xffffffffU, best, 2));
-    const Index row = first_row + 8 * b + g;
-    // If a centre is beyond float16's range, no list is made, and all centres are settled exactly.
-    limits[b] = center_error < 0.01F ? least_rival_score(best, rows.squares[row], rows.errors[row],
-                                                         center_error, rows.chunks)
-                                     : NAN;
-  }
-  __syncwarp();
+  const int hint = earlier == nullptr ? -1 : earlier[min(own, range.count - 1)];
 
-  for (int first = 0; first < padded_centers; first += step_centers) {
-    tile.score(centers, first, scores);
-    HASTEN_UNROLL for (int b = 0; b < 4; ++b) {
-      if (!(largest_of(scores[b]) >= limits[b])) continue;
-      unsigned hits = 0;
-      HASTEN_UNROLL for (int e = 0; e < 8; ++e) hits |= scores[b][e] >= limits[b] ? 1U << e : 0;
-      for (; hits != 0; hits &= hits - 1) {
-        const int e = __ffs(hits) - 1;
-        const int place = atomicAdd(&counts[warp_first + 8 * b + g], 1);
-        if (place < Shortlist::capacity)
-          lists[warp_first + 8 * b + g].centers[place] =
-              first + e / 2 * 8 + threadIdx.x % 4 * 2 + e % 2;
-      }
+  float scores[4][8];
+  for (bool hinted = __all_sync(0xffffffffU, hint >= 0);; hinted = false) {
+    float limits[4] = {-INFINITY, -INFINITY, -INFINITY, -INFINITY};
+    for (int first = 0; !hinted && first < padded_centers; first += step_centers) {
+      tile.score(centers, first, scores);
+      HASTEN_UNROLL for (int b = 0; b < 4; ++b) limits[b] = fmaxf(limits[b], largest_of(scores[b]));
     }
+    HASTEN_UNROLL for (int b = 0; b < 4; ++b) {
+      float known = fmaxf(limits[b], __shfl_xor_sync(0xffffffffU, limits[b], 1));
+      known = fmaxf(known, __shfl_xor_sync(0xffffffffU, known, 2));
+      if (hinted) known = tile.score_one(centers, b, __shfl_sync(0xffffffffU, hint, 8 * b + g));
+      const Index row = first_row + 8 * b + g;
+      // If a centre is beyond float16's range, no list is made, and all centres are settled exactly.
+      const bool lists_row = center_error < 0.01F && row < range.first + range.count;
+      limits[b] = lists_row ? least_rival_score(known, rows.squares[row], rows.errors[row], center_error, rows.chunks) : NAN;
+    }
+    counts[threadIdx.x] = 0;
     __syncwarp();
+
+    for (int first = 0; first < padded_centers; first += step_centers) {
+      tile.score(centers, first, scores);
+      unsigned hits = 0;
+      HASTEN_UNROLL for (int at = 0; at < 32; ++at) hits |= scores[at / 8][at % 8] >= limits[at / 8] ? 1U << at : 0;
+      for (; hits != 0; hits &= hits - 1) {
+        const int at = __ffs(hits) - 1;
+        const int list = first_list + at / 8 * 8;
+        const int place = atomicAdd(&counts[list], 1);
+        if (place < Shortlist::capacity) lists[list].centers[place] = first + at % 8 / 2 * 8 + threadIdx.x % 4 * 2 + at % 2;
+      }
+      __syncwarp();
+    }
+    if (!hinted || !__any_sync(0xffffffffU, counts[threadIdx.x] > Shortlist::capacity)) break;
   }
 
   if (own >= range.count) return;
   const int count = counts[threadIdx.x];
   labels[own] = count == 1 ? lists[threadIdx.x].centers[0] : undecided;
+  if (count == 1) return;
   lists[threadIdx.x].count = count <= Shortlist::capacity ? count : 0;
-  if (count != 1) shortlists[own] = lists[threadIdx.x];
+  for (int word = 0; word <= lists[threadIdx.x].count / 8; ++word) {
+    reinterpret_cast<uint4*>(&shortlists[own])[word] = reinterpret_cast<const uint4*>(&lists[threadIdx.x])[word];
+  }
 }
 
 class HalfStorage {
@@ -260,7 +277,7 @@ class TensorFilter final : public Filter {
                    origin_.data(), scale_, true);
   }
 
-  void run(Range rows, std::int32_t* labels, Shortlist* shortlists) override {
+  void run(Range rows, const std::int32_t* earlier, std::int32_t* labels, Shortlist* shortlists) override {
     const int chunks = rows_.get().chunks;
     const decltype(&shortlist_on_tensor_cores<0>) kernels[] = {
         shortlist_on_tensor_cores<0>, shortlist_on_tensor_cores<1>, shortlist_on_tensor_cores<2>,
@@ -269,7 +286,7 @@ class TensorFilter final : public Filter {
                 ? chunks
                 : 0]<<<static_cast<unsigned>(ceil_div(rows.count, block_threads)), block_threads, 0,
                        static_cast<cudaStream_t>(queue_.stream().native())>>>(
-        rows_.get(), centers_.get(), padded_centers_, rows, labels, shortlists);
+        rows_.get(), centers_.get(), padded_centers_, rows, earlier, labels, shortlists);
     check(cudaGetLastError());
   }
 

@@ -2,7 +2,7 @@
 
 namespace hasten::gpu {
 
-bool tuned_gram(Queue& /*queue*/, const GramJob<float, double>& /*job*/) { return false; }
+Index tuned_gram(Queue& /*queue*/, GramJob<float, double> /*job*/) { return 0; }
 
 std::unique_ptr<Filter> tuned_filter(Queue& /*queue*/, const DenseView& /*X*/,
                                      const ClusteringSetup& /*setup*/) {

@@ -1,4 +1,4 @@
-#include "core/eigen.hpp"
+#include "algorithms/eigen.hpp"
 
 #include <cmath>
 
@@ -8,37 +8,29 @@
 #include "core/phase.hpp"
 #include "core/uninterrupted.hpp"
 
-namespace hasten {
+namespace hasten::algorithms {
 namespace {
 
-using Tridiagonal = SymmetricEigen::Tridiagonal;
+/// Bisection and inverse iteration pay while the pairs that are wanted are few.
+bool are_few(Index count, Index size) { return 4 * count <= size; }
 
-Tridiagonal tridiagonalize(Matrix matrix) {
+std::vector<double> all_values(Tridiagonal form) {
   const Lapack lapack;
-  const int size = lapack_size(matrix.rows());
-  lapack_size(matrix.rows() * matrix.rows());
-  const std::vector<double> zeros(size);
-  Tridiagonal form{std::move(matrix), zeros, zeros, zeros, {}};
-  const int room = 32 * size;
-  const Buffer<double> work(room);
+  const int size = lapack_size(std::ssize(form.diagonal));
   int info = 0;
-  lapack->dsytrd("L", &size, form.reflections.data(), &size, form.diagonal.data(),
-                 form.below.data(), form.factors.data(), work.data(), &room, &info);
-  check_lapack(info, "dsytrd");
-  form.rising_values = form.diagonal;
-  auto below = form.below;
-  lapack->dsterf(&size, form.rising_values.data(), below.data(), &info);
+  lapack->dsterf(&size, form.diagonal.data(), form.below.data(), &info);
   check_lapack(info, "dsterf");
-  return form;
+  return {form.diagonal.rbegin(), form.diagonal.rend()};
 }
 
 struct VectorJob {
   Tridiagonal form;
-  Index count;
+  std::vector<double> rising_values;
 };
 
 /// Empty if it fails, as it can on tight clusters.
-Matrix by_inverse_iteration(const Tridiagonal& form, Index count) {
+Matrix by_inverse_iteration(const Tridiagonal& form, Doubles rising_values) {
+  const Index count = std::ssize(rising_values);
   const Lapack lapack;
   const int size = lapack_size(std::ssize(form.diagonal));
   const int wanted = lapack_size(count);
@@ -49,7 +41,7 @@ Matrix by_inverse_iteration(const Tridiagonal& form, Index count) {
   const Buffer<double> work(Index{5} * size);
   int info = 0;
   lapack->dstein(&size, form.diagonal.data(), form.below.data(), &wanted,
-                 &form.rising_values[size - wanted], block_of.data(), block_end.data(),
+                 rising_values.data(), block_of.data(), block_end.data(),
                  vectors.data(), &size, work.data(), integers.data(), &integers[size], &info);
   return info == 0 && all_finite(vectors.values()) ? vectors : Matrix();
 }
@@ -71,37 +63,47 @@ Matrix by_divide_and_conquer(Tridiagonal& form) {
 }
 
 Matrix tridiagonal_vectors(VectorJob& job) {
+  const Index count = std::ssize(job.rising_values);
   Matrix rising;
-  if (4 * job.count <= std::ssize(job.form.diagonal)) {
-    rising = by_inverse_iteration(job.form, job.count);
-  }
+  if (are_few(count, std::ssize(job.form.diagonal))) rising = by_inverse_iteration(job.form, job.rising_values);
   if (rising.rows() == 0) rising = by_divide_and_conquer(job.form);
-  return Matrix(rising.view().slice_rows(rising.rows() - 1, job.count, -1));
+  return Matrix(rising.view().slice_rows(rising.rows() - 1, count, -1));
 }
 
 }  // namespace
 
-SymmetricEigen::SymmetricEigen(const Context& context, Matrix matrix) : context_(context) {
-  const Phase phase(context, "eigenvalues");
-  const Index size = matrix.rows();
-  if (size == 0) return;
+SymmetricEigen::SymmetricEigen(Backend& backend, Matrix matrix) : backend_(backend), size_(matrix.rows()) {
+  const Phase phase(backend.context, "tridiagonal form");
+  lapack_size(size_ * size_);
   // A power of two keeps every digit, and the squares within range.
   double largest = 0;
   for (const double value : matrix.values()) largest = std::max(largest, std::abs(value));
-  const int exponent = largest > 0 ? std::clamp(std::ilogb(largest), -1000, 1000) : 0;
-  scale(matrix.values(), std::ldexp(1.0, -exponent));
-  form_ = uninterrupted(context, 2 * size * size * size, std::move(matrix),
-                        [](Matrix& input) { return tridiagonalize(std::move(input)); });
-  values_.assign(form_.rising_values.rbegin(), form_.rising_values.rend());
-  scale(values_, std::ldexp(1.0, exponent));
+  if (largest > 0) exponent_ = std::clamp(std::ilogb(largest), -1000, 1000);
+  scale(matrix.values(), std::ldexp(1.0, -exponent_));
+  form_ = backend.factors->tridiagonalize(std::move(matrix));
 }
 
-Matrix SymmetricEigen::vectors(Index count) const {
-  const Phase phase(context_, "eigenvectors");
-  const Index size = std::ssize(values_);
-  if (count == 0) return {0, size};
-  VectorJob job{{{}, {}, form_.diagonal, form_.below, form_.rising_values}, count};
-  Matrix result = uninterrupted(context_, 8 * size * size * count, std::move(job),
+void SymmetricEigen::find_values(Index count) {
+  if (count <= std::ssize(known_values_)) return;
+  const Phase phase(backend_.context, "eigenvalues");
+  // Bisection also shares out among threads, and can be cancelled.
+  const bool bisects = are_few(count, size_) || size_ > 1500;
+  known_values_ = bisects ? backend_.factors->leading_values(form_.T, count) : all_values(form_.T);
+}
+
+std::vector<double> SymmetricEigen::values(Index count) {
+  find_values(count);
+  std::vector<double> result(known_values_.begin(), known_values_.begin() + count);
+  scale(result, std::ldexp(1.0, exponent_));
+  return result;
+}
+
+Matrix SymmetricEigen::vectors(Index count) {
+  if (count == 0) return {0, size_};
+  find_values(count);
+  const Phase phase(backend_.context, "eigenvectors");
+  VectorJob job{form_.T, {known_values_.rend() - count, known_values_.rend()}};
+  Matrix result = uninterrupted(backend_.context, 8 * size_ * size_ * count, std::move(job),
                                 [](VectorJob& input) { return tridiagonal_vectors(input); });
   apply_reflections(result);
   return result;
@@ -116,7 +118,7 @@ void SymmetricEigen::apply_reflections(Matrix& vectors) const {
   const Buffer<double> triangles(groups.count() * width * width);
   const auto reflections_from = [&](Index i) { return &form_.reflections.row(i)[i + 1]; };
   const Index group_cost = Index{size} * width * width / 8;
-  parallel_for(context_, chunks_by_cost(groups.count(), group_cost), [&](Range range, int) {
+  parallel_for(backend_.context, chunks_by_cost(groups.count(), group_cost), [&](Range range, int) {
     for (Index g = range.first; g < range.end(); ++g) {
       const int length = lapack_size(size - 1 - groups[g].first);
       const int count = lapack_size(groups[g].count);
@@ -125,11 +127,11 @@ void SymmetricEigen::apply_reflections(Matrix& vectors) const {
     }
   });
   const Chunks panels{vectors.rows(), vectors.rows() <= 128 ? 32 : 64};
-  parallel_for(context_, panels, [&](Range panel, int) {
+  parallel_for(backend_.context, panels, [&](Range panel, int) {
     const int rows = lapack_size(panel.count);
     const Buffer<double> work(panel.count * width);
     for (Index g = groups.count() - 1; g >= 0; --g) {
-      checkpoint(context_);
+      checkpoint(backend_.context);
       const int length = lapack_size(size - 1 - groups[g].first);
       const int count = lapack_size(groups[g].count);
       lapack->dlarfb("L", "N", "F", "C", &length, &rows, &count, reflections_from(groups[g].first),
@@ -139,4 +141,4 @@ void SymmetricEigen::apply_reflections(Matrix& vectors) const {
   });
 }
 
-}  // namespace hasten
+}  // namespace hasten::algorithms

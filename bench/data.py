@@ -1,0 +1,28 @@
+"""Data that needs no download: scikit-learn's photographs, and tables from fixed seeds."""
+
+import numpy as np
+import scipy.sparse as sp
+
+
+def patches(rows, side, dtype=np.float32):
+    """Square colour patches of the two photographs."""
+    from sklearn.datasets import load_sample_images
+    from sklearn.feature_extraction.image import extract_patches_2d
+
+    photographs = load_sample_images().images
+    cut = [extract_patches_2d(p, (side, side), max_patches=rows // 2, random_state=0) for p in photographs]
+    return np.stack(cut, axis=1).reshape(rows, -1).astype(dtype) / 255
+
+
+def correlated(rows, columns, dtype=np.float64):
+    """Normal values, each column mixed with the one before it."""
+    X = np.random.default_rng(0).standard_normal((rows, columns), np.float32)
+    X[:, 1:] += 0.5 * X[:, :-1]
+    return X.astype(dtype, copy=False)
+
+
+def counts(rows, columns, per_row):
+    """Sparse word counts, with frequencies after Zipf's law."""
+    words = (columns ** np.random.default_rng(0).random(rows * per_row)).astype(np.int32) - 1
+    documents = np.arange(rows, dtype=np.int32).repeat(per_row)
+    return sp.csr_matrix((np.ones(len(words)), (documents, words)), (rows, columns))

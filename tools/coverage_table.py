@@ -1,0 +1,42 @@
+"""Prints docs/coverage.md, from the adapters."""
+
+from hasten._dropin.catalog import CATALOG
+from hasten._dropin.installer import load_adapter, replacements
+
+HEAD = """\
+# What is accelerated
+
+<!-- Written by `make docs`. -->
+
+Each listed method runs in Hasten's own code. Dense input runs on the CPU, CUDA and SYCL. Sparse
+input runs on the CPU, wherever scikit-learn accepts it.
+
+| Estimator | Methods | Dense | Sparse | Left to scikit-learn |
+|---|---|---|---|---|"""
+
+TAIL = """\
+| `hasten.stats` | `covariance`, `summarize` | CPU, CUDA, SYCL | CPU | |
+
+A call falls back to scikit-learn, and is recorded with the reason, if:
+
+- the data is float16 (the scalers and `EmpiricalCovariance`) or long double (`Normalizer` and
+  `EmpiricalCovariance`), which scikit-learn would keep;
+- sample weights are negative, or a `RandomState` is not based on MT19937;
+- values are too large to square in float64, or NaN gets past `assume_finite=True`;
+- a sparse matrix has 2^31 rows or columns, or more;
+- array API dispatch is on, and X is a host array of a library other than NumPy;
+- `IncrementalPCA.fit` has a first batch with fewer rows than `n_components`;
+- a subclass or an instance replaces a helper that Hasten would bypass, or a fitted attribute is no
+  longer a NumPy array of its shape;
+- the installed scikit-learn has a parameter, method or signature that Hasten does not know."""
+
+
+def row(name):
+    adapter, methods = load_adapter(name), set(replacements(name)[1])
+    native = methods & {*adapter.methods, *adapter.composites.split()}
+    cells = [", ".join(f"`{method}`" for method in sorted(group)) for group in (native, methods - native)]
+    return f"| `{name}` | {cells[0]} | CPU, CUDA, SYCL | {'CPU' if adapter.sparse else ''} | {cells[1]} |"
+
+
+if __name__ == "__main__":
+    print(HEAD, *map(row, CATALOG), TAIL, sep="\n")
