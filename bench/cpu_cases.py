@@ -105,4 +105,6 @@ def iris_fits(_):
 def one_row(_):
     model, X = iris_pipeline()
     model.fit(X)
-    return lambda: [model.predict(row) for row in X[:, None]], lambda found: np.bincount(np.ravel(found)).max()
+    return lambda: [model.predict(row) for row in X[:, None]], lambda found: np.bincount(
+        np.ravel(found)
+    ).max()

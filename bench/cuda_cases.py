@@ -19,7 +19,9 @@ def kmeans(contender):
         centers = X[:1000]
         for _ in range(20):
             offsets = centers.square().sum(1) / -2
-            labels = torch.cat([torch.addmm(offsets, part, centers.T).argmax(1) for part in X.split(500_000)])
+            labels = torch.cat(
+                [torch.addmm(offsets, part, centers.T).argmax(1) for part in X.split(500_000)]
+            )
             sizes = torch.bincount(labels, minlength=1000).clamp(min=1)
             centers = torch.zeros_like(centers).index_add_(0, labels, X) / sizes[:, None]
         return centers.cpu().numpy()

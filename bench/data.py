@@ -10,7 +10,10 @@ def patches(rows, side, dtype=np.float32):
     from sklearn.feature_extraction.image import extract_patches_2d
 
     photographs = load_sample_images().images
-    cut = [extract_patches_2d(p, (side, side), max_patches=rows // 2, random_state=0) for p in photographs]
+    cut = [
+        extract_patches_2d(p, (side, side), max_patches=rows // 2, random_state=0)
+        for p in photographs
+    ]
     return np.stack(cut, axis=1).reshape(rows, -1).astype(dtype) / 255
 
 

@@ -42,7 +42,12 @@ def measure(device, case, contender):
         result = work()
         times.append(time.perf_counter() - start)
         added = added or resident_mb("VmHWM") - before
-    return {"seconds": min(times), "mb": added, "quality": float(quality(result)), "version": version}
+    return {
+        "seconds": min(times),
+        "mb": added,
+        "quality": float(quality(result)),
+        "version": version,
+    }
 
 
 if __name__ == "__main__":

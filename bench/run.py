@@ -14,12 +14,19 @@ import sys
 from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
-NAMES = {"sklearn": "scikit-learn", "sklearnex": "scikit-learn-intelex", "torch": "PyTorch", "hasten": "Hasten"}
+NAMES = {
+    "sklearn": "scikit-learn",
+    "sklearnex": "scikit-learn-intelex",
+    "torch": "PyTorch",
+    "hasten": "Hasten",
+}
 
 
 def measure(device, case, contender):
     python = os.environ.get(f"PYTHON_{contender.upper()}", sys.executable)
-    done = subprocess.run([python, HERE / "measure.py", device, case, contender], capture_output=True, text=True)
+    done = subprocess.run(
+        [python, HERE / "measure.py", device, case, contender], capture_output=True, text=True
+    )
     if done.returncode:
         print(f"{contender} failed on {case}:\n{done.stderr}", file=sys.stderr)
         if contender == "hasten":
@@ -27,25 +34,35 @@ def measure(device, case, contender):
         return None
     row = json.loads(done.stdout.splitlines()[-1])
     if row:
-        print(f"{case:18}{contender:10}{row['seconds']:8.3f} s{row['mb']:6.0f} MB  {row['quality']:.7g}", flush=True)
+        figures = f"{row['seconds']:8.3f} s{row['mb']:6.0f} MB  {row['quality']:.7g}"
+        print(f"{case:18}{contender:10}{figures}", flush=True)
     return row
 
 
 def hardware(device):
     if device == "cuda":
-        return subprocess.check_output(["nvidia-smi", "--query-gpu=name", "--format=csv,noheader"], text=True).splitlines()[0]
+        return subprocess.check_output(
+            ["nvidia-smi", "--query-gpu=name", "--format=csv,noheader"], text=True
+        ).splitlines()[0]
     from hasten import _core
 
     model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
-    return f"{_core.default_threads()} cores of {model[1] if model else 'a CPU'} ({_core.instruction_set()})"
+    name = model[1] if model else "a CPU"
+    return f"{_core.default_threads()} cores of {name} ({_core.instruction_set()})"
 
 
 def speed_ups(rows):
-    return {peer: row["seconds"] / rows["hasten"]["seconds"] for peer, row in rows.items() if peer != "hasten"}
+    return {
+        peer: row["seconds"] / rows["hasten"]["seconds"]
+        for peer, row in rows.items()
+        if peer != "hasten"
+    }
 
 
 def table(results, device):
-    versions = {NAMES[name]: row["version"] for rows in results.values() for name, row in rows.items()}
+    versions = {
+        NAMES[name]: row["version"] for rows in results.values() for name, row in rows.items()
+    }
     memory = device == "cpu"
     lines = [
         f"On {hardware(device)}, with {', '.join(map(' '.join, versions.items()))}.",
@@ -56,7 +73,14 @@ def table(results, device):
     for title, rows in results.items():
         for place, (name, row) in enumerate(rows.items()):
             ratio = f"{speed_ups(rows)[name]:.1f}" if name != "hasten" else ""
-            cells = ["" if place else title, NAMES[name], f"{row['seconds']:.3f}", ratio, *[f"{row['mb']:.0f}"] * memory, f"{row['quality']:.7g}"]
+            cells = [
+                "" if place else title,
+                NAMES[name],
+                f"{row['seconds']:.3f}",
+                ratio,
+                *[f"{row['mb']:.0f}"] * memory,
+                f"{row['quality']:.7g}",
+            ]
             lines.append(f"| {' | '.join(cells)} |")
     return "\n".join(lines)
 
@@ -71,8 +95,19 @@ def chart(results, device, path):
     for place, peer in enumerate(peers):
         ratios = [speed_ups(rows).get(peer, float("nan")) for rows in results.values()]
         places = [i - 0.4 + height * (place + 0.5) for i in range(len(results))]
-        axes.bar_label(axes.barh(places, ratios, height, label=f"against {NAMES[peer]}"), fmt="%.1f", padding=2, fontsize=8)
-    axes.set(xscale="log", xlabel="Hasten's speed-up", title=hardware(device), yticks=range(len(results)), yticklabels=list(results))
+        axes.bar_label(
+            axes.barh(places, ratios, height, label=f"against {NAMES[peer]}"),
+            fmt="%.1f",
+            padding=2,
+            fontsize=8,
+        )
+    axes.set(
+        xscale="log",
+        xlabel="Hasten's speed-up",
+        title=hardware(device),
+        yticks=range(len(results)),
+        yticklabels=list(results),
+    )
     axes.set_xlim(0.8, 1.4 * axes.get_xlim()[1])
     axes.axvline(1, color="black", linewidth=0.8)
     axes.xaxis.set_major_formatter("{x:g}")
@@ -86,7 +121,9 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("patterns", nargs="*", help="cases to run; with any, nothing is written")
     parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu")
-    parser.add_argument("--output", type=Path, default=HERE.parent / "docs", help="the folder of benchmarks.md")
+    parser.add_argument(
+        "--output", type=Path, default=HERE.parent / "docs", help="the folder of benchmarks.md"
+    )
     options = parser.parse_args()
     suite, results = importlib.import_module(f"{options.device}_cases"), {}
     for case, (title, _) in suite.CASES.items():
@@ -96,9 +133,13 @@ def main():
     if options.patterns:
         return
     marker = f"<!-- {options.device} -->"
-    before, _, after = (HERE.parent / "docs" / "benchmarks.md").read_text(encoding="utf-8").split(marker)
+    before, _, after = (
+        (HERE.parent / "docs" / "benchmarks.md").read_text(encoding="utf-8").split(marker)
+    )
     section = f"\n{table(results, options.device)}\n"
-    (options.output / "benchmarks.md").write_text(marker.join([before, section, after]), encoding="utf-8")
+    (options.output / "benchmarks.md").write_text(
+        marker.join([before, section, after]), encoding="utf-8"
+    )
     chart(results, options.device, options.output / f"speed-{options.device}.png")
 
 

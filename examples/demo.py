@@ -26,7 +26,9 @@ def draw(runs, path):
     figure = Figure(figsize=(11, 7.8), layout="constrained")
     for column, (name, run) in zip(figure.subplots(2, 2).T, runs.items(), strict=True):
         colours = run["words"].reshape(-1, 64, 3).mean(1).clip(0, 1)
-        for axes, picture in zip(column, colours[run["labels"]].reshape(*PATCH_GRID, 3), strict=True):
+        for axes, picture in zip(
+            column, colours[run["labels"]].reshape(*PATCH_GRID, 3), strict=True
+        ):
             axes.imshow(picture)
             axes.set_axis_off()
         column[0].set_title(f"{name}: {run['seconds']:.2f} s")
@@ -37,9 +39,12 @@ def draw(runs, path):
 
 if __name__ == "__main__":
     stock, ours = run(), run("-m", "hasten", "--report")
-    print(f"scikit-learn {stock['seconds']:.2f} s, Hasten {ours['seconds']:.2f} s: {stock['seconds'] / ours['seconds']:.1f} times as fast")
-    print(f"equal labels: {np.sum(stock['labels'] == ours['labels']):,} of {len(ours['labels']):,}")
-    print(f"largest difference in a component: {abs(stock['components'] - ours['components']).max():.1e}")
+    theirs, mine = stock["seconds"], ours["seconds"]
+    same = stock["labels"] == ours["labels"]
+    gap = abs(stock["components"] - ours["components"]).max()
+    print(f"scikit-learn {theirs:.2f} s, Hasten {mine:.2f} s: {theirs / mine:.1f} times as fast")
+    print(f"equal labels: {same.sum():,} of {same.size:,}")
+    print(f"largest difference in a component: {gap:.1e}")
     print(f"relative difference in inertia: {abs(ours['inertia'] / stock['inertia'] - 1):.1e}")
     picture = sys.argv[1] if len(sys.argv) > 1 else "demo.png"
     draw({"scikit-learn": stock, "Hasten": ours}, picture)

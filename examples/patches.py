@@ -30,4 +30,11 @@ print(f"{len(X):,} patches in {seconds:.2f} s")
 print(f"variance kept {pca.explained_variance_ratio_.sum():.8f}, inertia {kmeans.inertia_:.9g}")
 if len(sys.argv) > 1:
     words = scaler.inverse_transform(pca.inverse_transform(kmeans.cluster_centers_))
-    np.savez(sys.argv[1], seconds=seconds, labels=labels, words=words, components=pca.components_, inertia=kmeans.inertia_)
+    np.savez(
+        sys.argv[1],
+        seconds=seconds,
+        labels=labels,
+        words=words,
+        components=pca.components_,
+        inertia=kmeans.inertia_,
+    )

@@ -1,6 +1,6 @@
 """Checks the layers' includes, and that no instruction set shares code with another.
 
-    python tools/check_structure.py [build folder]
+python tools/check_structure.py [build folder]
 """
 
 import re
@@ -24,10 +24,14 @@ MAY_INCLUDE = {
 
 
 def misplaced_includes():
-    for path in sorted(p for top in ("include", "src", "bindings") for p in (ROOT / top).rglob("*.*")):
+    for path in sorted(
+        p for top in ("include", "src", "bindings") for p in (ROOT / top).rglob("*.*")
+    ):
         name = path.relative_to(ROOT).as_posix()
         allowed = next((v for layer, v in MAY_INCLUDE.items() if name.startswith(layer + "/")), ())
-        for header in re.findall(r'^#include "(.+)"', path.read_text(encoding="utf-8"), re.MULTILINE):
+        for header in re.findall(
+            r'^#include "(.+)"', path.read_text(encoding="utf-8"), re.MULTILINE
+        ):
             if not any(header == layer or header.startswith(layer + "/") for layer in allowed):
                 yield f"{name} must not include {header}"
 

@@ -34,8 +34,11 @@ A call falls back to scikit-learn, and is recorded with the reason, if:
 def row(name):
     adapter, methods = load_adapter(name), set(replacements(name)[1])
     native = methods & {*adapter.methods, *adapter.composites.split()}
-    cells = [", ".join(f"`{method}`" for method in sorted(group)) for group in (native, methods - native)]
-    return f"| `{name}` | {cells[0]} | CPU, CUDA, SYCL | {'CPU' if adapter.sparse else ''} | {cells[1]} |"
+    cells = [
+        ", ".join(f"`{method}`" for method in sorted(group)) for group in (native, methods - native)
+    ]
+    sparse = "CPU" if adapter.sparse else ""
+    return f"| `{name}` | {cells[0]} | CPU, CUDA, SYCL | {sparse} | {cells[1]} |"
 
 
 if __name__ == "__main__":

@@ -16,7 +16,7 @@ for step in ${@:-build kernels estimators bench}; do
       build/cuda/hasten_tests cpu || status=1
       build/cuda/hasten_tests cuda || status=1 ;;
     estimators)
-      HASTEN_TEST_DEVICE=cuda python3 -m pytest -q --tb=line --disable-warnings -n 6 tests/devices \
+      HASTEN_TEST_DEVICE=cuda python3 -m pytest -q --tb=line --disable-warnings -p no:benchmark -n 6 tests/devices \
         tests/python/test_{kmeans,pca,scalers,statistics,input}.py || status=1 ;;
     bench) python3 bench/run.py --device cuda --output "${BENCH_OUTPUT:-docs}" || status=1 ;;
     *) echo "unknown step: $step" && exit 2 ;;

@@ -13,18 +13,38 @@ TOOLS = Path(sys.executable).parent
 
 
 def tidy(source):
-    done = subprocess.run([TOOLS / "clang-tidy", "--quiet", "-p", BUILD / "chosen", source], capture_output=True, text=True)
-    print(done.stdout, done.stderr if done.returncode and not done.stdout else "", sep="", end="", flush=True)
+    done = subprocess.run(
+        [TOOLS / "clang-tidy", "--quiet", "-p", BUILD / "chosen", source],
+        capture_output=True,
+        text=True,
+    )
+    print(
+        done.stdout,
+        done.stderr if done.returncode and not done.stdout else "",
+        sep="",
+        end="",
+        flush=True,
+    )
     return done.returncode
 
 
 if __name__ == "__main__":
-    options = ["-DHASTEN_TESTS=ON", "-DCMAKE_DISABLE_PRECOMPILE_HEADERS=ON", f"-DPython_EXECUTABLE={sys.executable}"]
-    subprocess.run([TOOLS / "cmake", "-S", ROOT, "-B", BUILD, "--log-level=WARNING", *options], check=True)
+    options = [
+        "-DHASTEN_TESTS=ON",
+        "-DCMAKE_DISABLE_PRECOMPILE_HEADERS=ON",
+        f"-DPython_EXECUTABLE={sys.executable}",
+    ]
+    subprocess.run(
+        [TOOLS / "cmake", "-S", ROOT, "-B", BUILD, "--log-level=WARNING", *options], check=True
+    )
     commands = json.loads((BUILD / "compile_commands.json").read_text())
     # Of a file that is compiled once per instruction set, the first form is checked.
     ours = [ROOT / folder for folder in ("src", "bindings", "tests")]
-    chosen = {c["file"]: c for c in reversed(commands) if any(Path(c["file"]).is_relative_to(f) for f in ours)}
+    chosen = {
+        c["file"]: c
+        for c in reversed(commands)
+        if any(Path(c["file"]).is_relative_to(f) for f in ours)
+    }
     (BUILD / "chosen").mkdir(exist_ok=True)
     (BUILD / "chosen" / "compile_commands.json").write_text(json.dumps(list(chosen.values())))
     with ThreadPoolExecutor(os.cpu_count()) as pool:

@@ -34,7 +34,7 @@ struct KMeansParameters {
   /// Optional; costs a pass over the data per iteration.
   std::function<void(const KMeansEvent&)> observer{};
   /// Optional: picks the `count` rows with the largest distances, in the order in which they refill
-  /// empty clusters. By default the farthest comes first.
+  /// empty clusters. By default, and for up to 16 of over 2^20 rows, the farthest comes first.
   std::function<std::vector<Index>(Doubles squared_distances, Index count)> pick_farthest{};
 };
 

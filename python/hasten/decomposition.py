@@ -1,4 +1,4 @@
-"""Accelerated subclasses of `sklearn.decomposition`'s estimators, for use without a global patch."""
+"""Accelerated subclasses of `sklearn.decomposition`'s estimators, which need no patch."""
 
 from hasten._dropin.subclasses import subclass
 

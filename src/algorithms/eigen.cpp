@@ -40,9 +40,9 @@ Matrix by_inverse_iteration(const Tridiagonal& form, Doubles rising_values) {
   const Buffer<int> integers(Index{2} * size);
   const Buffer<double> work(Index{5} * size);
   int info = 0;
-  lapack->dstein(&size, form.diagonal.data(), form.below.data(), &wanted,
-                 rising_values.data(), block_of.data(), block_end.data(),
-                 vectors.data(), &size, work.data(), integers.data(), &integers[size], &info);
+  lapack->dstein(&size, form.diagonal.data(), form.below.data(), &wanted, rising_values.data(),
+                 block_of.data(), block_end.data(), vectors.data(), &size, work.data(),
+                 integers.data(), &integers[size], &info);
   return info == 0 && all_finite(vectors.values()) ? vectors : Matrix();
 }
 
@@ -65,14 +65,16 @@ Matrix by_divide_and_conquer(Tridiagonal& form) {
 Matrix tridiagonal_vectors(VectorJob& job) {
   const Index count = std::ssize(job.rising_values);
   Matrix rising;
-  if (are_few(count, std::ssize(job.form.diagonal))) rising = by_inverse_iteration(job.form, job.rising_values);
+  if (are_few(count, std::ssize(job.form.diagonal)))
+    rising = by_inverse_iteration(job.form, job.rising_values);
   if (rising.rows() == 0) rising = by_divide_and_conquer(job.form);
   return Matrix(rising.view().slice_rows(rising.rows() - 1, count, -1));
 }
 
 }  // namespace
 
-SymmetricEigen::SymmetricEigen(Backend& backend, Matrix matrix) : backend_(backend), size_(matrix.rows()) {
+SymmetricEigen::SymmetricEigen(Backend& backend, Matrix matrix)
+    : backend_(backend), size_(matrix.rows()) {
   const Phase phase(backend.context, "tridiagonal form");
   lapack_size(size_ * size_);
   // A power of two keeps every digit, and the squares within range.

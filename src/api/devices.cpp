@@ -20,16 +20,23 @@ struct LoadedModule {
   std::vector<DeviceInfo> devices;
   std::string reason;  ///< Why there are no devices.
   long process = os::process_id();
+  bool started_before_fork = false;
 
   explicit LoadedModule(DeviceKind kind) {
     void* entry = os::load_module_symbol("hasten_" + name_of(kind), "hasten_gpu_module", reason);
     if (entry == nullptr) return;
     module = reinterpret_cast<const GpuModule* (*)()>(entry)();
-    devices = module->devices(reason);
+    try {
+      devices = module->devices(reason);
+    } catch (const Unsupported&) {
+      started_before_fork = true;  // By another library.
+    }
   }
 
   /// GPU drivers do not survive `fork`.
-  [[nodiscard]] bool inherited() const { return !devices.empty() && process != os::process_id(); }
+  [[nodiscard]] bool inherited() const {
+    return started_before_fork || (!devices.empty() && process != os::process_id());
+  }
 };
 
 const LoadedModule& module_of(DeviceKind kind) {
@@ -51,7 +58,8 @@ const LoadedModule& module_of(DeviceKind kind) {
 
 const GpuModule& module_for(Device device) {
   const LoadedModule& loaded = module_of(device.kind);
-  if (std::ranges::count(loaded.devices, device, &DeviceInfo::device) == 0) {
+  if (!loaded.started_before_fork &&
+      std::ranges::count(loaded.devices, device, &DeviceInfo::device) == 0) {
     throw_missing(to_string(device), loaded.reason);
   }
   if (loaded.inherited()) {
@@ -80,6 +88,7 @@ Device find_device(const std::string& name) {
   for (const DeviceKind kind : {DeviceKind::cuda, DeviceKind::sycl}) {
     const std::string family = name_of(kind);
     if (!name.starts_with(family)) continue;
+    if (module_of(kind).started_before_fork) return {kind, 0};  // Its first use will step down.
     auto candidates = module_of(kind).devices;
     std::ranges::stable_partition(candidates, &DeviceInfo::is_gpu);
     for (const DeviceInfo& info : candidates) {

@@ -30,4 +30,12 @@ std::vector<T> gather_from_ranks(const Context& context, std::vector<T> values) 
   return values;
 }
 
+/// The same for many values: one rank's stay where they are, and several ranks' go to `storage`.
+template <class T>
+std::span<const T> gather_from_ranks(const Context& context, std::span<T> values,
+                                     std::vector<T>& storage) {
+  if (context.communicator->size() == 1) return values;
+  return storage = gather_from_ranks(context, std::vector(values.begin(), values.end()));
+}
+
 }  // namespace hasten

@@ -25,6 +25,42 @@ struct BlasOperand {
   }
 };
 
+/// The inverse of L, for a positive definite matrix L Lᵀ with L lower triangular.
+Matrix inverse_cholesky(const Context& context, Matrix matrix) {
+  const Index operations = matrix.rows() * matrix.rows() * matrix.rows();
+  return uninterrupted(context, operations, std::move(matrix), [](Matrix& input) {
+    const Lapack lapack;
+    const int size = lapack_size(input.rows());
+    int info = 0;
+    lapack->dpotrf("U", &size, input.data(), &size, &info);
+    check_lapack(info, "dpotrf");
+    lapack->dtrtri("U", "N", &size, input.data(), &size, &info);
+    check_lapack(info, "dtrtri");
+    for (Index i = 0; i < size; ++i) std::ranges::fill(input.row(i).subspan(i + 1), 0);
+    return std::move(input);
+  });
+}
+
+Matrix by_householder(const Context& context, Matrix vectors) {
+  const Index operations = 4 * vectors.rows() * vectors.rows() * vectors.columns();
+  return uninterrupted(context, operations, std::move(vectors), [](Matrix& matrix) {
+    const Lapack lapack;
+    const int length = lapack_size(matrix.columns());
+    const int count = lapack_size(matrix.rows());
+    const int room = 64 * std::max(count, 1);
+    const Buffer<double> reflectors(count);
+    const Buffer<double> work(room);
+    int info = 0;
+    lapack->dgeqrf(&length, &count, matrix.data(), &length, reflectors.data(), work.data(), &room,
+                   &info);
+    check_lapack(info, "dgeqrf");
+    lapack->dorgqr(&length, &count, &count, matrix.data(), &length, reflectors.data(), work.data(),
+                   &room, &info);
+    check_lapack(info, "dorgqr");
+    return std::move(matrix);
+  });
+}
+
 }  // namespace
 
 double dot(Doubles a, Doubles b) {
@@ -68,8 +104,8 @@ void add_product(const Context& context, Matrix& target, const DenseView& a, con
                  double factor) {
   if (a.columns == 0) return;
   const Lapack lapack;
-  const Chunks rows{a.rows, 256};
-  const Chunks columns{b.columns, 512};
+  const Chunks rows{a.rows, 128};
+  const Chunks columns{b.columns, a.rows * b.columns < (1 << 18) && a.rows > 16 ? 128 : 512};
   const Chunks depths{a.columns, 4096};
   parallel_for(context, rows.count() * columns.count(), [&](Index task, int) {
     const Range i = rows[task / columns.count()];
@@ -95,24 +131,39 @@ Matrix product(const Context& context, const DenseView& a, const DenseView& b) {
   return result;
 }
 
+Whitening whitening(const Context& context, Matrix gram) {
+  const Index size = gram.rows();
+  std::vector<double> squares(size);
+  for (Index i = 0; i < size; ++i) {
+    squares[i] = gram(i, i);
+    for (Index j = 0; j < size && squares[i] == 0; ++j) gram(i, j) = gram(j, i) = 0;
+    // The small excess keeps the matrix positive definite.
+    gram(i, i) = squares[i] > 0 ? squares[i] * (1 + 2e-15 * static_cast<double>(size + 16)) : 1;
+  }
+  Whitening result{inverse_cholesky(context, std::move(gram))};
+  for (Index i = 0; i < size; ++i) {
+    if (squares[i] == 0) result.mix(i, i) = 0;
+    double row = 0;
+    for (Index j = 0; j <= i; ++j) row += result.mix(i, j) * result.mix(i, j) * squares[j];
+    result.amplification = std::max(result.amplification, row);
+  }
+  return result;
+}
+
 Matrix orthonormalize(const Context& context, Matrix vectors) {
-  const Index operations = 4 * vectors.rows() * vectors.rows() * vectors.columns();
-  return uninterrupted(context, operations, std::move(vectors), [](Matrix& matrix) {
-    const Lapack lapack;
-    const int length = lapack_size(matrix.columns());
-    const int count = lapack_size(matrix.rows());
-    const int room = 64 * std::max(count, 1);
-    const Buffer<double> reflectors(count);
-    const Buffer<double> work(room);
-    int info = 0;
-    lapack->dgeqrf(&length, &count, matrix.data(), &length, reflectors.data(), work.data(), &room,
-                   &info);
-    check_lapack(info, "dgeqrf");
-    lapack->dorgqr(&length, &count, &count, matrix.data(), &length, reflectors.data(), work.data(),
-                   &room, &info);
-    check_lapack(info, "dorgqr");
-    return std::move(matrix);
-  });
+  // Products share out among threads, which Householder's method does not; but they need vectors
+  // that are far from dependent.
+  while (vectors.rows() > 32) {
+    Matrix gram = product(context, vectors.view(), vectors.view().transposed());
+    bool in_range = true;
+    for (Index i = 0; i < gram.rows(); ++i) in_range &= gram(i, i) > 1e-250 && gram(i, i) < 1e250;
+    if (!in_range) break;
+    const Whitening step = whitening(context, std::move(gram));
+    if (!(step.amplification < 1e8)) break;
+    vectors = product(context, step.mix.view(), vectors.view());
+    if (step.is_exact()) return vectors;
+  }
+  return by_householder(context, std::move(vectors));
 }
 
 Matrix orthonormalize_against(const Context& context, Matrix vectors, const DenseView& basis) {
@@ -134,22 +185,13 @@ Matrix orthonormalize_against(const Context& context, Matrix vectors, const Dens
   return vectors;
 }
 
-Matrix inverse_cholesky(const Context& context, Matrix matrix) {
-  const Index operations = matrix.rows() * matrix.rows() * matrix.rows();
-  return uninterrupted(context, operations, std::move(matrix), [](Matrix& input) {
-    const Lapack lapack;
-    const int size = lapack_size(input.rows());
-    int info = 0;
-    lapack->dpotrf("U", &size, input.data(), &size, &info);
-    check_lapack(info, "dpotrf");
-    lapack->dtrtri("U", "N", &size, input.data(), &size, &info);
-    check_lapack(info, "dtrtri");
-    for (Index i = 0; i < size; ++i) std::ranges::fill(input.row(i).subspan(i + 1), 0);
-    return std::move(input);
-  });
-}
-
 Svd svd(const Context& context, Matrix matrix) {
+  if (matrix.rows() > 32 && matrix.columns() > 2 * matrix.rows()) {
+    const Matrix basis = orthonormalize(context, matrix);
+    Svd result = svd(context, product(context, matrix.view(), basis.view().transposed()));
+    result.right = product(context, result.right.view(), basis.view());
+    return result;
+  }
   const Index operations = 20 * matrix.rows() * matrix.rows() * matrix.columns();
   return uninterrupted(context, operations, std::move(matrix), [](Matrix& input) {
     const Lapack lapack;

@@ -27,11 +27,20 @@ Matrix product(const Context& context, const DenseView& a, const DenseView& b);
 /// Orthonormal rows whose first i span the first i of `vectors`, even if those are dependent.
 Matrix orthonormalize(const Context& context, Matrix vectors);
 
+/// The step of Cholesky QR that goes with a Gram matrix.
+struct Whitening {
+  Matrix mix;  ///< Lower triangular; times the vectors, it gives orthonormal ones.
+  /// The loss of orthogonality that remains, in rounding errors.
+  double amplification = 0;
+
+  [[nodiscard]] bool is_exact() const { return amplification < 4; }
+};
+
+/// A vector whose diagonal entry is zero is dropped: its row and column of the mix are zero.
+Whitening whitening(const Context& context, Matrix gram);
+
 /// Makes `vectors` orthonormal, and orthogonal to the orthonormal rows of `basis`.
 Matrix orthonormalize_against(const Context& context, Matrix vectors, const DenseView& basis);
-
-/// The inverse of L, for a positive definite matrix L Lᵀ with L lower triangular.
-Matrix inverse_cholesky(const Context& context, Matrix matrix);
 
 /// matrix = leftᵀ diag(values) right, with the values falling.
 struct Svd {

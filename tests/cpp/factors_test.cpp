@@ -25,7 +25,8 @@ KERNEL_TEST(the_tridiagonal_form_is_similar_to_the_matrix) {
     const Doubles x = probe.row(0);
     std::vector<double> image(size);
     for (Index i = 0; i < size; ++i) {
-      image[i] = form.T.diagonal[i] * x[i] + (i > 0 ? form.T.below[i - 1] * x[i - 1] : 0) + (i + 1 < size ? form.T.below[i] * x[i + 1] : 0);
+      image[i] = form.T.diagonal[i] * x[i] + (i > 0 ? form.T.below[i - 1] * x[i - 1] : 0) +
+                 (i + 1 < size ? form.T.below[i] * x[i + 1] : 0);
     }
     const auto expected = reflect(form, image);
     const auto turned = reflect(form, {x.begin(), x.end()});
@@ -39,7 +40,8 @@ KERNEL_TEST(bisection_finds_known_eigenvalues) {
   Tridiagonal second_difference{std::vector<double>(size, 2), std::vector<double>(size, -1)};
   second_difference.below.back() = 0;
   const auto values = backend.factors->leading_values(second_difference, 61);
-  for (int k = 0; k < 61; ++k) CHECK_NEAR(values[k], 2 + 2 * std::cos(M_PI * (k + 1) / (size + 1)), 1e-14);
+  for (int k = 0; k < 61; ++k)
+    CHECK_NEAR(values[k], 2 + 2 * std::cos(M_PI * (k + 1) / (size + 1)), 1e-14);
   const auto repeated = backend.factors->leading_values({{1, 0, 1, -1}, {0, 0, 0, 0}}, 4);
   for (int k = 0; k < 4; ++k) CHECK_NEAR(repeated[k], std::min(1, 2 - k), 1e-15);
 }

@@ -19,7 +19,8 @@ std::vector<Case> hard_cases() {
   cases.push_back({random_matrix({5, 1}, 1), 1, true});
   cases.push_back({random_matrix({1100, 9}, 2, 1, 0.5), 37, true});
   cases.push_back({random_matrix({1100, 130}, 3, 1e4), 21, false});
-  cases.push_back({random_matrix({600, 2}, 4), 50, false});
+  cases.push_back({random_matrix({90, 150}, 3, 5), 5, true});
+  cases.push_back({random_matrix({600, 2}, 4), 150, false});
   for (double& value : cases.back().values.values()) value = std::round(4 * value);
   for (const Index columns : {40, 100}) {
     cases.push_back({random_matrix({1030, columns}, 5), 18, false});

@@ -50,10 +50,10 @@ KERNEL_TEST(gram_matches_a_plain_loop) {
 }
 
 KERNEL_TEST(gram_and_cross_take_sparse_rows) {
-  for (const Shape shape : {Shape{3, 2}, {3000, 30}, {150, 900}}) {
+  for (const Shape shape : {Shape{3, 2}, {3000, 30}, {150, 900}, {91, 259}}) {
     const Matrix values = random_matrix(shape, 2, 1, 0.7);
     const Matrix shift = random_matrix({1, shape.columns}, 3);
-    const Matrix factors = random_matrix({shape.rows, shape.columns == 30 ? 5 : 70}, 4);
+    const Matrix factors = random_matrix({shape.rows, shape.columns % 100 > 10 ? 3 : 70}, 4);
     const Matrix expected =
         plain_product(transposed(factors), transposed(shifted(values, shift.row(0))));
     for_each_form(backend, values, true, [&](const Table& X) {
@@ -72,8 +72,11 @@ KERNEL_TEST(gram_and_cross_take_sparse_rows) {
 }
 
 KERNEL_TEST(projection_matches_a_plain_loop) {
-  for (const auto& [shape, width] :
-       {std::pair<Shape, Index>{{1, 1}, 1}, {{2, 37}, 5}, {{301, 19}, 50}, {{70, 600}, 9}}) {
+  for (const auto& [shape, width] : {std::pair<Shape, Index>{{1, 1}, 1},
+                                     {{2, 37}, 5},
+                                     {{301, 19}, 50},
+                                     {{70, 600}, 9},
+                                     {{33, 259}, 3}}) {
     const Matrix values = random_matrix(shape, 5, 3, 0.5);
     const Matrix axes = random_matrix({width, shape.columns}, 6);
     const Matrix by_columns = transposed(axes);

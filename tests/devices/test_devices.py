@@ -229,3 +229,25 @@ def test_a_forked_child_steps_down_and_ctrl_c_returns_the_memory():
         assert (fit() == expected).all()
     """,
     )
+
+
+@pytest.mark.parametrize("library", [name for name in LIBRARIES if name == "cupy"])
+def test_a_fork_after_another_library_and_data_larger_than_the_gpu(library):
+    run_python(
+        env={"HASTEN_DEVICE": DEVICE},
+        code="""
+        import os, cupy, numpy as np, hasten
+        cupy.zeros(1)
+        if (child := os.fork()) == 0:
+            with hasten.record() as calls:
+                hasten.stats.summarize([[1.0]])
+            os._exit(calls[0].backend != "cpu" or hasten.devices() != ["cpu"])
+        assert os.waitpid(child, 0)[1] == 0
+
+        total = cupy.cuda.runtime.memGetInfo()[1]
+        with hasten.record() as calls:
+            ones = np.broadcast_to(1.0, (total // 8000 + 1, 1000))
+            assert (hasten.stats.summarize(ones).mean == 1).all()
+        assert calls[0].reason.startswith("out of GPU memory")
+    """,
+    )

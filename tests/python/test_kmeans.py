@@ -20,6 +20,7 @@ from support import (
 import hasten
 
 
+@pytest.mark.filterwarnings("ignore:Number of distinct clusters")
 @pytest.mark.parametrize("algorithm", ["lloyd", "elkan"])
 @pytest.mark.parametrize("init", ["k-means++", "random", "given"])
 @pytest.mark.parametrize("weighted", [False, True])
@@ -73,6 +74,12 @@ def test_empty_clusters_take_the_same_rows(form, empty):
     init = X[:10].copy()
     init[1 : 1 + empty] += 1000
     assert_same_state(*both(lambda X: KMeans(10, init=init).fit(X), form(X)))
+
+
+def test_empty_clusters_among_millions_of_rows():
+    X = table(2**20 + 9, 2)
+    init = np.vstack([X[:2], X[:1] + 1000])
+    assert_same_state(*both(lambda X: KMeans(3, init=init, max_iter=2).fit(X), X))
 
 
 def test_too_few_distinct_rows_warn():

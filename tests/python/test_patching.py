@@ -77,7 +77,8 @@ def test_unpatch_undoes_exactly():
         assert state() != before
         hasten.unpatch()
         assert state() == before
-        assert "predict" not in vars(cluster.KMeans) and "__wrapped__" not in vars(joblib.Parallel.__call__)
+        assert "predict" not in vars(cluster.KMeans)
+        assert "__wrapped__" not in vars(joblib.Parallel.__call__)
     """
     )
 
@@ -294,8 +295,9 @@ def test_the_notebook_extension():
         from IPython.core.interactiveshell import InteractiveShell
         shell = InteractiveShell.instance()
         cell = "with hasten.record() as calls: PCA().fit([[1, 2], [3, 5]])"
-        for line in ["import hasten", "from sklearn.decomposition import PCA", "%load_ext hasten", cell,
-                     "assert len(calls) == 1", "%unload_ext hasten", cell, "assert not calls"]:
+        for line in ["import hasten", "from sklearn.decomposition import PCA",
+                     "%load_ext hasten", cell, "assert len(calls) == 1",
+                     "%unload_ext hasten", cell, "assert not calls"]:
             shell.run_cell(line).raise_error()
     """
     )

@@ -81,6 +81,11 @@ def test_the_randomized_solver_on_a_rank_below_its_samples(shape, iterations, dt
         assert_close(model.fit_transform(X), expected, 1e-9 if dtype == np.float64 else 1e-5)
 
 
+@pytest.mark.parametrize("shape", [(600, 300), (150, 500)])
+def test_the_randomized_solver_with_many_components(shape):
+    check_everything(lambda: PCA(60, svd_solver="randomized", random_state=0), table(*shape))
+
+
 @pytest.mark.parametrize("solver", ["arpack", "randomized", "full"])
 def test_the_generator_is_left_where_scikit_learn_leaves_it(solver):
     def draw_after_fit(X):
@@ -112,8 +117,8 @@ def test_sparse_input(shape, solver, form):
 
 def test_lanczos_on_dense_input():
     random = np.random.default_rng(0)
-    X = random.normal(size=(2010, 12)) @ random.normal(size=(12, 2005)) + random.normal(
-        size=(2010, 2005)
+    X = random.normal(size=(1310, 12)) @ random.normal(size=(12, 1305)) + random.normal(
+        size=(1310, 1305)
     )
     assert_same_state(*both(lambda X: PCA(4, svd_solver="arpack", random_state=0).fit(X), X))
 

@@ -1,6 +1,7 @@
 """Threads, forks, signals, progress and random draws."""
 
 import os
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -39,7 +40,8 @@ def test_threads_follow_their_limits_in_order():
             before, X = count(), np.ones((10**6, 8))
             native.summarize(X)
             assert count() == before
-            with hasten.config_context(threads=4), threadpoolctl.threadpool_limits(1, user_api="openmp"):
+            threadpoolctl.threadpool_limits(1, user_api="openmp")
+            with hasten.config_context(threads=4):
                 native.summarize(X)
             assert count() == before + 3
     """,
@@ -86,7 +88,9 @@ def test_fork_in_the_middle_of_other_threads_work():
         from hasten import native
         hasten.set_config(threads=3)
         X = np.random.default_rng(0).normal(size=(40_000, 16))
-        fit = lambda: (native.fit_kmeans(X, 5, max_iter=3, random_state=0).inertia, native.fit_pca(X, 2).noise_variance)
+        def fit():
+            clusters = native.fit_kmeans(X, 5, max_iter=3, random_state=0)
+            return clusters.inertia, native.fit_pca(X, 2).noise_variance
         expected, stop = fit(), threading.Event()
         def churn():
             while not stop.is_set():
@@ -116,7 +120,8 @@ def test_ctrl_c_ends_a_call_that_has_released_the_gil(fit):
     # None of these would end by itself, and the timer's thread needs the GIL.
     run_python(
         code=f"""
-        import signal, threading, numpy as np, hasten.cluster, hasten.covariance, hasten.decomposition
+        import signal, threading, numpy as np
+        import hasten.cluster, hasten.covariance, hasten.decomposition, hasten.stats
         X = np.random.default_rng(0).normal(size=(20_000, 30))
         model = hasten.cluster.KMeans(3, random_state=0)
         expected = model.fit(X).inertia_
@@ -147,6 +152,6 @@ def test_progress_shows_on_long_fits_only(capsys, monkeypatch, with_tqdm):
         hasten.cluster.KMeans(2).fit(X)
         assert capsys.readouterr().err == ""
         monkeypatch.setattr(progress, "_QUIET_SECONDS", 0)
-        native.fit_kmeans(X, 2, max_iter=7, observer=lambda *_: __import__("time").sleep(0.06))
+        native.fit_kmeans(X, 2, max_iter=7, observer=lambda *_: time.sleep(0.06))
     assert "/7" in (shown := capsys.readouterr().err)
     assert "k-means: " in shown

@@ -1,4 +1,4 @@
-"""Builds the methods that take the place of scikit-learn's, for the patch and the subclasses alike."""
+"""Builds the methods that replace scikit-learn's, for the patch and the subclasses alike."""
 
 import functools
 import importlib

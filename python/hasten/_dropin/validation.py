@@ -1,4 +1,4 @@
-"""scikit-learn's input checks, less the copies and the search for NaN, which the kernels fold in."""
+"""scikit-learn's input checks, less the copies and the search for NaN, which kernels fold in."""
 
 import sys
 from typing import Any
@@ -31,7 +31,7 @@ def _is_clean(X: Any) -> bool:
 
 
 def _plain_frame(X: Any) -> tuple[Any, list[str] | None]:
-    """The values and names of a pandas frame that needs no check, which takes longer than a small call."""
+    """The values and names of a pandas frame that can skip checks longer than a small call."""
     if type(X) is getattr(sys.modules.get("pandas"), "DataFrame", None):
         names, dtypes = X.columns.tolist(), set(X.dtypes.tolist())
         named = all(type(name) is str for name in names) and len(set(names)) == len(names)

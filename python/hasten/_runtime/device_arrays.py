@@ -71,7 +71,7 @@ class DeviceArray:
         return result
 
     def to_host(self) -> NDArray[Any]:
-        """Only the shape is kept of an array that is no table or vector, for scikit-learn to refuse."""
+        """Of what is no table or vector only the shape is kept, for scikit-learn to refuse."""
         if self.ndim not in (1, 2):
             return np.broadcast_to(self.dtype.type(0), self.shape)
         result = np.empty(self.shape, self.dtype)

@@ -42,7 +42,7 @@ class Draws:
             if _lent.setdefault(id(self._source), thread) is thread:
                 self._state = self._source.get_state()
             else:
-                # Threads that share a generator have no fixed order, but must not repeat each other.
+                # Threads that share a generator have no order, but must not repeat each other.
                 self._source = int.from_bytes(os.urandom(4))
         return self
 

@@ -24,7 +24,7 @@ def floats(values: Any) -> NDArray[Any]:
     """A NumPy array of float32 or float64, copied only if it must be."""
     if type(values) is not np.ndarray:
         values = on_host(values)
-        if hasattr(values, "iloc") and not np.isin(np.atleast_1d(values.dtypes), FLOATS).all():
+        if hasattr(values, "iloc") and any(t not in FLOATS for t in np.ravel(values.dtypes)):
             values = values.astype(np.float64)  # Nullable columns would otherwise become objects.
     array = np.asarray(values)
     if array.dtype not in FLOATS:

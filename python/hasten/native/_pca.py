@@ -21,7 +21,7 @@ class PcaFit:
     explained_variance_ratio: Doubles
     noise_variance: float
     training_axes: Doubles
-    """If not empty, the randomized solver's scores for the training rows are projections on these."""
+    """If not empty, the randomized solver's scores for the training rows project on these."""
     column_variance: Doubles
     """Set by `update_pca`."""
 
@@ -80,7 +80,13 @@ def update_pca(
     A last batch of fewer than `min_batch_size` rows joins the one before it.
     """
     data, none = Data(X), np.empty(0)
-    state = (0.0, none, np.empty((0, 0)), none, none)
+    state: tuple[float, Doubles, Doubles, Doubles, Doubles] = (
+        0.0,
+        none,
+        np.empty((0, 0)),
+        none,
+        none,
+    )
     if earlier is not None:
         state = (
             earlier.rows,

@@ -1,23 +1,43 @@
 #include "algorithms/kmeans/lloyd.hpp"
 
-#include <numeric>
+#include <set>
 
 #include "collective/collective.hpp"
-#include "core/buffer.hpp"
 #include "core/linalg.hpp"
+#include "core/parallel.hpp"
 #include "core/phase.hpp"
 #include "hasten/errors.hpp"
 
 namespace hasten::algorithms {
 namespace {
 
-std::vector<Index> farthest_first(Doubles distances, Index count) {
-  std::vector<Index> order(distances.size());
-  std::iota(order.begin(), order.end(), 0);
-  std::ranges::partial_sort(order, order.begin() + count, std::greater{},
-                            [&](Index i) { return std::pair(distances[i], i); });
-  order.resize(count);
-  return order;
+/// NumPy's selection leaves a few rows in falling order, or nearly always so, and is slow on many.
+bool asks_the_caller(Index rows, Index count) { return count > 16 || rows <= Index{1} << 20; }
+
+std::vector<Index> farthest_first(const Context& context, Doubles distances, Index count) {
+  using Rows = std::set<std::pair<double, Index>, std::greater<>>;
+  const auto offer = [&](Rows& best, Index row) {
+    best.emplace(distances[row], row);
+    if (std::ssize(best) > count) best.erase(std::prev(best.end()));
+    return std::ssize(best) == count ? best.rbegin()->first : -1;
+  };
+  Rows farthest;
+  ordered_reduce(
+      context, chunks_by_cost(std::ssize(distances), 1),
+      [&](Range rows, int) {
+        Rows best;
+        double least = -1;
+        for (Index i = rows.first; i < rows.end(); ++i) {
+          if (distances[i] > least) least = offer(best, i);
+        }
+        return best;
+      },
+      [&](const Rows& best) {
+        for (const auto& entry : best) offer(farthest, entry.second);
+      });
+  std::vector<Index> rows;
+  for (const auto& entry : farthest) rows.push_back(entry.second);
+  return rows;
 }
 
 /// Moves the rows that are farthest from their centres into the empty clusters.
@@ -30,20 +50,24 @@ void refill_empty(const Lloyd& lloyd, const Matrix& centers, ClusterSums& totals
 
   const GlobalRows& rows = lloyd.rows;
   const Index blocks = std::ssize(lloyd.clusterings);
-  std::vector<double> distances(rows.start(blocks) - rows.start(0));
-  std::vector<std::int32_t> labels(distances.size());
+  const Buffer<double> own_distances(rows.start(blocks) - rows.start(0));
+  const Buffer<std::int32_t> own_labels(own_distances.size());
   for (Index b = 0; b < blocks; ++b) {
     const Index first = rows.start(b) - rows.start(0);
-    lloyd.clusterings[b]->read_squared_distances(centers, distances.data() + first);
-    lloyd.clusterings[b]->read_labels(labels.data() + first);
+    lloyd.clusterings[b]->read_squared_distances(centers, own_distances.data() + first);
+    lloyd.clusterings[b]->read_labels(own_labels.data() + first);
   }
-  distances = gather_from_ranks(lloyd.context, std::move(distances));
-  labels = gather_from_ranks(lloyd.context, std::move(labels));
-  if (std::ranges::max(distances) == 0) return;  // There are fewer distinct rows than clusters.
+  std::vector<double> all_distances;
+  std::vector<std::int32_t> all_labels;
+  const auto distances = gather_from_ranks(lloyd.context, own_distances.span(), all_distances);
+  const auto labels = gather_from_ranks(lloyd.context, own_labels.span(), all_labels);
 
-  const auto& pick = lloyd.parameters.pick_farthest;
   const Index count = std::ssize(empty);
-  const auto far = pick ? pick(distances, count) : farthest_first(distances, count);
+  auto far = farthest_first(lloyd.context, distances, count);
+  if (far.empty() || distances[far[0]] == 0)
+    return;  // There are fewer distinct rows than clusters.
+  const auto& pick = lloyd.parameters.pick_farthest;
+  if (pick && asks_the_caller(rows.size(), count)) far = pick(distances, count);
   const auto is_row = [&](Index row) { return row >= 0 && row < rows.size(); };
   if (std::ssize(far) != count || !std::ranges::all_of(far, is_row)) {
     throw InvalidInput("pick_farthest must return as many row numbers as it is asked for");

@@ -94,9 +94,9 @@ std::vector<Index> draw_rows(const Context& context, const GlobalRows& rows, Blo
   std::set<Index> taken;
   while (std::ssize(drawn) < count) {
     std::vector<RunningWeights> running;
-    std::vector<double> totals;
+    std::vector<double> totals(blocks.size());
     for (Index b = 0; b < std::ssize(blocks); ++b) {
-      totals.push_back(running.emplace_back(blocks[b], rows.start(b), taken).total());
+      totals[b] = running.emplace_back(blocks[b], rows.start(b), taken).total();
     }
     const auto find = [&](Index block, double target) { return running[block].find(target); };
     for (const Index row :

@@ -58,7 +58,6 @@ Index by_evidence(Doubles values, double rows) {
 }  // namespace
 
 Index choose_dimension(const PcaParameters& parameters, Doubles values, double rows) {
-  
   return parameters.size == PcaSize::minka
              ? by_evidence(values, rows)
              : by_variance_fraction(values, parameters.variance_fraction);

@@ -85,8 +85,7 @@ void update_pca(Backend& backend, Blocks batch, Index components, PcaModel& mode
     found = from_stack(backend, batch.front(), model, count);
   } else {
     found = from_gram(backend, batch, model, rank, count, arithmetic);
-    if (arithmetic == DType::float32 &&
-        !is_resolved(found.spectrum, rank, float32_share)) {
+    if (arithmetic == DType::float32 && !is_resolved(found.spectrum, rank, float32_share)) {
       arithmetic = DType::float64;
       found = from_gram(backend, batch, model, rank, count, arithmetic);
     }
@@ -105,7 +104,7 @@ void update_pca(Backend& backend, Blocks batch, Index components, PcaModel& mode
     total += column.squares;
   }
   model.rows += rows;
-  
+
   const Index dropped = components == static_cast<Index>(rows) ? 0 : rank - components;
   set_components(model, std::move(found.spectrum), total, dropped);
 }

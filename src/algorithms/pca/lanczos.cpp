@@ -4,9 +4,9 @@
 
 #include <cmath>
 
+#include "algorithms/eigen.hpp"
 #include "collective/collective.hpp"
 #include "core/buffer.hpp"
-#include "algorithms/eigen.hpp"
 #include "core/linalg.hpp"
 #include "core/phase.hpp"
 #include "hasten/errors.hpp"
@@ -25,7 +25,8 @@ using Operator = std::function<Matrix(const Matrix&)>;
 class Krylov {
  public:
   Krylov(Backend& backend, const Operator& apply, Index length, Index capacity)
-      : backend_(backend), context_(backend.context),
+      : backend_(backend),
+        context_(backend.context),
         apply_(apply),
         basis_(capacity, length),
         projection_(capacity, capacity) {
@@ -39,7 +40,8 @@ class Krylov {
 
   /// Keeps the `kept` best approximations, and says whether the first `count` have converged.
   bool restart(Index count, Index kept, Spectrum& best) {
-    SymmetricEigen eigen(backend_, Matrix(projection_.view().slice_rows(0, size_).slice_columns(0, size_)));
+    SymmetricEigen eigen(backend_,
+                         Matrix(projection_.view().slice_rows(0, size_).slice_columns(0, size_)));
     kept = std::min(kept, size_);
     const Matrix mix = eigen.vectors(kept);
     const Index last = coupling_.rows();

@@ -33,8 +33,9 @@ void set_components(PcaModel& model, Spectrum spectrum, double total, Index drop
     model.explained_variance[i] = spectrum.values[i] / (model.rows - 1);
     model.explained_variance_ratio[i] = spectrum.values[i] / total;
   }
-  model.noise_variance =
-      dropped > 0 ? std::max(spectrum.residual, 0.0) / (model.rows - 1) / static_cast<double>(dropped) : 0;
+  model.noise_variance = dropped > 0 ? std::max(spectrum.residual, 0.0) / (model.rows - 1) /
+                                           static_cast<double>(dropped)
+                                     : 0;
 }
 
 }  // namespace hasten::algorithms

@@ -41,26 +41,15 @@ class Sketch {
     const Index size = axes_.rows();
     Matrix gram(size, size);
     for (const Workspace& part : parts_) {
-      add_scaled(gram.values(), backend_.products->gram(part.view(), {}, DType::float64).products.values());
+      add_scaled(gram.values(),
+                 backend_.products->gram(part.view(), {}, DType::float64).products.values());
     }
     sum_over_ranks(context, gram.values());
-    const auto squares = squares_above_noise(gram);
-    for (Index i = 0; i < size; ++i) {
-      for (Index j = 0; j < size && squares[i] == 0; ++j) gram(i, j) = gram(j, i) = 0;
-      // The small excess keeps the matrix positive definite.
-      gram(i, i) = squares[i] > 0 ? squares[i] * (1 + 1e-14 * static_cast<double>(size)) : 1;
-    }
-    Matrix mix = inverse_cholesky(context, std::move(gram));
-    double amplification = 0;
-    for (Index i = 0; i < size; ++i) {
-      if (squares[i] == 0) mix(i, i) = 0;
-      double row = 0;
-      for (Index j = 0; j <= i; ++j) row += mix(i, j) * mix(i, j) * squares[j];
-      amplification = std::max(amplification, row);
-    }
-    for (Workspace& part : parts_) part = project(part.view(), {}, mix);
-    axes_ = product(context, mix.view(), axes_.view());
-    return amplification < 4;
+    drop_noise(gram);
+    const Whitening step = whitening(context, std::move(gram));
+    for (Workspace& part : parts_) part = project(part.view(), {}, step.mix);
+    axes_ = product(context, step.mix.view(), axes_.view());
+    return step.is_exact();
   }
 
   /// This matrix transposed, times X - mean.
@@ -75,17 +64,17 @@ class Sketch {
   }
 
  private:
-  /// The columns' squared norms, or zero where the data does not extend along a column's axis.
-  [[nodiscard]] std::vector<double> squares_above_noise(const Matrix& gram) const {
+  /// Marks the columns along whose axes the data does not extend.
+  void drop_noise(Matrix& gram) const {
     const double noise = blocks_.front().X.dtype() == DType::float32 ? 0x1p-21 : 0x1p-48;
     std::vector<double> gains(gram.rows());
     for (Index i = 0; i < gram.rows(); ++i) {
       if (gram(i, i) > 0) gains[i] = gram(i, i) / dot(axes_.row(i), axes_.row(i));
     }
     const double least = noise * noise * std::ranges::max(gains);
-    std::vector<double> squares(gram.rows());
-    for (Index i = 0; i < gram.rows(); ++i) squares[i] = gains[i] > least ? gram(i, i) : 0;
-    return squares;
+    for (Index i = 0; i < gram.rows(); ++i) {
+      if (!(gains[i] > least)) gram(i, i) = 0;
+    }
   }
 
   [[nodiscard]] Workspace project(const Table& X, Doubles shift, const Matrix& axes) const {

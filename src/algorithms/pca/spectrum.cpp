@@ -2,9 +2,9 @@
 
 #include <cmath>
 
+#include "algorithms/eigen.hpp"
 #include "algorithms/statistics/scatter.hpp"
 #include "core/buffer.hpp"
-#include "algorithms/eigen.hpp"
 #include "core/linalg.hpp"
 #include "core/phase.hpp"
 #include "hasten/errors.hpp"
@@ -57,7 +57,8 @@ void truncate(Spectrum& spectrum, Index rank, const AxisCount& count) {
 bool is_resolved(const Spectrum& spectrum, Index rank, double share) {
   if (spectrum.values.empty()) return true;
   const double least = share * spectrum.values.front();
-  return spectrum.values.back() >= least && (std::ssize(spectrum.values) == rank || spectrum.residual >= least);
+  return spectrum.values.back() >= least &&
+         (std::ssize(spectrum.values) == rank || spectrum.residual >= least);
 }
 
 Spectrum gram_spectrum(Backend& backend, Matrix gram, Index rank, const AxisCount& count,
@@ -66,8 +67,10 @@ Spectrum gram_spectrum(Backend& backend, Matrix gram, Index rank, const AxisCoun
   const double total = trace(gram);
   SymmetricEigen eigen(backend, std::move(gram));
   Spectrum spectrum{without_negatives(eigen.values(count.choose ? size : count.fixed)), {}};
-  if (count.choose) truncate(spectrum, rank, count);
-  else if (count.fixed < rank) spectrum.residual = std::max(total - sum(spectrum.values), 0.0);
+  if (count.choose)
+    truncate(spectrum, rank, count);
+  else if (count.fixed < rank)
+    spectrum.residual = std::max(total - sum(spectrum.values), 0.0);
   if (!refine || is_resolved(spectrum, rank, trusted_share)) {
     spectrum.axes = eigen.vectors(std::ssize(spectrum.values));
     return spectrum;

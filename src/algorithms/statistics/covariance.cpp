@@ -2,8 +2,8 @@
 
 #include <cmath>
 
-#include "algorithms/statistics/scatter.hpp"
 #include "algorithms/eigen.hpp"
+#include "algorithms/statistics/scatter.hpp"
 #include "core/linalg.hpp"
 
 namespace hasten::algorithms {

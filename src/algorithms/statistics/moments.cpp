@@ -44,6 +44,10 @@ std::vector<double> means_of(std::span<const Moments> columns) {
 Summary summary_of(std::span<const Moments> columns) {
   constexpr double undefined = std::numeric_limits<double>::quiet_NaN();
   Summary summary;
+  for (auto* values : {&summary.count, &summary.minimum, &summary.maximum, &summary.sum,
+                       &summary.mean, &summary.variance}) {
+    values->reserve(columns.size());
+  }
   for (const Moments& column : columns) {
     if (column.has_infinity()) throw NonFiniteInput();
     const bool has_values = column.minimum <= column.maximum;

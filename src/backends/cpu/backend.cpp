@@ -36,7 +36,8 @@ Backend open(const Context& context, const Routines& routines) {
           statistics_kernels(machine),
           product_kernels(machine),
           scaling_kernels(machine),
-          kmeans_kernels(machine), factor_kernels(machine)};
+          kmeans_kernels(machine),
+          factor_kernels(machine)};
 }
 
 }  // namespace hasten::cpu

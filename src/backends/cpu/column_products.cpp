@@ -154,6 +154,12 @@ Buffer<double> sum_over_strips(const Context& context, Index rows, Index row_cos
   return total.size() == size ? std::move(total) : Buffer<double>(size, 0);
 }
 
+Buffer<double> padded_rows(const DenseView& rows, Index width) {
+  Buffer<double> padded(rows.rows * width, 0);
+  copy_on_host(rows, {padded.data(), DType::float64, rows.rows, rows.columns, width});
+  return padded;
+}
+
 }  // namespace
 
 Gram dense_gram(const Machine& machine, const DenseView& X, Doubles shift, DType arithmetic) {
@@ -162,6 +168,16 @@ Gram dense_gram(const Machine& machine, const DenseView& X, Doubles shift, DType
 }
 
 Matrix dense_cross(const Machine& machine, const DenseView& Y, const DenseView& X, Doubles shift) {
+  if (is_thin_product(X, Y.columns)) {
+    const auto origin = or_zeros(shift, X.columns);
+    const auto total = sum_over_strips(
+        machine.context, X.rows, X.columns, thin_width * X.columns, [&](Range rows, double* out) {
+          const auto factors = padded_rows(Y.slice_rows(rows.first, rows.count), thin_width);
+          machine.rows(X.dtype).add_thin_cross(X.slice_rows(rows.first, rows.count), origin.data(),
+                                               factors.data(), out);
+        });
+    return Matrix(row_major(total.data(), Y.columns, X.columns));
+  }
   return with_type(
       Y.dtype, [&]<class T>(T) { return DenseProducts<T>(machine, &Y, X, shift).run().products; });
 }
@@ -200,9 +216,7 @@ Matrix sparse_cross(const Machine& machine, const DenseView& Y, const CsrView& X
   const auto total = sum_over_strips(
       machine.context, X.rows, values_per_row(X) * width, sums_at + width,
       [&](Range rows, double* out) {
-        const Buffer<double> factors(rows.count * width, 0);
-        copy_on_host(Y.slice_rows(rows.first, rows.count),
-                     {factors.data(), DType::float64, rows.count, Y.columns, width});
+        const auto factors = padded_rows(Y.slice_rows(rows.first, rows.count), width);
         machine.routines.sparse.add_transposed(X.slice_rows(rows.first, rows.count), factors.data(),
                                                width, out);
         for (Index i = 0; i < rows.count; ++i) {

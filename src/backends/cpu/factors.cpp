@@ -11,7 +11,8 @@ class Factors final : public FactorKernels {
  public:
   explicit Factors(const Machine& machine) : machine_(machine) {}
 
-  // One pass over the triangle per column: it applies the last reflection and multiplies by the next.
+  // One pass over the triangle per column: it applies the last reflection and multiplies by the
+  // next.
   Reduced tridiagonalize(Matrix symmetric) override {
     const Index n = symmetric.rows();
     const Index size = round_up(n, reflection_block);
@@ -27,7 +28,8 @@ class Factors final : public FactorKernels {
 
     for (Index k = 0; k < n; ++k) {
       const auto row = result.reflections.row(k);
-      for (Index j = k; j < n; ++j) row[j] = matrix[k * size + j] - last[k] * last_image[j] - last_image[k] * last[j];
+      for (Index j = k; j < n; ++j)
+        row[j] = matrix[k * size + j] - last[k] * last_image[j] - last_image[k] * last[j];
       result.T.diagonal[k] = row[k];
       if (k + 1 == n) break;
       const auto v = row.subspan(k + 1);
@@ -37,9 +39,11 @@ class Factors final : public FactorKernels {
 
       const std::span image(images + k + 1, v.size());
       multiply({matrix.data(), size, last, last_image, next, images}, k + 1);
-      const double correction = factor * machine_.rows().dot(image.data(), v.data(), std::ssize(v)) / 2;
+      const double correction =
+          factor * machine_.rows().dot(image.data(), v.data(), std::ssize(v)) / 2;
       last_image[k] = 0;
-      for (std::size_t j = 0; j < v.size(); ++j) last_image[k + 1 + j] = factor * (image[j] - correction * v[j]);
+      for (std::size_t j = 0; j < v.size(); ++j)
+        last_image[k + 1 + j] = factor * (image[j] - correction * v[j]);
       std::swap(last, next);
     }
     return result;
@@ -81,7 +85,8 @@ class Factors final : public FactorKernels {
   void multiply(const ReflectionStep& step, Index first_row) const {
     const Index first = first_row / reflection_block * reflection_block;
     const Index length = step.size - first;
-    const Index tasks = length < 320 ? 1 : std::min(2 * ceil_div(length * length, 400'000), most_tasks);
+    const Index tasks =
+        length < 320 ? 1 : std::min(2 * ceil_div(length * length, 400'000), most_tasks);
     parallel_for(machine_.context, tasks, [&](Index task, int) {
       ReflectionStep own = step;
       own.image += task * step.size;
@@ -91,7 +96,8 @@ class Factors final : public FactorKernels {
       }
     });
     for (Index task = 1; task < tasks; ++task) {
-      add_scaled({step.image + first, static_cast<std::size_t>(length)}, {step.image + task * step.size + first, static_cast<std::size_t>(length)});
+      add_scaled({step.image + first, static_cast<std::size_t>(length)},
+                 {step.image + task * step.size + first, static_cast<std::size_t>(length)});
     }
   }
 
@@ -100,6 +106,8 @@ class Factors final : public FactorKernels {
 
 }  // namespace
 
-std::unique_ptr<FactorKernels> factor_kernels(const Machine& machine) { return std::make_unique<Factors>(machine); }
+std::unique_ptr<FactorKernels> factor_kernels(const Machine& machine) {
+  return std::make_unique<Factors>(machine);
+}
 
 }  // namespace hasten::cpu

@@ -81,9 +81,17 @@ GridPoints::GridPoints(const Machine& machine, const Grid& grid, const Matrix& p
     rounding_ = std::max(rounding_, std::isinf(rounded.errors[j])
                                         ? rounded.errors[j]
                                         : std::min(rounded.errors[j], inside_ball));
-    std::int32_t* panel = &pairs_[j / lanes * lanes * pairs + j % lanes];
-    for (Index k = 0; k < pairs; ++k)
-      std::memcpy(panel + k * lanes, rounded.values + j * grid.stride() + 2 * k, 4);
+  }
+  to_panels(rounded, points.rows(), lanes, pairs_.data());
+}
+
+void to_panels(const GridRows& rows, Index count, Index lanes, std::int32_t* pairs) {
+  const Index length = rows.stride / 2;
+  for (Index first = 0; first < count; first += lanes, pairs += lanes * length) {
+    for (Index lane = 0; lane < std::min(lanes, count - first); ++lane) {
+      const std::int16_t* row = rows.values + (first + lane) * rows.stride;
+      for (Index k = 0; k < length; ++k) std::memcpy(pairs + k * lanes + lane, row + 2 * k, 4);
+    }
   }
 }
 

@@ -33,6 +33,9 @@ class GridBuffer {
   Index stride_ = 0;
 };
 
+/// Lays `count` rows out in panels of `lanes`, from the start of one.
+void to_panels(const GridRows& rows, Index count, Index lanes, std::int32_t* pairs);
+
 class Grid {
  public:
   /// Chooses a ball that holds nearly all of X. Rows are padded to a multiple of `alignment`.
@@ -57,6 +60,7 @@ class GridPoints {
  public:
   GridPoints(const Machine& machine, const Grid& grid, const Matrix& points);
 
+  [[nodiscard]] Index size() const { return rows_.size(); }
   [[nodiscard]] Index width() const { return half_norms_.size(); }
   [[nodiscard]] GridPanels panels() const { return {pairs_.data(), half_norms_.data(), width()}; }
   [[nodiscard]] GridRows rows() const { return rows_.from(0); }

@@ -34,7 +34,12 @@ class KMeans final : public KMeansKernels {
   void search(const Table& X, const DenseView& centers, std::int32_t* labels,
               double* squares) const {
     if (!X.is_sparse() && X.rows() > direct_distance_rows) {
-      return search_grid(X.dense(), Matrix(centers), labels, squares);
+      // With few enough centres, rounding a row to the grid takes longer than all its distances.
+      const bool few = centers.rows * centers.columns <= most_direct_values ||
+                       (centers.rows <= 12 && centers.columns <= most_direct_values &&
+                        X.dense().row_stride == 1);
+      return few ? search_directly(X.dense(), Matrix(centers), labels, squares)
+                 : search_grid(X.dense(), Matrix(centers), labels, squares);
     }
     squared_distances(machine_, X, centers, [&](const ProductRows<double>& part, int) {
       for (Index i = 0; i < part.rows.count; ++i) {
@@ -46,6 +51,21 @@ class KMeans final : public KMeansKernels {
           squares[part.rows.first + i] = *best;
       }
     });
+  }
+
+  void search_directly(const DenseView& X, const Matrix& centers, std::int32_t* labels,
+                       double* squares) const {
+    parallel_for(machine_.context, chunks_by_cost(X.rows, std::ssize(centers.values()) / 4 + 8, 64),
+                 [&](Range rows, int) {
+                   const Buffer<std::int32_t> spare_labels(labels == nullptr ? rows.count : 0);
+                   const Buffer<double> spare_squares(squares == nullptr ? rows.count : 0);
+                   double* found = squares != nullptr ? squares + rows.first : spare_squares.data();
+                   machine_.rows(X.dtype).nearest(
+                       X.slice_rows(rows.first, rows.count), centers.data(), centers.rows(),
+                       labels != nullptr ? labels + rows.first : spare_labels.data(), found);
+                   if (!machine_.rows().all_finite(found, rows.count, false))
+                     throw NonFiniteInput();
+                 });
   }
 
   void search_grid(const DenseView& X, const Matrix& centers, std::int32_t* labels,

@@ -70,6 +70,9 @@ struct TileRoutines {
   void (*row_products)(const RowProducts<T>&);
 };
 
+inline constexpr Index most_direct_values = 256;
+inline constexpr Index thin_width = 4;
+
 /// On `size` contiguous values of one type, with float64 arithmetic.
 struct RowRoutines {
   double (*dot)(const void* row, const double* other, Index size);
@@ -78,6 +81,15 @@ struct RowRoutines {
   void (*add_shifted)(const void* row, const double* origin, double weight, double* sums,
                       Index size);
   double (*norm)(const void* row, Norm norm, Index size);
+  /// Products with `thin_width` vectors, too few to pay for packing X, whose rows are contiguous:
+  /// out = (X - shift) vectorsᵀ, and sums += factorsᵀ (X - shift).
+  void (*thin_product)(const DenseView& X, const double* shift, const double* vectors, double* out);
+  void (*add_thin_cross)(const DenseView& X, const double* shift, const double* factors,
+                         double* sums);
+  /// Each row's nearest point and its squared distance, with a row in each lane. X has any strides,
+  /// and at most `most_direct_values` columns.
+  void (*nearest)(const DenseView& X, const double* points, Index count, std::int32_t* labels,
+                  double* squares);
   /// Finds infinity, and NaN unless it is allowed.
   bool (*all_finite)(const void* row, Index size, bool allow_nan);
 };
@@ -148,23 +160,30 @@ struct GridPanels {
   Index width;  ///< The number of points, padded to whole vectors with points that are far away.
 };
 
+inline constexpr Index short_stride = 96;
+
 struct NearestTwo {
   std::int32_t label;
   std::int32_t best;
   std::int32_t second;
 };
 
-/// One k-means++ round on some rows, in half squared grid units.
+/// One k-means++ round on some rows, in half squared grid steps. The arrays with one value per row
+/// are padded to `step`, a multiple of 64, with a `closest` of zero.
 struct SeedScores {
-  const std::int32_t* half_squares;
-  Index width;
-  Index rows;
-  const float* closest;
-  const float* reach;  ///< A candidate beyond this is certainly no nearer than `closest`.
-  const double* weights;
+  const std::int32_t* half_squares;  ///< A row of `step` for each candidate.
+  Index step;
+  Index candidates;
+  const double* closest;  ///< Squared distances, which `to_grid` converts.
+  double to_grid;
+  const float* errors;
+  float rounding;        ///< Of a candidate.
+  const float* weights;  ///< May be null.
   double* gains;         ///< Per candidate: gains Σ weight × max(closest - half square, 0).
-  double* margins;       ///< Per candidate: gains Σ weight × (reach - closest) where within reach.
-  std::uint16_t* masks;  ///< Per row: bit c % 16 is set if candidate c is within reach.
+  double* margins;       ///< Per candidate: gains a bound on the error of that.
+  /// One bit per row, set if the candidate may be nearer than `closest`.
+  std::uint64_t* marks;
+  Index marks_step;
 };
 
 struct GridRoutines {
@@ -177,6 +196,9 @@ struct GridRoutines {
   /// For a `stride` that is a multiple of 32.
   std::int32_t (*dot)(const std::int16_t* a, const std::int16_t* b, Index stride);
   void (*nearest_two)(const std::int32_t* half_squares, Index width, Index rows, NearestTwo* out);
+  /// The two steps above in one, with a row in each lane, for rows of at most `short_stride`.
+  void (*nearest_two_of_short)(const GridRows& rows, const std::int32_t* list, Index count,
+                               const GridRows& points, Index point_count, NearestTwo* out);
   /// Distances less `error`, rounded down.
   void (*lower_bounds)(const std::int32_t* half_squares, Index width, float error,
                        std::uint16_t* out);
@@ -186,8 +208,6 @@ struct GridRoutines {
   Index (*list_within)(const std::uint16_t* bounds, Index size, std::uint16_t limit,
                        std::int32_t* out);
   void (*score_seeds)(const SeedScores&);
-  /// Lists the masks that have `bit` set. Like `list_within`, it reads on to a whole vector.
-  Index (*list_marked)(const std::uint16_t* masks, Index size, int bit, std::int32_t* out);
 };
 
 inline constexpr Index reflection_block = 8;

@@ -95,6 +95,20 @@ void dense_row_products(const Machine& machine, const DenseView& X, Doubles shif
   });
 }
 
+void thin_row_products(const Machine& machine, const DenseView& X, Doubles shift,
+                       const DenseView& weights, const ProductConsumer<double>& consume) {
+  Matrix vectors(weights.transposed());
+  vectors.resize_rows(thin_width);
+  const auto origin = or_zeros(shift, X.columns);
+  parallel_for(machine.context, chunks_by_cost(X.rows, X.columns / 2, 2),
+               [&](Range rows, int worker) {
+                 const Buffer<double> products(rows.count * thin_width);
+                 machine.rows(X.dtype).thin_product(X.slice_rows(rows.first, rows.count),
+                                                    origin.data(), vectors.data(), products.data());
+                 consume({rows, products.data(), thin_width}, worker);
+               });
+}
+
 void sparse_row_products(const Machine& machine, const CsrView& X, Doubles shift,
                          const DenseView& weights, const ProductConsumer<double>& consume) {
   const Context& context = machine.context;
@@ -228,6 +242,8 @@ void row_products(const Machine& machine, const Table& X, Doubles shift, const D
                   const ProductConsumer<T>& consume) {
   if constexpr (sizeof(T) == 8) {
     if (X.is_sparse()) return sparse_row_products(machine, X.sparse(), shift, weights, consume);
+    if (X.rows() > few_rows && is_thin_product(X.dense(), weights.columns))
+      return thin_row_products(machine, X.dense(), shift, weights, consume);
   }
   (X.rows() <= few_rows ? few_row_products<T> : dense_row_products<T>)(machine, X.dense(), shift,
                                                                        weights, consume);

@@ -13,6 +13,16 @@ inline DenseView with_contiguous_rows(const DenseView& X, Buffer<char>& scratch)
   return copy;
 }
 
+/// Whether products of X with `vectors` vectors, in float64, go to the thin routines.
+inline bool is_thin_product(const DenseView& X, Index vectors) {
+  return vectors <= thin_width && X.column_stride == 1 && X.columns >= 256;
+}
+
+/// The values of an optional span, or zeros.
+inline std::vector<double> or_zeros(Doubles values, Index size) {
+  return values.empty() ? std::vector<double>(size) : std::vector(values.begin(), values.end());
+}
+
 /// The stored values, as one row.
 inline DenseView stored_values(const CsrView& X) {
   return DenseView{X.values, X.dtype, 1}.slice_columns(X.offsets[0], X.stored());

@@ -99,8 +99,16 @@ class ScalingOnCpu final : public ScalingKernels {
       for (Index first = rows.first; first < rows.end(); first += group) {
         const DenseView part = with_contiguous_rows(
             in.slice_rows(first, std::min(group, rows.end() - first)), scratch[worker]);
+        const MutableDenseView target = out.slice_rows(first, part.rows);
+        // Strided rows are finished in the scratch space, and then copied out a column at a time.
+        const MutableDenseView rows_out =
+            out.column_stride == 1
+                ? target
+                : MutableDenseView{scratch[worker].reserve(part.bytes()), part.dtype, part.rows,
+                                   part.columns, part.columns};
         for (Index i = 0; i < part.rows; ++i)
-          valid &= normalize(i, part.slice_rows(i, 1), out.slice_rows(first + i, 1));
+          valid &= normalize(i, part.slice_rows(i, 1), rows_out.slice_rows(i, 1));
+        if (out.column_stride != 1) copy_on_host(rows_out, target);
       }
       return valid;
     });

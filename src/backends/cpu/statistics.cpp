@@ -109,6 +109,7 @@ struct StoredSums {
 
   /// With the implicit zeros that make up `size` values of `total_weight`.
   [[nodiscard]] Moments with_zeros(Index size, double total_weight) const {
+    if (count == 0 && size > 0) return {.weight = total_weight, .minimum = 0, .maximum = 0};
     Moments moments{.weight = weight,
                     .origin = origin,
                     .minimum = minimum,
@@ -128,13 +129,14 @@ std::vector<Moments> strip_moments(const CsrView& X, Doubles weights) {
     for_each_entry(X, i, [&](Index j, double value) { stored[j].add(value, weight); });
   }
   const double total_weight = weights.empty() ? static_cast<double>(X.rows) : sum(weights);
-  std::vector<Moments> columns(X.columns);
-  for (Index j = 0; j < X.columns; ++j) columns[j] = stored[j].with_zeros(X.rows, total_weight);
+  std::vector<Moments> columns;
+  columns.reserve(X.columns);
+  for (const StoredSums& sums : stored) columns.push_back(sums.with_zeros(X.rows, total_weight));
   return columns;
 }
 
 std::vector<Moments> sparse_moments(const Machine& machine, const CsrView& X, Doubles weights) {
-  std::vector<Moments> total(X.columns);
+  std::vector<Moments> total;
   // Each strip pays for every column, so it must hold many values for each.
   const Index values = std::max<Index>(32 * X.columns, Index{1} << 17);
   ordered_reduce(
@@ -143,9 +145,11 @@ std::vector<Moments> sparse_moments(const Machine& machine, const CsrView& X, Do
         return strip_moments(X.slice_rows(rows.first, rows.count),
                              slice(weights, rows.first, rows.count));
       },
-      [&](const std::vector<Moments>& partial) {
-        for (Index j = 0; j < X.columns; ++j) total[j].merge(partial[j]);
+      [&](std::vector<Moments> partial) {
+        for (Index j = 0; j < std::ssize(total); ++j) total[j].merge(partial[j]);
+        if (total.empty()) total = std::move(partial);
       });
+  total.resize(X.columns);
   return total;
 }
 

@@ -34,33 +34,29 @@ struct Settle {
   std::int32_t* labels;
   std::int64_t* changes;
 
-  HASTEN_DEVICE W partial_square(Index row, std::int32_t center, Index first, Index step) const {
-    W square{};
-    for (Index j = first; j < X.columns; j += step) {
-      const W gap = X.get<W>(row, j) - centers[center * X.columns + j];
-      square = multiply_add(gap, gap, square);
-    }
-    return square;
-  }
-
-  /// The lanes share the columns if the centres are few, and else the centres.
+  /// The subgroup splits into teams; each takes a centre, and its lanes share the columns.
   HASTEN_DEVICE std::int32_t nearest(const Item& item, Index row) const {
+    constexpr int run = 8;
     const int width = item.subgroup_size();
+    const int team = std::min(X.columns > run ? 8 : 1, width);
     const Shortlist& list = shortlists[row];
-    const int count = list.count;
+    const int listed = list.count;
+    const int count = listed > 0 ? listed : clusters;
     Choice best{widen<W>(INFINITY), clusters - 1};
-    for (int k = 0; k < count; ++k) {
-      const std::int32_t center = list.centers[k];
-      W square = partial_square(row, center, item.lane(), width);
-      for (int mask = width / 2; mask > 0; mask /= 2)
+    for (int first = 0; first < count; first += width / team) {
+      const int k = std::min(first + item.lane() / team, count - 1);
+      const std::int32_t center = listed > 0 ? list.centers[k] : k;
+      W square{};
+      for (Index j = item.lane() % team; j < X.columns; j += run * team) {
+        W gaps[run];
+        X.shifted_run(row, j, 0, team, centers + center * X.columns, gaps);
+        HASTEN_UNROLL for (const W gap : gaps) square = multiply_add(gap, gap, square);
+      }
+      for (int mask = team / 2; mask > 0; mask /= 2)
         square = square + shuffle_xor(item, square, mask);
       best.consider(square, center);
     }
-    if (count > 0) return best.label;
-    for (std::int32_t center = item.lane(); center < clusters; center += width) {
-      best.consider(partial_square(row, center, 0, 1), center);
-    }
-    for (int mask = width / 2; mask > 0; mask /= 2) {
+    for (int mask = width / 2; mask >= team; mask /= 2) {
       best.consider(shuffle_xor(item, best.square, mask), item.shuffle_xor(best.label, mask));
     }
     return best.label;

@@ -9,7 +9,7 @@
 
 namespace hasten::gpu {
 
-/// Sets `reason` if there are none.
+/// Sets `reason` if there are none. Throws `Unsupported` if the driver was started before a fork.
 std::vector<DeviceInfo> list_devices(std::string& reason);
 
 struct Capabilities {

@@ -71,7 +71,8 @@ class PortableFilter final : public Filter {
     points_.emplace(queue_, shifted.view().transposed(), origin_);
   }
 
-  void run(Range rows, const std::int32_t* /*earlier*/, std::int32_t* labels, Shortlist* shortlists) override {
+  void run(Range rows, const std::int32_t* /*earlier*/, std::int32_t* labels,
+           Shortlist* shortlists) override {
     const T underflow = std::sqrt(static_cast<T>(X_.columns) * std::numeric_limits<T>::min());
     launch(queue_.stream(), ceil_div(rows.count, group_size),
            NearestTwo<T>{X_.slice_rows(rows.first, rows.count), points_->get(),
@@ -90,11 +91,12 @@ class PortableFilter final : public Filter {
   std::optional<PointsOnDevice<T>> points_;
 };
 
-/// A coarse filter, for as long as samples show it to work. A row whose shortlist overflows costs as
-/// much as some fifty do in the fine one.
+/// A coarse filter, for as long as samples show it to work. A row whose shortlist overflows costs
+/// as much as some fifty do in the fine one.
 class CoarseOrFine final : public Filter {
  public:
-  CoarseOrFine(Queue& queue, Index rows, std::unique_ptr<Filter> coarse, std::unique_ptr<Filter> fine)
+  CoarseOrFine(Queue& queue, Index rows, std::unique_ptr<Filter> coarse,
+               std::unique_ptr<Filter> fine)
       : queue_(queue), rows_(rows), coarse_(std::move(coarse)), fine_(std::move(fine)) {}
 
   void set_centers(const Matrix& centers) override {
@@ -104,11 +106,14 @@ class CoarseOrFine final : public Filter {
     if (!coarse_works_) fine_->set_centers(centers);
   }
 
-  void run(Range rows, const std::int32_t* earlier, std::int32_t* labels, Shortlist* shortlists) override {
+  void run(Range rows, const std::int32_t* earlier, std::int32_t* labels,
+           Shortlist* shortlists) override {
     (coarse_works_ ? coarse_ : fine_)->run(rows, earlier, labels, shortlists);
   }
 
-  [[nodiscard]] Index row_cost() const override { return (coarse_works_ ? coarse_ : fine_)->row_cost(); }
+  [[nodiscard]] Index row_cost() const override {
+    return (coarse_works_ ? coarse_ : fine_)->row_cost();
+  }
 
  private:
   double overflow_share() {
@@ -121,7 +126,8 @@ class CoarseOrFine final : public Filter {
       coarse_->run({(2 * i + 1) * groups / (2 * samples) * group_size, group_size}, nullptr,
                    labels.data() + i * group_size, shortlists.data() + i * group_size);
     }
-    return static_cast<double>(std::ranges::count(shortlists.read(), 0, &Shortlist::count)) / static_cast<double>(labels.size());
+    return static_cast<double>(std::ranges::count(shortlists.read(), 0, &Shortlist::count)) /
+           static_cast<double>(labels.size());
   }
 
   Queue& queue_;
@@ -134,7 +140,8 @@ class CoarseOrFine final : public Filter {
 
 }  // namespace
 
-std::unique_ptr<Filter> make_filter(Queue& queue, const DenseView& X, const ClusteringSetup& setup) {
+std::unique_ptr<Filter> make_filter(Queue& queue, const DenseView& X,
+                                    const ClusteringSetup& setup) {
   auto portable = with_type(X.dtype, [&]<class T>(T) -> std::unique_ptr<Filter> {
     return std::make_unique<PortableFilter<T>>(queue, X, setup);
   });

@@ -22,7 +22,8 @@ class Filter : public Interface {
   /// For each of `rows`, which start at a multiple of 256: its label, or `undecided` and a
   /// shortlist.
   /// `earlier` has their last labels, which are negative at first, or is null.
-  virtual void run(Range rows, const std::int32_t* earlier, std::int32_t* labels, Shortlist* shortlists) = 0;
+  virtual void run(Range rows, const std::int32_t* earlier, std::int32_t* labels,
+                   Shortlist* shortlists) = 0;
   /// The time that a row takes, in plain multiplications.
   [[nodiscard]] virtual Index row_cost() const = 0;
 };

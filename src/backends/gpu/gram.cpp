@@ -40,7 +40,9 @@ struct GramKernel {
     const Index end = std::min(first + job.strip_rows, job.B.rows);
     const int own_a = item.local() / 16 * per_thread;
     // In two pairs, so that neighbouring threads read neighbouring banks.
-    const auto own_b = [&](int j) { return j / 2 * (gram_tile / 2) + item.local() % 16 * 2 + j % 2; };
+    const auto own_b = [&](int j) {
+      return j / 2 * (gram_tile / 2) + item.local() % 16 * 2 + j % 2;
+    };
     const bool sums_column = corner.a == corner.b && item.local() < gram_tile;
     Sum<W>* out = job.partials + item.group() * gram_tile_values;
     W totals[per_thread][per_thread] = {};
@@ -53,7 +55,7 @@ struct GramKernel {
         stage(item, job.A, job.symmetric ? job.shift : nullptr, row, corner.a, local.a);
         stage(item, job.B, job.shift, row, corner.b, local.b);
         item.barrier();
-        
+
 #pragma unroll 8
         for (int k = 0; k < slab_rows; ++k) {
           HASTEN_UNROLL for (int i = 0; i < per_thread; ++i) {
@@ -86,7 +88,8 @@ Gram products_in(Queue& queue, const DenseView* A, const DenseView& B, Doubles s
   const Index down = ceil_div(left.columns, gram_tile);
   const Index tiles = A != nullptr ? down * ceil_div(B.columns, gram_tile) : down * (down + 1) / 2;
   constexpr Index enough_groups = 1584;  // Whole waves on common GPUs, within the pool's memory.
-  const Index strips = std::max<Index>(std::min(enough_groups / tiles, ceil_div(B.rows, short_run)), 1);
+  const Index strips =
+      std::max<Index>(std::min(enough_groups / tiles, ceil_div(B.rows, short_run)), 1);
   const auto shifts = upload_as<ShiftOf<T>>(queue, shift);
   const Array<Sum<W>> partials(queue, strips * tiles * gram_tile_values);
   partials.fill_bytes(0);
@@ -99,7 +102,8 @@ Gram products_in(Queue& queue, const DenseView* A, const DenseView& B, Doubles s
       return job;
     };
     Index done = 0;
-    if constexpr (std::is_same_v<GramJob<T, W>, GramJob<float, double>>) done = tuned_gram(queue, from(0));
+    if constexpr (std::is_same_v<GramJob<T, W>, GramJob<float, double>>)
+      done = tuned_gram(queue, from(0));
     const GramKernel<T, W> kernel{from(done)};
     launch(queue.stream(), ceil_div(job.B.rows, job.strip_rows) * tiles, kernel);
   });

@@ -164,7 +164,11 @@ class ClusteringOnGpu final : public Clustering {
   void read_squared_distances(const Matrix& centers, double* out) override {
     const Array<W> squares(queue_, X_.rows);
     distances(centers, squares.data());
-    for (const W& square : squares.read()) *out++ = to_double(square);
+    if constexpr (is_pair<W>) {
+      for (const W& square : squares.read()) *out++ = to_double(square);
+    } else {
+      queue_.download(squares.data(), out, X_.rows * 8);
+    }
   }
 
   void read_labels(std::int32_t* out) override {

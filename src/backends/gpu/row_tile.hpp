@@ -70,8 +70,10 @@ struct RowTile {
         const int down = by_columns ? 0 : group_size / depth;
         const int across = by_columns ? 1 : 0;
         T values[depth];
-        X.shifted_run(item.group() * group_size + row, column + k, down, across, against.shift, values);
-        HASTEN_UNROLL for (int turn = 0; turn < depth; ++turn) rows[k + turn * across][row + turn * down] = values[turn];
+        X.shifted_run(item.group() * group_size + row, column + k, down, across, against.shift,
+                      values);
+        HASTEN_UNROLL for (int turn = 0; turn < depth; ++turn)
+            rows[k + turn * across][row + turn * down] = values[turn];
       }
       for (int at = own; at < depth * width; at += group_size) {
         const Index j = column + at / width;

@@ -52,7 +52,8 @@ struct Tensor {
   /// The same for N elements, `down` rows and `across` columns apart. No branch comes between the
   /// loads, so all are in flight together.
   template <class T, int N>
-  HASTEN_DEVICE void shifted_run(Index row, Index column, int down, int across, const ShiftOf<T>* shift, T (&values)[N]) const {
+  HASTEN_DEVICE void shifted_run(Index row, Index column, int down, int across,
+                                 const ShiftOf<T>* shift, T (&values)[N]) const {
     const Index first = offset(row, column);
     const Index step = offset(down, across);
     const int rows_left = static_cast<int>(std::min<Index>(rows - row, 1 << 30));
@@ -60,30 +61,37 @@ struct Tensor {
     const auto inside = [&](int k) { return k * down < rows_left && k * across < columns_left; };
     if (std::is_same_v<T, float> || !is_float64) {
       float raw[N];
-      HASTEN_UNROLL for (int k = 0; k < N; ++k) raw[k] = static_cast<const float*>(data)[inside(k) ? first + k * step : 0];
+      HASTEN_UNROLL for (int k = 0; k < N; ++k) raw[k] =
+          static_cast<const float*>(data)[inside(k) ? first + k * step : 0];
       HASTEN_UNROLL for (int k = 0; k < N; ++k) values[k] = widen<T>(raw[k]);
     } else {
-      HASTEN_UNROLL for (int k = 0; k < N; ++k) values[k] = wide_at<T>(inside(k) ? first + k * step : 0);
+      HASTEN_UNROLL for (int k = 0; k < N; ++k) values[k] =
+          wide_at<T>(inside(k) ? first + k * step : 0);
     }
     if (shift != nullptr && across == 0) {
       const ShiftOf<T> common = shift[inside(0) ? column : 0];
       HASTEN_UNROLL for (int k = 0; k < N; ++k) values[k] = subtract(values[k], common);
     } else if (shift != nullptr) {
-      HASTEN_UNROLL for (int k = 0; k < N; ++k) values[k] = subtract(values[k], shift[inside(k) ? column + k * across : 0]);
+      HASTEN_UNROLL for (int k = 0; k < N; ++k) values[k] =
+          subtract(values[k], shift[inside(k) ? column + k * across : 0]);
     }
     HASTEN_UNROLL for (int k = 0; k < N; ++k) values[k] = inside(k) ? values[k] : T{};
   }
 
   template <class T>
   static HASTEN_DEVICE T subtract(T value, ShiftOf<T> shift) {
-    if constexpr (std::is_same_v<T, float>) return value - shift.high - shift.low;
-    else return value - shift;
+    if constexpr (std::is_same_v<T, float>)
+      return value - shift.high - shift.low;
+    else
+      return value - shift;
   }
 
   template <class T>
   HASTEN_DEVICE T wide_at(Index at) const {
-    if constexpr (is_pair<T>) return pair_from_bits(static_cast<const std::uint64_t*>(data)[at]);
-    else return static_cast<const T*>(data)[at];
+    if constexpr (is_pair<T>)
+      return pair_from_bits(static_cast<const std::uint64_t*>(data)[at]);
+    else
+      return static_cast<const T*>(data)[at];
   }
 
   template <class T>

@@ -19,7 +19,7 @@ adapter.replaces(projection.inverse_transform)
 
 
 def _store(self: Any, found: native.PcaFit, dtype: Any, last_batch: int) -> None:
-    """scikit-learn's components have the data's type after one batch, and are float64 after more."""
+    """As in scikit-learn, components have the data's type after one batch, and then float64."""
     dtype = np.dtype(dtype if found.rows == last_batch else np.float64)
     count, columns = found.components.shape
     self.n_components_ = self.n_components or count

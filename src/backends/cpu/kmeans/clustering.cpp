@@ -140,8 +140,11 @@ template <class Consume>
 void HostClustering::own_distances(const Matrix& centers, const Chunks& chunks,
                                    const Consume& consume) const {
   std::vector<double> norms(X_.is_sparse() ? clusters_ : 0);
-  for (Index j = 0; j < std::ssize(norms); ++j)
-    norms[j] = machine_.rows().dot(centers.row(j).data(), centers.row(j).data(), centers.columns());
+  std::vector<Index> supports(norms.size());
+  for (Index j = 0; j < std::ssize(norms); ++j) {
+    norms[j] = dot(centers.row(j), centers.row(j));
+    supports[j] = centers.columns() - std::ranges::count(centers.row(j), 0.0);
+  }
   const auto squared_distance = machine_.rows(X_.dtype()).squared_distance;
   parallel_for(machine_.context, chunks.count(), [&](Index chunk, int) {
     for (Index i = chunks[chunk].first; i < chunks[chunk].end(); ++i) {
@@ -152,12 +155,14 @@ void HostClustering::own_distances(const Matrix& centers, const Chunks& chunks,
       }
       double stored = 0;
       double covered = 0;
+      Index uncovered = supports[labels_[i]];
       for_each_entry(X_.sparse(), i, [&](Index j, double value) {
         stored += (value - center[j]) * (value - center[j]);
         covered += center[j] * center[j];
+        uncovered -= center[j] != 0 ? 1 : 0;
       });
-      const double rest = norms[labels_[i]] - covered;
-      consume(chunk, i, stored + (rest > 0x1p-50 * covered ? rest : 0));
+      // Counting makes the distance from a row to its own copy exactly zero.
+      consume(chunk, i, stored + (uncovered > 0 ? std::max(norms[labels_[i]] - covered, 0.0) : 0));
     }
   });
 }

@@ -35,13 +35,19 @@ class NearestCenters {
   /// Calls consume(row, verdict) for each of the listed rows, in order.
   template <class Consume>
   void find(const Task& task, std::span<const std::int32_t> list, const Consume& consume) {
+    const GridRoutines& routines = task.machine.routines.grid;
     const Index row_bytes = task.rows.stride * 2;
     for (Index first = 0; first < std::ssize(list); first += batch) {
       const auto part = list.subspan(first, std::min(batch, std::ssize(list) - first));
-      measure(task, part);
       NearestTwo found[batch];
-      task.machine.routines.grid.nearest_two(half_squares_.data(), task.points.width(),
-                                             std::ssize(part), found);
+      const bool short_rows = task.rows.stride <= short_stride;
+      if (short_rows) {
+        routines.nearest_two_of_short(task.rows, part.data(), std::ssize(part), task.points.rows(),
+                                      task.centers.rows(), found);
+      } else {
+        measure(task, part);
+        routines.nearest_two(half_squares_.data(), task.points.width(), std::ssize(part), found);
+      }
       for (Index k = 0; k < std::ssize(part); ++k) {
         if (first + batch + k < std::ssize(list))
           prefetch(task.rows.values + list[first + batch + k] * task.rows.stride, row_bytes);
@@ -49,8 +55,11 @@ class NearestCenters {
         Verdict verdict{found[k].label,
                         task.points.upper_bound(found[k].best, error, found[k].label),
                         task.points.lower_bound(found[k].second, error)};
-        if (!(verdict.upper < verdict.others))
-          verdict = settle_close_call(task, part[k], half_squares(task, k), verdict.upper);
+        if (!(verdict.upper < verdict.others)) {
+          if (short_rows) measure(task, part.subspan(k, 1));
+          verdict = settle_close_call(task, part[k], half_squares(task, short_rows ? 0 : k),
+                                      verdict.upper);
+        }
         consume(part[k], verdict);
       }
     }

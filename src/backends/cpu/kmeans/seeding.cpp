@@ -1,5 +1,6 @@
 #include "backends/cpu/kmeans/seeding.hpp"
 
+#include <bit>
 #include <numeric>
 
 #include "backends/cpu/row_products.hpp"
@@ -10,9 +11,11 @@ namespace hasten::cpu {
 HostSeeding::HostSeeding(const Machine& machine, const Table& X, Doubles weights)
     : machine_(machine),
       weights_(weights),
-      chunks_(chunks_by_cost(X.rows(), values_per_row(X) / 2 + 8, 64)),
-      closest_(X.rows(), std::numeric_limits<double>::infinity()),
-      chunk_potentials_(chunks_.count()) {}
+      chunks_(chunks_by_cost(X.rows(), values_per_row(X) / 2 + 8, 256)),
+      closest_(round_up(X.rows(), 64), 0),
+      chunk_potentials_(chunks_.count()) {
+  std::fill_n(closest_.data(), X.rows(), std::numeric_limits<double>::infinity());
+}
 
 void HostSeeding::sum_chunk(Index chunk) {
   const Range rows = chunks_[chunk];
@@ -32,7 +35,7 @@ Index HostSeeding::find(double target) {
   while (chunk + 1 < chunks_.count() && running + chunk_potentials_[chunk] < target)
     running += chunk_potentials_[chunk++];
   Index row = chunks_[chunk].first;
-  for (; row + 1 < closest_.size(); ++row) {
+  for (; row + 1 < chunks_.total; ++row) {
     running += closest_[row] * value_or(weights_, row, 1);
     if (running >= target) break;
   }
@@ -41,8 +44,8 @@ Index HostSeeding::find(double target) {
 
 namespace {
 
-/// Scores the candidates on the grid, and marks the rows that each could bring nearer. Only those
-/// rows are then read in full.
+/// Scores the candidates on the grid, with a row in each lane, and marks the rows that each could
+/// bring nearer. Only those rows are then read in full.
 class DenseSeeding final : public HostSeeding {
  public:
   DenseSeeding(const Machine& machine, const DenseView& X, Doubles weights, const Grid& grid,
@@ -50,26 +53,32 @@ class DenseSeeding final : public HostSeeding {
       : HostSeeding(machine, X, weights),
         X_(X),
         grid_(grid),
-        rows_(rows),
         to_grid_(grid.scale() * grid.scale() / 2),
-        // The most that rounding moves a candidate, which is a row.
         rounding_(static_cast<float>(0.5 * std::sqrt(static_cast<double>(X.columns)) + 0.2)),
-        half_squares_(X.rows),
-        reach_(X.rows),
-        masks_(X.rows + 16, 0),
+        padded_(round_up(X.rows, 64)),
+        pairs_(padded_ * grid.stride() / 2),
+        half_norms_(padded_, 0),
+        errors_(padded_, 0),
+        rough_weights_(weights.empty() ? 0 : padded_, 0),
         scratch_(machine.context) {
-    // Weights beyond float32's range would vanish from the scores, unseen.
-    rough_weights_ = std::ranges::any_of(weights, [](double w) { return w != 0 && w < 1e-25; });
+    const Index length = grid.stride() / 2;
+    std::fill(pairs_.data() + X.rows / 64 * 64 * length, pairs_.data() + pairs_.size(), 0);
+    parallel_for(
+        machine.context, output_chunks(X.rows, 4 * length, length + 4, 64), [&](Range part, int) {
+          const GridRows from = rows.from(part.first);
+          to_panels(from, part.count, machine.lanes<std::int32_t>(), &pairs_[part.first * length]);
+          std::copy_n(from.half_norms, part.count, &half_norms_[part.first]);
+          std::copy_n(from.errors, part.count, &errors_[part.first]);
+        });
+    std::ranges::copy(weights, rough_weights_.data());
+    // What is beyond float32's range would vanish from the scores, unseen.
+    weights_fit_ = std::ranges::none_of(weights, [](double w) { return w != 0 && w < 1e-25; });
   }
 
   double accept(Doubles seed, Index candidate) override {
     parallel_for(machine_.context, chunks_.count(), [&](Index chunk, int worker) {
       for_marked_rows(chunks_[chunk], worker, seed, candidate, [&](Index row, double square) {
         closest_[row] = std::min(closest_[row], square);
-        const auto half_square = static_cast<float>(std::min(closest_[row] * to_grid_, 1e30));
-        const float reach = std::sqrt(2 * half_square) + rows_.from(0).errors[row] + rounding_;
-        half_squares_[row] = half_square;
-        reach_[row] = reach * reach * 0.500001F + 1;
       });
       sum_chunk(chunk);
     });
@@ -78,8 +87,8 @@ class DenseSeeding final : public HostSeeding {
 
   std::vector<Estimate> estimate(const Matrix& candidates) override {
     const GridPoints points(machine_, grid_, candidates);
-    const Index width = points.width();
-    Matrix total(2, width);
+    marks_.reserve(candidates.rows() * padded_ / 64);
+    Matrix total(2, candidates.rows());
     ordered_reduce(
         machine_.context, chunks_,
         [&](Range rows, int worker) { return score(points, rows, scratch_[worker]); },
@@ -92,7 +101,7 @@ class DenseSeeding final : public HostSeeding {
       const Estimate estimate{potential() - total(0, c) / to_grid_,
                               (total(1, c) + doubt * total(0, c)) / to_grid_};
       const bool usable =
-          marks_hold_ && !rough_weights_ && std::isfinite(estimate.value + estimate.margin);
+          marks_hold_ && weights_fit_ && std::isfinite(estimate.value + estimate.margin);
       estimates.push_back(usable ? estimate : Estimate{0, std::numeric_limits<double>::infinity()});
     }
     return estimates;
@@ -118,18 +127,21 @@ class DenseSeeding final : public HostSeeding {
   };
 
   Matrix score(const GridPoints& points, Range rows, Scratch& own) const {
-    constexpr Index batch = 128;
+    constexpr Index batch = 256;
     const GridRoutines& routines = machine_.routines.grid;
-    std::int32_t* list = own.list.reserve(batch);
-    std::iota(list, list + batch, 0);
-    std::int32_t* half_squares = own.half_squares.reserve(batch * points.width());
-    Matrix sums(2, points.width());
+    const Index count = points.size();
+    std::int32_t* list = own.list.reserve(count);
+    std::iota(list, list + count, 0);
+    std::int32_t* half_squares = own.half_squares.reserve(round_up(count, 8) * batch);
+    Matrix sums(2, count);
     for (Index first = rows.first; first < rows.end(); first += batch) {
-      const Index count = std::min(batch, rows.end() - first);
-      routines.half_squares(rows_.from(first), list, count, points.panels(), half_squares);
-      routines.score_seeds({half_squares, points.width(), count, &half_squares_[first],
-                            &reach_[first], weights_.empty() ? nullptr : &weights_[first],
-                            &sums(0, 0), &sums(1, 0), &masks_[first]});
+      const Index step = round_up(std::min(batch, rows.end() - first), 64);
+      routines.half_squares(points.rows(), list, count,
+                            {&pairs_[first * grid_.stride() / 2], &half_norms_[first], step},
+                            half_squares);
+      routines.score_seeds({half_squares, step, count, &closest_[first], to_grid_, &errors_[first],
+                            rounding_, weights_.empty() ? nullptr : &rough_weights_[first],
+                            &sums(0, 0), &sums(1, 0), &marks_[first / 64], padded_ / 64});
     }
     return sums;
   }
@@ -138,35 +150,36 @@ class DenseSeeding final : public HostSeeding {
   void for_marked_rows(Range rows, int worker, Doubles seed, Index candidate,
                        const Consume& consume) {
     std::int32_t* list = scratch_[worker].list.reserve(rows.count);
-    const std::uint16_t* masks = &masks_[rows.first];
     Index count = 0;
     if (candidate < 0 || !marks_hold_) {
       count = rows.count;
       std::iota(list, list + count, 0);
     } else {
-      count = machine_.routines.grid.list_marked(masks, rows.count, static_cast<int>(candidate % 16), list);
+      for (std::int32_t first = 0; first < rows.count; first += 64) {
+        std::uint64_t bits = marks_[(candidate * padded_ + rows.first + first) / 64];
+        for (; bits != 0; bits &= bits - 1) list[count++] = first + std::countr_zero(bits);
+      }
     }
     const auto squared_distance = machine_.rows(X_.dtype).squared_distance;
     const auto row_of = [&](Index k) { return rows.first + list[k]; };
     visit_rows(X_, count, row_of, [&](Index k) {
-      if (k + 8 < count) {
-        __builtin_prefetch(&closest_[row_of(k + 8)]);
-        __builtin_prefetch(rows_.from(row_of(k + 8)).errors);
-      }
+      if (k + 8 < count) __builtin_prefetch(&closest_[row_of(k + 8)]);
       consume(row_of(k), squared_distance(X_.address(row_of(k), 0), seed.data(), X_.columns));
     });
   }
 
   DenseView X_;
   const Grid& grid_;
-  const GridBuffer& rows_;
   double to_grid_;  ///< From a squared distance to half of one in grid steps.
-  float rounding_;
-  bool rough_weights_ = false;
+  float rounding_;  ///< The most that rounding moves a candidate.
+  Index padded_;
+  Buffer<std::int32_t> pairs_;
+  Buffer<std::int32_t> half_norms_;
+  Buffer<float> errors_;
+  Buffer<float> rough_weights_;
+  Buffer<std::uint64_t> marks_;
+  bool weights_fit_ = false;
   bool marks_hold_ = false;
-  Buffer<float> half_squares_;
-  Buffer<float> reach_;
-  Buffer<std::uint16_t> masks_;
   PerWorker<Scratch> scratch_;
 };
 

@@ -19,7 +19,7 @@ class HostSeeding : public Seeding {
   const Machine& machine_;
   Doubles weights_;
   Chunks chunks_;
-  Buffer<double> closest_;
+  Buffer<double> closest_;  ///< Padded to a multiple of 64 with zeros.
 
  private:
   std::vector<double> chunk_potentials_;

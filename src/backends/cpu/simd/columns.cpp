@@ -41,10 +41,25 @@ void add_moments_of(const DenseView& X, const double* weights, const MomentSums&
           maximum = greater(value, maximum);
         }
       };
-      if (j + width <= X.columns)
-        add_rows(width);
-      else
-        add_rows(X.columns - j);
+      // As a rule there are no gaps, and the masks are not needed.
+      bool done = false;
+      if (!Weighted && j + width <= X.columns &&
+          lane_bits(Ints(load(sums.missing + j) != 0)) == 0) {
+        for (Index i = 0; i < count; ++i) {
+          if constexpr (Contiguous) __builtin_prefetch(from + i * row_stride + ahead);
+          const Reals value = read<double>(from + i * row_stride, stride);
+          deviations += value - origin;
+          squares = multiply_add(value - origin, value - origin, squares);
+          minimum = lesser(value, minimum);
+          maximum = greater(value, maximum);
+        }
+        done = lane_bits(Ints(squares >= 0)) == (1U << lanes<std::int32_t>)-1;
+        if (done)
+          weight = splat(static_cast<double>(count));
+        else
+          deviations = squares = Reals{};
+      }
+      if (!done) (j + width <= X.columns ? add_rows(width) : add_rows(X.columns - j));
       store(sums.weight + j, load(sums.weight + j) + weight);
       store(sums.deviations + j, load(sums.deviations + j) + deviations);
       store(sums.squares + j, load(sums.squares + j) + squares);
@@ -93,7 +108,7 @@ bool scale_typed(const ScaleRun& shared) {
   if (run.in_stride == 1 && run.out_stride == 1) {
 #pragma GCC unroll 2
     for (; j + width <= run.size; j += width) {
-      __builtin_prefetch(in + j + prefetch_bytes / sizeof(In));
+      prefetch_ahead<prefetch_bytes>(in + j);
       store(out + j, scaled(read<double>(in + j), j));
     }
   }

@@ -25,7 +25,8 @@ void reflect_rows(const ReflectionStep& shared, Index first) {
       const Reals v = load(job.next + j);
       Reals image = load(job.image + j);
       HASTEN_UNROLL for (int r = 0; r < rows_at_once; ++r) {
-        const Reals value = multiply_add(last[r], w, multiply_add(last_image[r], u, load(rows + r * job.size + j)));
+        const Reals value =
+            multiply_add(last[r], w, multiply_add(last_image[r], u, load(rows + r * job.size + j)));
         store(rows + r * job.size + j, value);
         dots[r] = multiply_add(value, v, dots[r]);
         image = multiply_add(value, next[r], image);
@@ -48,7 +49,8 @@ void bisect(const Bisection& job, Index first, double* out) {
     low[v] = splat(-job.bound);
     high[v] = splat(job.bound);
     double counts[width];
-    for (int k = 0; k < width; ++k) counts[k] = static_cast<double>(job.size - 1 - first - Index{v} * width - k);
+    for (int k = 0; k < width; ++k)
+      counts[k] = static_cast<double>(job.size - 1 - first - Index{v} * width - k);
     smaller[v] = load(counts);
   }
   for (int halving = 0; halving < 58; ++halving) {
@@ -75,7 +77,8 @@ void bisect(const Bisection& job, Index first, double* out) {
 
 void leading_values(const Bisection& job, Index first, Index end, double* out) {
   for (; first < end; first += Index{6} * width) {
-    with_constant<6>((end - first + width - 1) / width, [&]<int Vectors>() { bisect<Vectors>(job, first, out); });
+    with_constant<6>((end - first + width - 1) / width,
+                     [&]<int Vectors>() { bisect<Vectors>(job, first, out); });
   }
 }
 

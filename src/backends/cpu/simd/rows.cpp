@@ -74,6 +74,114 @@ double norm(const void* row, Norm kind, Index size) {
   return fold_magnitudes([](Reals a, Reals b) { return greater(b, a) + b * 0; });
 }
 
+/// Two rows of X, less the shift; past the last row, that one again.
+template <class T>
+struct TwoRows {
+  const T* rows[2];
+  const double* shift;
+
+  TwoRows(const DenseView& X, Index first, const double* row_shift)
+      : rows{static_cast<const T*>(X.data) + first * X.row_stride,
+             static_cast<const T*>(X.data) + lesser(first + 1, X.rows - 1) * X.row_stride},
+        shift(row_shift) {}
+
+  [[nodiscard]] HASTEN_INLINE Reals at(int r, Index j, Index count) const {
+    prefetch_ahead<1024>(rows[r] + j);
+    return values_at<T>(rows[r], j, count) - values_at<double>(shift, j, count);
+  }
+};
+
+template <class T>
+void thin_product(const DenseView& X, const double* shift, const double* vectors, double* out) {
+  const Index size = X.columns;
+  for (Index i = 0; i < X.rows; i += 2) {
+    const TwoRows<T> rows(X, i, shift);
+    Reals totals[2][thin_width] = {};
+    const auto step = [&](Index j, Index count) __attribute__((always_inline)) {
+      const Reals values[2] = {rows.at(0, j, count), rows.at(1, j, count)};
+      HASTEN_UNROLL for (Index v = 0; v < thin_width; ++v) {
+        const Reals vector = values_at<double>(vectors + v * size, j, count);
+        HASTEN_UNROLL for (int r = 0; r < 2; ++r) totals[r][v] =
+            multiply_add(values[r], vector, totals[r][v]);
+      }
+    };
+    Index j = 0;
+    for (; j + width <= size; j += width) step(j, width);
+    if (j < size) step(j, size - j);
+    HASTEN_UNROLL for (Index k = 0; k < 2 * thin_width; ++k) {
+      if (i + k / thin_width < X.rows)
+        out[i * thin_width + k] = lane_sum(totals[k / thin_width][k % thin_width]);
+    }
+  }
+}
+
+template <class T>
+void add_thin_cross(const DenseView& X, const double* shift, const double* factors, double* sums) {
+  const Index size = X.columns;
+  for (Index i = 0; i < X.rows; i += 2) {
+    const TwoRows<T> rows(X, i, shift);
+    double own[2][thin_width] = {};
+    for (Index k = 0; k < lesser<Index>(X.rows - i, 2) * thin_width; ++k)
+      own[k / thin_width][k % thin_width] = factors[i * thin_width + k];
+    Index j = 0;
+    for (; j + width <= size; j += width) {
+      const Reals values[2] = {rows.at(0, j, width), rows.at(1, j, width)};
+      HASTEN_UNROLL for (Index v = 0; v < thin_width; ++v) {
+        double* target = sums + v * size + j;
+        store(target, multiply_add(values[1], splat(own[1][v]),
+                                   multiply_add(values[0], splat(own[0][v]), load(target))));
+      }
+    }
+    for (; j < size; ++j) {
+      for (Index v = 0; v < thin_width; ++v) {
+        sums[v * size + j] +=
+            own[0][v] * (rows.rows[0][j] - shift[j]) + own[1][v] * (rows.rows[1][j] - shift[j]);
+      }
+    }
+  }
+}
+
+template <class T>
+void nearest(const DenseView& X, const double* points, Index count, std::int32_t* labels,
+             double* squares) {
+  constexpr int vectors = 4;
+  const Index columns = X.columns;
+  Reals rows[most_direct_values][vectors];
+  for (Index first = 0; first < X.rows; first += Index{vectors} * width) {
+    Reals best[vectors];
+    Reals label[vectors] = {};
+    for (Index v = 0; v < vectors; ++v) {
+      const Index row = lesser(first + v * width, X.rows - 1);
+      const T* from = static_cast<const T*>(X.data) + row * X.row_stride;
+      for (Index j = 0; j < columns; ++j)
+        rows[j][v] = read<double>(from + j * X.column_stride, X.row_stride, X.rows - row);
+      best[v] = splat(__builtin_inf());
+    }
+    for (Index point = 0; point < count; ++point) {
+      Reals totals[vectors] = {};
+      for (Index j = 0; j < columns; ++j) {
+        HASTEN_UNROLL for (int v = 0; v < vectors; ++v) {
+          const Reals gap = rows[j][v] - points[point * columns + j];
+          totals[v] = multiply_add(gap, gap, totals[v]);
+        }
+      }
+      HASTEN_UNROLL for (int v = 0; v < vectors; ++v) {
+        label[v] = totals[v] < best[v] ? splat(static_cast<double>(point)) : label[v];
+        best[v] = lesser(totals[v], best[v]);
+      }
+    }
+    double found[2][vectors * width];
+    HASTEN_UNROLL for (Index v = 0; v < vectors; ++v) {
+      store(found[0] + v * width, label[v]);
+      store(found[1] + v * width, best[v]);
+    }
+    for (Index i = 0; i < lesser(X.rows - first, Index{vectors} * width); ++i) {
+      labels[first + i] = static_cast<std::int32_t>(found[0][i]);
+      squares[first + i] = found[1][i];
+    }
+  }
+}
+
 template <class T>
 bool all_finite(const void* row, Index size, bool allow_nan) {
   const auto* values = static_cast<const T*>(row);
@@ -88,7 +196,8 @@ bool all_finite(const void* row, Index size, bool allow_nan) {
 }
 
 template <class T>
-constexpr RowRoutines rows_of{dot<T>, squared_distance<T>, add_shifted<T>, norm<T>, all_finite<T>};
+constexpr RowRoutines rows_of{dot<T>,          squared_distance<T>, add_shifted<T>, norm<T>,
+                              thin_product<T>, add_thin_cross<T>,   nearest<T>,     all_finite<T>};
 
 }  // namespace
 

@@ -94,7 +94,8 @@ struct Tile {
     HASTEN_UNROLL for (auto& row : sums) { HASTEN_UNROLL for (auto& sum : row) sum = Vector<T>{}; }
     const auto step = [&]() __attribute__((always_inline)) {
       Vector<T> vectors[Panels];
-      HASTEN_UNROLL for (int p = 0; p < Panels; ++p) vectors[p] = in_register(load(b + p * panel_step));
+      HASTEN_UNROLL for (int p = 0; p < Panels; ++p) vectors[p] =
+          in_register(load(b + p * panel_step));
       HASTEN_UNROLL for (int i = 0; i < tile_rows<T>; ++i) {
         const Vector<T> scalar = splat(a[i * a_row]);
         HASTEN_UNROLL for (int p = 0; p < Panels; ++p) {
@@ -117,7 +118,8 @@ void add_column_tile(const ColumnProducts<T>& job, Index i, Index panel, Prefetc
   const Index out_step = job.out_step;
   double* out = job.out + i * out_step + panel * lanes<T>;
   HASTEN_UNROLL for (int r = 0; r < tile_rows<T>; ++r) {
-    HASTEN_UNROLL for (int j = 0; j < Panels * lanes<T>; j += 8) __builtin_prefetch(out + r * out_step + j, 1);
+    HASTEN_UNROLL for (int j = 0; j < Panels * lanes<T>; j += 8)
+        __builtin_prefetch(out + r * out_step + j, 1);
   }
   Prefetcher prefetcher = shared;
   const Tile<T, Panels> tile(job.a + i / lanes<T> * job.panel_step + i % lanes<T>, 1, lanes<T>,

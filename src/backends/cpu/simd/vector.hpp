@@ -148,6 +148,11 @@ HASTEN_INLINE Ints load_widened(const std::uint16_t* from) {
 #endif
 }
 
+template <int Bytes>
+HASTEN_INLINE void prefetch_ahead(const void* address) {
+  __builtin_prefetch(static_cast<const char*>(address) + Bytes);
+}
+
 /// Stops GCC from loading a value again for each of its uses.
 template <class V>
 HASTEN_INLINE V in_register(V value) {

@@ -3,7 +3,8 @@
 // Rows and centres are shifted, scaled and rounded to float16, and the error of each is measured.
 // The triangle inequality and a bound on the float32 sums turn any centre's score into one that the
 // true nearest centre must reach, and a pass over the centres lists those that do. A row's last
-// centre serves as a rule; if it has none, or the list overflows, a pass first finds the best score.
+// centre serves as a rule; if it has none, or the list overflows, a pass first finds the best
+// score.
 #include <cuda_fp16.h>
 
 #include <cmath>
@@ -99,7 +100,7 @@ class WarpRows {
         words_(rows.words + first_row / 8 * chunks_ * 32 + threadIdx.x % 32) {
     HASTEN_UNROLL for (int chunk = 0; chunk < Chunks; ++chunk) {
       HASTEN_UNROLL for (int block = 0; block < 4; ++block) held_[chunk][block] =
-          __ldg(words_ + (block * chunks_ + chunk) * 32);
+          __ldcs(words_ + (block * chunks_ + chunk) * 32);
     }
   }
 
@@ -118,12 +119,7 @@ class WarpRows {
 #pragma unroll(Chunks > 0 ? Chunks : 2)
     for (int chunk = 0; chunk < (Chunks > 0 ? Chunks : chunks_); ++chunk) {
       uint4 a[4];
-      HASTEN_UNROLL for (int block = 0; block < 4; ++block) {
-        if constexpr (Chunks > 0)
-          a[block] = held_[chunk][block];
-        else
-          a[block] = __ldg(words_ + (block * chunks_ + chunk) * 32);
-      }
+      HASTEN_UNROLL for (int block = 0; block < 4; ++block) a[block] = word(chunk, block);
       HASTEN_UNROLL for (int n = 0; n < 4; ++n) {
         const uint4 b = __ldg(words + (n * chunks_ + chunk) * 32);
         HASTEN_UNROLL for (int m = 0; m < 2; ++m) {
@@ -136,20 +132,30 @@ class WarpRows {
         sums[at / 16][at % 8 / 2][at / 8 % 2 * 2 + at % 2];
   }
 
- /// The score of row 8b + g with one centre.
+  /// The score of row 8b + g with one centre.
   __device__ __forceinline__ float score_one(const HalfRows& centers, int b, int center) const {
-    const uint4* words = centers.words + static_cast<Index>(center / 8) * chunks_ * 32 + center % 8 * 4 + threadIdx.x % 4;
+    const uint4* words = centers.words + static_cast<Index>(center / 8) * chunks_ * 32 +
+                         center % 8 * 4 + threadIdx.x % 4;
     float sum = 0;
-    for (int chunk = 0; chunk < chunks_; ++chunk) {
-      const uint4 pair[2] = {__ldg(words_ + (b * chunks_ + chunk) * 32), __ldg(words + chunk * 32)};
+#pragma unroll(Chunks > 0 ? Chunks : 1)
+    for (int chunk = 0; chunk < (Chunks > 0 ? Chunks : chunks_); ++chunk) {
+      const uint4 pair[2] = {word(chunk, b), __ldg(words + chunk * 32)};
       const auto* halves = reinterpret_cast<const __half*>(pair);
-      HASTEN_UNROLL for (int k = 0; k < 8; ++k) sum = fmaf(__half2float(halves[k]), __half2float(halves[8 + k]), sum);
+      HASTEN_UNROLL for (int k = 0; k < 8; ++k) sum =
+          fmaf(__half2float(halves[k]), __half2float(halves[8 + k]), sum);
     }
     sum += __shfl_xor_sync(0xffffffffU, sum, 1);
     return sum + __shfl_xor_sync(0xffffffffU, sum, 2) + centers.squares[center];
   }
 
  private:
+  __device__ __forceinline__ uint4 word(int chunk, int block) const {
+    if constexpr (Chunks > 0)
+      return held_[chunk][block];
+    else
+      return __ldg(words_ + (block * chunks_ + chunk) * 32);
+  }
+
   int chunks_;
   const uint4* words_;
   uint4 held_[Chunks > 0 ? Chunks : 1][4];
@@ -165,18 +171,21 @@ __device__ __forceinline__ float largest_of(const float (&values)[8]) {
 /// A centre at distance D has a norm of at most |x| + D, which bounds its rounding. A tensor core
 /// truncates each of a step's 17 terms, and their sum, at 24 bits or more below the largest. That
 /// moves a squared distance by at most summing (2|x| + D)², which is below summing (4.5|x|² + 9D²).
-__device__ float least_rival_score(float known, float square, float row_error, float center_error, int chunks) {
+__device__ float least_rival_score(float known, float square, float row_error, float center_error,
+                                   int chunks) {
   const float summing = static_cast<float>(chunks * chunk_columns * 5 / 4 + 16) * 0x1p-24F;
   const float rounding = row_error + center_error * sqrtf(square) + absolute_error(chunks);
-  const float nearest = sqrtf((fmaxf(square - 2 * known, 0) + 4.5F * summing * square) / (1 - 9 * summing));
+  const float nearest =
+      sqrtf((fmaxf(square - 2 * known, 0) + 4.5F * summing * square) / (1 - 9 * summing));
   const float farthest = (nearest * (1 + center_error) + 2 * rounding) / (1 - center_error);
   return (square - (farthest * farthest * (1 + 10 * summing) + 4.6F * summing * square)) / 2;
 }
 
 template <int Chunks>
 __global__ void __launch_bounds__(block_threads)
-    shortlist_on_tensor_cores(const HalfRows rows, const HalfRows centers, int padded_centers, Range range,
-                              const std::int32_t* earlier, std::int32_t* labels, Shortlist* shortlists) {
+    shortlist_on_tensor_cores(const HalfRows rows, const HalfRows centers, int padded_centers,
+                              Range range, const std::int32_t* earlier, std::int32_t* labels,
+                              Shortlist* shortlists) {
   __shared__ int counts[block_threads];
   __shared__ Shortlist lists[block_threads];
   const Index own = Index{blockIdx.x} * block_threads + threadIdx.x;
@@ -199,9 +208,12 @@ __global__ void __launch_bounds__(block_threads)
       known = fmaxf(known, __shfl_xor_sync(0xffffffffU, known, 2));
       if (hinted) known = tile.score_one(centers, b, __shfl_sync(0xffffffffU, hint, 8 * b + g));
       const Index row = first_row + 8 * b + g;
-      // If a centre is beyond float16's range, no list is made, and all centres are settled exactly.
+      // If a centre is beyond float16's range, no list is made, and all centres are settled
+      // exactly.
       const bool lists_row = center_error < 0.01F && row < range.first + range.count;
-      limits[b] = lists_row ? least_rival_score(known, rows.squares[row], rows.errors[row], center_error, rows.chunks) : NAN;
+      limits[b] = lists_row ? least_rival_score(known, rows.squares[row], rows.errors[row],
+                                                center_error, rows.chunks)
+                            : INFINITY;
     }
     counts[threadIdx.x] = 0;
     __syncwarp();
@@ -209,12 +221,19 @@ __global__ void __launch_bounds__(block_threads)
     for (int first = 0; first < padded_centers; first += step_centers) {
       tile.score(centers, first, scores);
       unsigned hits = 0;
-      HASTEN_UNROLL for (int at = 0; at < 32; ++at) hits |= scores[at / 8][at % 8] >= limits[at / 8] ? 1U << at : 0;
+      HASTEN_UNROLL for (int b = 0; b < 4; ++b) {
+        // Sign bits are cheaper to collect than comparisons.
+        unsigned misses = 0;
+        HASTEN_UNROLL for (int e = 7; e >= 0; --e) misses =
+            __funnelshift_l(__float_as_uint(scores[b][e] - limits[b]), misses, 1);
+        hits = hits >> 8 | ~misses << 24;
+      }
       for (; hits != 0; hits &= hits - 1) {
         const int at = __ffs(hits) - 1;
         const int list = first_list + at / 8 * 8;
         const int place = atomicAdd(&counts[list], 1);
-        if (place < Shortlist::capacity) lists[list].centers[place] = first + at % 8 / 2 * 8 + threadIdx.x % 4 * 2 + at % 2;
+        if (place < Shortlist::capacity)
+          lists[list].centers[place] = first + at % 8 / 2 * 8 + threadIdx.x % 4 * 2 + at % 2;
       }
       __syncwarp();
     }
@@ -222,12 +241,13 @@ __global__ void __launch_bounds__(block_threads)
   }
 
   if (own >= range.count) return;
-  const int count = counts[threadIdx.x];
+  const int count = center_error < 0.01F ? counts[threadIdx.x] : 0;
   labels[own] = count == 1 ? lists[threadIdx.x].centers[0] : undecided;
   if (count == 1) return;
   lists[threadIdx.x].count = count <= Shortlist::capacity ? count : 0;
   for (int word = 0; word <= lists[threadIdx.x].count / 8; ++word) {
-    reinterpret_cast<uint4*>(&shortlists[own])[word] = reinterpret_cast<const uint4*>(&lists[threadIdx.x])[word];
+    reinterpret_cast<uint4*>(&shortlists[own])[word] =
+        reinterpret_cast<const uint4*>(&lists[threadIdx.x])[word];
   }
 }
 
@@ -277,7 +297,8 @@ class TensorFilter final : public Filter {
                    origin_.data(), scale_, true);
   }
 
-  void run(Range rows, const std::int32_t* earlier, std::int32_t* labels, Shortlist* shortlists) override {
+  void run(Range rows, const std::int32_t* earlier, std::int32_t* labels,
+           Shortlist* shortlists) override {
     const int chunks = rows_.get().chunks;
     const decltype(&shortlist_on_tensor_cores<0>) kernels[] = {
         shortlist_on_tensor_cores<0>, shortlist_on_tensor_cores<1>, shortlist_on_tensor_cores<2>,
