@@ -96,9 +96,8 @@ def update_pca(
             earlier.column_variance,
         )
     sizes = int(n_components), min(int(batch_size or data.rows), data.rows), int(min_batch_size)
+    arguments = (*sizes, *state)
     connect_lapack()
     return PcaFit(
-        *execute(
-            data, device, lambda context, table: _core.update_pca(context, table, *sizes, *state)
-        )
+        *execute(data, device, lambda context, table: _core.update_pca(context, table, *arguments))
     )

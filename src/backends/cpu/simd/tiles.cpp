@@ -82,7 +82,7 @@ struct Prefetcher {
   }
 };
 
-constexpr int steps_per_prefetch = 4;
+constexpr int steps_per_prefetch = 2;
 
 template <class T, int Panels>
 struct Tile {
@@ -94,12 +94,11 @@ struct Tile {
     HASTEN_UNROLL for (auto& row : sums) { HASTEN_UNROLL for (auto& sum : row) sum = Vector<T>{}; }
     const auto step = [&]() __attribute__((always_inline)) {
       Vector<T> vectors[Panels];
-      HASTEN_UNROLL for (int p = 0; p < Panels; ++p) vectors[p] =
-          in_register(load(b + p * panel_step));
+      HASTEN_UNROLL for (int p = 0; p < Panels; ++p) vectors[p] = load(b + p * panel_step);
       HASTEN_UNROLL for (int i = 0; i < tile_rows<T>; ++i) {
         const Vector<T> scalar = splat(a[i * a_row]);
         HASTEN_UNROLL for (int p = 0; p < Panels; ++p) {
-          sums[i][p] = multiply_add(scalar, vectors[p], sums[i][p]);
+          accumulate(sums[i][p], scalar, vectors[p]);
         }
       }
       a += a_step;

@@ -153,15 +153,6 @@ HASTEN_INLINE void prefetch_ahead(const void* address) {
   __builtin_prefetch(static_cast<const char*>(address) + Bytes);
 }
 
-/// Stops GCC from loading a value again for each of its uses.
-template <class V>
-HASTEN_INLINE V in_register(V value) {
-#if defined(__x86_64__)
-  asm("" : "+v"(value));
-#endif
-  return value;
-}
-
 /// a * b + c. Nothing else is ever fused.
 template <class V>
 HASTEN_INLINE V multiply_add(V a, V b, V c) {
@@ -185,6 +176,22 @@ HASTEN_INLINE V multiply_add(V a, V b, V c) {
     return V(vfmaq_f64(float64x2_t(c), float64x2_t(a), float64x2_t(b)));
 #else
   return a * b + c;
+#endif
+}
+
+/// total += a * b, in the register that `total` is in. Left to itself, GCC moves the totals of a
+/// full register tile about until some spill.
+template <class V>
+HASTEN_INLINE void accumulate(V& total, V a, V b) {
+#if defined(__AVX2__)
+  V sum = total;
+  if constexpr (sizeof(a[0]) == 4)
+    asm("vfmadd231ps %2, %1, %0" : "+v"(sum) : "v"(a), "v"(b));
+  else
+    asm("vfmadd231pd %2, %1, %0" : "+v"(sum) : "v"(a), "v"(b));
+  total = sum;
+#else
+  total = multiply_add(a, b, total);
 #endif
 }
 
