@@ -80,6 +80,8 @@ struct RowRoutines {
   /// sums += weight * (row - origin)
   void (*add_shifted)(const void* row, const double* origin, double weight, double* sums,
                       Index size);
+  /// sums += factorsᵀ X, for an X whose rows are contiguous.
+  void (*add_combination)(const DenseView& X, const double* factors, double* sums);
   double (*norm)(const void* row, Norm norm, Index size);
   /// Products with `thin_width` vectors, too few to pay for packing X, whose rows are contiguous:
   /// out = (X - shift) vectorsᵀ, and sums += factorsᵀ (X - shift).

@@ -18,12 +18,8 @@ void times_unpacked(const Machine& machine, Doubles row, const DenseView& weight
     return;
   }
   Buffer<char> scratch;
-  const DenseView by_rows = with_contiguous_rows(weights, scratch);
-  const std::vector<double> zeros(weights.columns);
   std::fill_n(out, weights.columns, 0);
-  for (Index k = 0; k < weights.rows; ++k) {
-    routines.add_shifted(by_rows.address(k, 0), zeros.data(), row[k], out, weights.columns);
-  }
+  routines.add_combination(with_contiguous_rows(weights, scratch), row.data(), out);
 }
 
 template <class T>
@@ -33,12 +29,13 @@ void few_row_products(const Machine& machine, const DenseView& X, Doubles shift,
   Matrix products(X.rows, weights.columns);
   for (Index i = 0; i < X.rows; ++i) {
     add_scaled(rows.row(i), shift, -1);
-    parallel_for(machine.context, chunks_by_cost(weights.columns, weights.rows / 2, 64),
-                 [&](Range part, int) {
-                   times_unpacked(machine, rows.row(i),
-                                  weights.slice_columns(part.first, part.count),
-                                  &products(i, part.first));
-                 });
+    parallel_for(
+        machine.context,
+        chunks_by_cost(weights.columns, weights.rows / 2, weights.row_stride == 1 ? 64 : 512),
+        [&](Range part, int) {
+          times_unpacked(machine, rows.row(i), weights.slice_columns(part.first, part.count),
+                         &products(i, part.first));
+        });
   }
   std::vector<T> values(products.values().begin(), products.values().end());
   consume({{0, X.rows}, values.data(), weights.columns}, 0);

@@ -84,31 +84,47 @@ class ScalingOnCpu final : public ScalingKernels {
     const double negligible = X.is_sparse() ? 0 : negligible_norm(X.dtype());
     const bool divide = out.dtype == DType::float64;
     const RowRoutines& routines = machine_.rows(X.dtype());
+    const auto factor_for = [&](double norm) {
+      const double divisor = norm < negligible || norm == 0 ? 1 : norm;
+      return divide ? divisor : 1 / divisor;
+    };
     const auto normalize = [&](Index, const DenseView& in, const MutableDenseView& to) {
       const double norm = routines.norm(in.data, kind, in.columns);
-      const double divisor = norm < negligible || norm == 0 ? 1 : norm;
-      const double factor = divide ? divisor : 1 / divisor;
+      const double factor = factor_for(norm);
       return scale(run_between(in, to, {.divide = divide}, &factor)) && !std::isnan(norm);
     };
     if (X.is_sparse()) return for_sparse_rows(X.sparse(), out, normalize);
     const DenseView& in = X.dense();
     PerWorker<Buffer<char>> scratch(machine_.context);
-    const Index group = std::max<Index>(16, 4096 / in.columns);
+    const Index group = std::max<Index>(16, (out.column_stride == 1 ? 4096 : 16384) / in.columns);
+    const std::vector<double> subtract(group + 8, nothing_to_subtract);
+    const std::vector<double> add(group + 8, nothing_to_add);
     return all_of(row_chunks(in.rows, in.columns + 32, out.dtype), [&](Range rows, int worker) {
       bool valid = true;
+      std::vector<double> factors(group + 8, 1);
       for (Index first = rows.first; first < rows.end(); first += group) {
-        const DenseView part = with_contiguous_rows(
-            in.slice_rows(first, std::min(group, rows.end() - first)), scratch[worker]);
+        const DenseView source = in.slice_rows(first, std::min(group, rows.end() - first));
+        const DenseView part = with_contiguous_rows(source, scratch[worker]);
         const MutableDenseView target = out.slice_rows(first, part.rows);
-        // Strided rows are finished in the scratch space, and then copied out a column at a time.
-        const MutableDenseView rows_out =
-            out.column_stride == 1
-                ? target
-                : MutableDenseView{scratch[worker].reserve(part.bytes()), part.dtype, part.rows,
-                                   part.columns, part.columns};
-        for (Index i = 0; i < part.rows; ++i)
-          valid &= normalize(i, part.slice_rows(i, 1), rows_out.slice_rows(i, 1));
-        if (out.column_stride != 1) copy_on_host(rows_out, target);
+        if (out.column_stride == 1) {
+          for (Index i = 0; i < part.rows; ++i)
+            valid &= normalize(i, part.slice_rows(i, 1), target.slice_rows(i, 1));
+          continue;
+        }
+        for (Index i = 0; i < part.rows; ++i) {
+          const double norm = routines.norm(part.address(i, 0), kind, part.columns);
+          factors[i] = factor_for(norm);
+          valid &= !std::isnan(norm);
+        }
+        for (Index j = 0; j < part.columns; ++j) {
+          ScaleRun run =
+              run_between(source.transposed().slice_rows(j, 1),
+                          target.transposed().slice_rows(j, 1), {.divide = divide}, factors.data());
+          run.subtract = subtract.data();
+          run.add = add.data();
+          run.uniform = false;
+          valid &= scale(run);
+        }
       }
       return valid;
     });

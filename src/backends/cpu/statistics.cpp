@@ -1,3 +1,4 @@
+#include <array>
 #include <atomic>
 #include <cmath>
 
@@ -122,16 +123,41 @@ struct StoredSums {
   }
 };
 
-std::vector<Moments> strip_moments(const CsrView& X, Doubles weights) {
-  std::vector<StoredSums> stored(X.columns);
-  for (Index i = 0; i < X.rows; ++i) {
-    const double weight = value_or(weights, i, 1);
-    for_each_entry(X, i, [&](Index j, double value) { stored[j].add(value, weight); });
+/// Adds the entries in a band of columns. They are listed first, which needs no branch and lets
+/// their sums be fetched ahead of time.
+template <class T>
+void add_entries(const CsrView& X, Doubles weights, Range band, StoredSums* stored) {
+  constexpr Index batch = 512;
+  constexpr Index distance = 16;
+  const auto* values = static_cast<const T*>(X.values);
+  std::array<Index, batch> listed{};
+  std::array<std::uint32_t, batch> columns{};
+  Index row = 0;
+  for (Index first = X.offsets[0], end = X.offsets[X.rows]; first < end; first += batch) {
+    Index count = 0;
+    for (Index e = first, last = std::min(first + batch, end); e < last; ++e) {
+      listed[count] = e;
+      columns[count] = static_cast<std::uint32_t>(X.indices[e] - band.first);
+      count += columns[count] < band.count ? 1 : 0;
+    }
+    for (Index k = 0; k < count; ++k) {
+      if (k + distance < count) prefetch(stored + columns[k + distance], sizeof(StoredSums) - 16);
+      while (!weights.empty() && listed[k] >= X.offsets[row + 1]) ++row;
+      stored[columns[k]].add(values[listed[k]], value_or(weights, row, 1));
+    }
   }
+}
+
+std::vector<Moments> strip_moments(const Context& context, const CsrView& X, Doubles weights) {
+  std::vector<Moments> columns(X.columns);
   const double total_weight = weights.empty() ? static_cast<double>(X.rows) : sum(weights);
-  std::vector<Moments> columns;
-  columns.reserve(X.columns);
-  for (const StoredSums& sums : stored) columns.push_back(sums.with_zeros(X.rows, total_weight));
+  const Chunks bands{X.columns, std::max<Index>(Index{1} << 15, ceil_div(X.columns, 4))};
+  parallel_for(context, bands, [&](Range band, int) {
+    const Buffer<StoredSums> stored(band.count, {});
+    with_type(X.dtype, [&]<class T>(T) { add_entries<T>(X, weights, band, stored.data()); });
+    for (Index j = 0; j < band.count; ++j)
+      columns[band.first + j] = stored[j].with_zeros(X.rows, total_weight);
+  });
   return columns;
 }
 
@@ -142,7 +168,7 @@ std::vector<Moments> sparse_moments(const Machine& machine, const CsrView& X, Do
   ordered_reduce(
       machine.context, {X.rows, ceil_div(values, values_per_row(X))},
       [&](Range rows, int) {
-        return strip_moments(X.slice_rows(rows.first, rows.count),
+        return strip_moments(machine.context, X.slice_rows(rows.first, rows.count),
                              slice(weights, rows.first, rows.count));
       },
       [&](std::vector<Moments> partial) {

@@ -54,6 +54,28 @@ void add_shifted(const void* row, const double* origin, double weight, double* s
 }
 
 template <class T>
+void add_combination(const DenseView& X, const double* factors, double* sums) {
+  constexpr int most_rows = 4;
+  const Index size = X.columns;
+  const Index stride = X.row_stride;
+  for (Index i = 0; i < X.rows; i += most_rows, factors += most_rows) {
+    const T* rows = static_cast<const T*>(X.data) + i * stride;
+    with_constant<most_rows>(X.rows - i, [=]<int Rows>() {
+      Index j = 0;
+      for (; j + width <= size; j += width) {
+        Reals total = load(sums + j);
+        HASTEN_UNROLL for (int k = 0; k < Rows; ++k) total +=
+            factors[k] * values_at<T>(rows + k * stride, j, width);
+        store(sums + j, total);
+      }
+      for (; j < size; ++j) {
+        for (int k = 0; k < Rows; ++k) sums[j] += factors[k] * rows[k * stride + j];
+      }
+    });
+  }
+}
+
+template <class T>
 double norm(const void* row, Norm kind, Index size) {
   if (kind == Norm::l2) {
     return __builtin_sqrt(fold_sum(size, [=](Reals total, Index j, Index count) {
@@ -196,8 +218,9 @@ bool all_finite(const void* row, Index size, bool allow_nan) {
 }
 
 template <class T>
-constexpr RowRoutines rows_of{dot<T>,          squared_distance<T>, add_shifted<T>, norm<T>,
-                              thin_product<T>, add_thin_cross<T>,   nearest<T>,     all_finite<T>};
+constexpr RowRoutines rows_of{
+    dot<T>,          squared_distance<T>, add_shifted<T>, add_combination<T>, norm<T>,
+    thin_product<T>, add_thin_cross<T>,   nearest<T>,     all_finite<T>};
 
 }  // namespace
 

@@ -128,6 +128,8 @@ void add_column_tile(const ColumnProducts<T>& job, Index i, Index panel, Prefetc
   HASTEN_UNROLL for (int r = 0; r < tile_rows<T>; ++r) {
     HASTEN_UNROLL for (int p = 0; p < Panels; ++p) store(&values[r][p * lanes<T>], tile.sums[r][p]);
   }
+  // If GCC saw that halves of the sums are read, it would keep them in memory all along.
+  asm("" : "+m"(values));
   for (int r = 0; r < tile_rows<T>; ++r, out += out_step) {
     HASTEN_UNROLL for (int j = 0; j < Panels * lanes<T>; j += lanes<double>) {
       store(out + j, load(out + j) + read<double>(&values[r][j]));
