@@ -11,14 +11,14 @@ Summary summarize(const Context& context, const Table& X, Doubles weights) {
   require_weights(weights, X.rows());
   Session session(context);
   const algorithms::Block blocks[] = {{session.input(X), weights}};
-  return algorithms::summary_of(algorithms::column_moments(session.backend(), blocks));
+  return algorithms::summary_of(context, algorithms::column_moments(session.backend(), blocks));
 }
 
 Summary summarize_rows(const Context& context, const CsrView& X, Doubles weights) {
   require_weights(weights, X.columns);
   Session session(context);
   const CsrView input = session.input(X).sparse();
-  return algorithms::summary_of(session.backend().statistics->row_moments(input, weights));
+  return algorithms::summary_of(context, session.backend().statistics->row_moments(input, weights));
 }
 
 void merge_moments(Summary& summary, Doubles earlier_count, Doubles earlier_mean,

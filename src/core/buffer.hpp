@@ -4,6 +4,7 @@
 #include <memory>
 #include <span>
 #include <utility>
+#include <vector>
 
 #include "core/system.hpp"
 #include "hasten/view.hpp"
@@ -41,6 +42,16 @@ class Buffer {
   std::unique_ptr<T, Release> data_;
   Index size_ = 0;
 };
+
+/// For results that may run to many megabytes, where small pages cost more than the arithmetic.
+template <class T>
+std::vector<T> large_vector(Index size) {
+  std::vector<T> values;
+  values.reserve(size);
+  os::prefer_huge_pages(values.data(), size * sizeof(T));
+  values.resize(size);
+  return values;
+}
 
 /// Calls `function` with a float or a double, whose type says which `dtype` is.
 template <class Function>

@@ -11,11 +11,15 @@
 #include <cstdlib>
 #include <filesystem>
 #include <fstream>
+#include <memory>
 #include <new>
 #include <thread>
 
 namespace hasten::os {
 namespace {
+
+constexpr std::size_t huge_page = std::size_t{2} << 20;
+constexpr std::size_t large_block = 2 * huge_page;
 
 /// Version 2 keeps "quota period" in one file and version 1 in two; "max" and -1 mean no quota.
 double quota_in(const std::filesystem::path& group) {
@@ -73,16 +77,21 @@ long process_id() { return getpid(); }
 
 void in_forked_child(void (*handler)()) { pthread_atfork(nullptr, nullptr, handler); }
 
+void prefer_huge_pages([[maybe_unused]] void* block, [[maybe_unused]] std::size_t bytes) {
+#ifdef MADV_HUGEPAGE
+  if (bytes >= large_block && std::align(huge_page, huge_page, block, bytes) != nullptr) {
+    madvise(block, bytes, MADV_HUGEPAGE);
+  }
+#endif
+}
+
 void* allocate(std::size_t bytes) {
-  constexpr std::size_t huge_page = std::size_t{2} << 20;
-  const bool large = bytes >= 2 * huge_page;
+  const std::size_t alignment = bytes >= large_block ? huge_page : 64;
   void* block = nullptr;
-  if (posix_memalign(&block, large ? huge_page : 64, std::max<std::size_t>(bytes, 1)) != 0) {
+  if (posix_memalign(&block, alignment, std::max<std::size_t>(bytes, 1)) != 0) {
     throw std::bad_alloc();
   }
-#ifdef MADV_HUGEPAGE
-  if (large) madvise(block, bytes, MADV_HUGEPAGE);
-#endif
+  prefer_huge_pages(block, bytes);
   return block;
 }
 

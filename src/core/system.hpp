@@ -22,6 +22,8 @@ void in_forked_child(void (*handler)());
 
 /// Uninitialised and aligned to a cache line; large blocks ask for huge pages. Throws bad_alloc.
 void* allocate(std::size_t bytes);
+/// For a large block from another allocator, before its first use.
+void prefer_huge_pages(void* block, std::size_t bytes);
 void release(void* block) noexcept;
 
 /// Loads the module `name` from the folder of this library, for good, and finds `symbol` in it.

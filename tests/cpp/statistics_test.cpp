@@ -62,6 +62,18 @@ KERNEL_TEST(moments_match_a_plain_loop) {
   }
 }
 
+KERNEL_TEST(wide_sparse_moments_match_with_full_and_gappy_columns_among_them) {
+  Matrix values = random_matrix({12, 70000}, 7, 0, 0.9);
+  const Matrix far = random_matrix({12, 1}, 8, 1e4);
+  for (Index i = 0; i < values.rows(); ++i) values(i, 5) = values(i, 69999) = far(i, 0);
+  values(3, 40) = NAN;
+  const auto weights = random_weights(values.rows(), 9);
+  for_each_form(backend, values, true, [&](const Table& X) {
+    if (X.is_sparse())
+      check_moments(backend, backend.statistics->moments(X, weights), values, weights);
+  });
+}
+
 KERNEL_TEST(a_far_row_without_weight_leaves_no_trace) {
   Matrix values = random_matrix({300, 3}, 4);
   values(0, 1) = 0x1p50;

@@ -119,7 +119,16 @@ def test_a_corrupt_sparse_matrix_is_refused(model, form, part, value):
     getattr(X, part)[3] = value
     hasten.patch()
     with pytest.raises(ValueError, match="corrupt"):
-        clone(model).fit(X)
+        clone(model).fit_transform(X)
+
+
+@pytest.mark.parametrize(
+    "model", [StandardScaler(with_mean=False), MaxAbsScaler(), Normalizer()], ids=repr
+)
+def test_a_sparse_matrix_without_entries_is_scaled(model):
+    X = sp.csr_array((3, 4))
+    with natively(X):
+        assert_close(clone(model).fit_transform(X).toarray(), np.zeros((3, 4)))
 
 
 def spoiled(value):

@@ -3,6 +3,8 @@
 #include <cmath>
 
 #include "collective/collective.hpp"
+#include "core/buffer.hpp"
+#include "core/parallel.hpp"
 #include "core/phase.hpp"
 #include "hasten/errors.hpp"
 
@@ -41,25 +43,28 @@ std::vector<double> means_of(std::span<const Moments> columns) {
   return means;
 }
 
-Summary summary_of(std::span<const Moments> columns) {
+Summary summary_of(const Context& context, std::span<const Moments> columns) {
   constexpr double undefined = std::numeric_limits<double>::quiet_NaN();
+  const Index size = std::ssize(columns);
   Summary summary;
   for (auto* values : {&summary.count, &summary.minimum, &summary.maximum, &summary.sum,
                        &summary.mean, &summary.variance}) {
-    values->reserve(columns.size());
+    *values = large_vector<double>(size);
   }
-  for (const Moments& column : columns) {
-    if (column.has_infinity()) throw NonFiniteInput();
-    const bool has_values = column.minimum <= column.maximum;
-    const bool has_weight = column.weight != 0;
-    summary.count.push_back(column.weight);
-    summary.minimum.push_back(has_values ? column.minimum : undefined);
-    summary.maximum.push_back(has_values ? column.maximum : undefined);
-    summary.sum.push_back(column.mean() * column.weight);
-    summary.mean.push_back(has_weight ? column.mean() : undefined);
-    summary.variance.push_back(has_weight ? std::max(column.squares / column.weight, 0.0)
-                                          : undefined);
-  }
+  parallel_for(context, chunks_by_cost(size, 16), [&](Range part, int) {
+    for (Index j = part.first; j < part.end(); ++j) {
+      const Moments& column = columns[j];
+      if (column.has_infinity()) throw NonFiniteInput();
+      const bool has_values = column.minimum <= column.maximum;
+      const bool has_weight = column.weight != 0;
+      summary.count[j] = column.weight;
+      summary.minimum[j] = has_values ? column.minimum : undefined;
+      summary.maximum[j] = has_values ? column.maximum : undefined;
+      summary.sum[j] = column.mean() * column.weight;
+      summary.mean[j] = has_weight ? column.mean() : undefined;
+      summary.variance[j] = has_weight ? std::max(column.squares / column.weight, 0.0) : undefined;
+    }
+  });
   return summary;
 }
 

@@ -13,6 +13,6 @@ std::vector<Moments> finite_moments(Backend& backend, Blocks blocks);
 std::vector<double> means_of(std::span<const Moments> columns);
 
 /// Throws `NonFiniteInput` if a column holds infinity.
-Summary summary_of(std::span<const Moments> columns);
+Summary summary_of(const Context& context, std::span<const Moments> columns);
 
 }  // namespace hasten::algorithms

@@ -1,9 +1,8 @@
-#include <array>
 #include <atomic>
 #include <cmath>
 
 #include "backends/cpu/rows.hpp"
-#include "core/linalg.hpp"
+#include "backends/cpu/sparse_moments.hpp"
 
 namespace hasten::cpu {
 namespace {
@@ -73,112 +72,6 @@ std::vector<Moments> dense_moments(const Machine& machine, const DenseView& X, D
   return total;
 }
 
-/// A column's stored values in a strip of rows, about the heaviest of them.
-struct StoredSums {
-  double origin = 0;
-  double heaviest = 0;
-  double weight = 0;
-  double deviations = 0;
-  double squares = 0;
-  double minimum = std::numeric_limits<double>::infinity();
-  double maximum = -std::numeric_limits<double>::infinity();
-  Index count = 0;
-  double missing_weight = 0;
-  bool has_nan = false;
-
-  void add(double value, double row_weight) {
-    ++count;
-    if (std::isnan(value)) {
-      missing_weight += row_weight;
-      has_nan = true;
-      return;
-    }
-    if (std::abs(row_weight) > Moments::far_heavier * heaviest) {
-      const double gap = origin - value;
-      squares += gap * (2 * deviations + weight * gap);
-      deviations += weight * gap;
-      origin = value;
-      heaviest = std::abs(row_weight);
-    }
-    const double deviation = value - origin;
-    weight += row_weight;
-    deviations += row_weight * deviation;
-    squares += row_weight * deviation * deviation;
-    minimum = std::min(minimum, value);
-    maximum = std::max(maximum, value);
-  }
-
-  /// With the implicit zeros that make up `size` values of `total_weight`.
-  [[nodiscard]] Moments with_zeros(Index size, double total_weight) const {
-    if (count == 0 && size > 0) return {.weight = total_weight, .minimum = 0, .maximum = 0};
-    Moments moments{.weight = weight,
-                    .origin = origin,
-                    .minimum = minimum,
-                    .maximum = maximum,
-                    .has_nan = has_nan};
-    moments.set_deviations(deviations, squares);
-    if (count < size)
-      moments.merge({.weight = total_weight - weight - missing_weight, .minimum = 0, .maximum = 0});
-    return moments;
-  }
-};
-
-/// Adds the entries in a band of columns. They are listed first, which needs no branch and lets
-/// their sums be fetched ahead of time.
-template <class T>
-void add_entries(const CsrView& X, Doubles weights, Range band, StoredSums* stored) {
-  constexpr Index batch = 512;
-  constexpr Index distance = 16;
-  const auto* values = static_cast<const T*>(X.values);
-  std::array<Index, batch> listed{};
-  std::array<std::uint32_t, batch> columns{};
-  Index row = 0;
-  for (Index first = X.offsets[0], end = X.offsets[X.rows]; first < end; first += batch) {
-    Index count = 0;
-    for (Index e = first, last = std::min(first + batch, end); e < last; ++e) {
-      listed[count] = e;
-      columns[count] = static_cast<std::uint32_t>(X.indices[e] - band.first);
-      count += columns[count] < band.count ? 1 : 0;
-    }
-    for (Index k = 0; k < count; ++k) {
-      if (k + distance < count) prefetch(stored + columns[k + distance], sizeof(StoredSums) - 16);
-      while (!weights.empty() && listed[k] >= X.offsets[row + 1]) ++row;
-      stored[columns[k]].add(values[listed[k]], value_or(weights, row, 1));
-    }
-  }
-}
-
-std::vector<Moments> strip_moments(const Context& context, const CsrView& X, Doubles weights) {
-  std::vector<Moments> columns(X.columns);
-  const double total_weight = weights.empty() ? static_cast<double>(X.rows) : sum(weights);
-  const Chunks bands{X.columns, std::max<Index>(Index{1} << 15, ceil_div(X.columns, 4))};
-  parallel_for(context, bands, [&](Range band, int) {
-    const Buffer<StoredSums> stored(band.count, {});
-    with_type(X.dtype, [&]<class T>(T) { add_entries<T>(X, weights, band, stored.data()); });
-    for (Index j = 0; j < band.count; ++j)
-      columns[band.first + j] = stored[j].with_zeros(X.rows, total_weight);
-  });
-  return columns;
-}
-
-std::vector<Moments> sparse_moments(const Machine& machine, const CsrView& X, Doubles weights) {
-  std::vector<Moments> total;
-  // Each strip pays for every column, so it must hold many values for each.
-  const Index values = std::max<Index>(32 * X.columns, Index{1} << 17);
-  ordered_reduce(
-      machine.context, {X.rows, ceil_div(values, values_per_row(X))},
-      [&](Range rows, int) {
-        return strip_moments(machine.context, X.slice_rows(rows.first, rows.count),
-                             slice(weights, rows.first, rows.count));
-      },
-      [&](std::vector<Moments> partial) {
-        for (Index j = 0; j < std::ssize(total); ++j) total[j].merge(partial[j]);
-        if (total.empty()) total = std::move(partial);
-      });
-  total.resize(X.columns);
-  return total;
-}
-
 class Statistics final : public StatisticsKernels {
  public:
   explicit Statistics(const Machine& machine) : machine_(machine) {}
@@ -189,19 +82,7 @@ class Statistics final : public StatisticsKernels {
   }
 
   std::vector<Moments> row_moments(const CsrView& X, Doubles weights) override {
-    std::vector<Moments> rows(X.rows);
-    const double total_weight = weights.empty() ? static_cast<double>(X.columns) : sum(weights);
-    parallel_for(machine_.context, chunks_by_cost(X.rows, 4 * values_per_row(X) + 16),
-                 [&](Range chunk, int) {
-                   for (Index i = chunk.first; i < chunk.end(); ++i) {
-                     StoredSums stored;
-                     for_each_entry(X, i, [&](Index j, double value) {
-                       stored.add(value, value_or(weights, j, 1));
-                     });
-                     rows[i] = stored.with_zeros(X.columns, total_weight);
-                   }
-                 });
-    return rows;
+    return sparse_row_moments(machine_, X, weights);
   }
 
   bool all_finite(const Table& X, bool allow_nan) override {

@@ -44,12 +44,13 @@ def partial_fit(self: Any, X: Any, y: Any = None, sample_weight: Any = None) -> 
         count_type = X.dtype if weighted else np.int64
     with single_fit_task(self, X, y, sample_weight=sample_weight):
         # Columns without gaps have one total weight, whatever order it was summed in.
-        same = count.max() - count.min() <= 1e-13 * count.max()
-        self.n_samples_seen_ = count.astype(count_type)[0 if same else slice(None)]
-        self.mean_ = mean.copy() if has_mean else None
+        if count.max() - count.min() <= 1e-13 * count.max():
+            count = count[0]
+        self.n_samples_seen_ = count.astype(count_type)
+        self.mean_ = mean if has_mean else None
         self.var_ = self.scale_ = None
         if self.with_std:
-            self.var_ = variance.copy()
+            self.var_ = variance
             constant = _is_constant_feature(variance, mean, count)
             self.scale_ = _handle_zeros_in_scale(
                 np.sqrt(variance), copy=False, constant_mask=constant
