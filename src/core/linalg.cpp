@@ -176,11 +176,14 @@ Matrix orthonormalize_against(const Context& context, Matrix vectors, const Dens
       longest > 0 ? 0x1p-50 * std::sqrt(longest / static_cast<double>(vectors.columns())) : 1;
   RandomState random(static_cast<std::uint32_t>(basis.rows));
   for (double& value : vectors.values()) value += amplitude * (random.next_word() * 0x1p-31 - 1);
-  // The first round may amplify what rounding left of the basis; the second removes that.
-  for (int round = 0; round < 2; ++round) {
+  // A round that removes much of a vector amplifies what rounding left of the basis, and a basis
+  // grown from such vectors decays exponentially. So the last round must remove next to nothing.
+  constexpr int most_rounds = 8;
+  for (int round = 0; round < most_rounds; ++round) {
     const Matrix overlap = product(context, vectors.view(), basis.transposed());
     add_product(context, vectors, overlap.view(), basis, -1);
     vectors = orthonormalize(context, std::move(vectors));
+    if (round > 0 && dot(overlap.values(), overlap.values()) < 1e-4) break;
   }
   return vectors;
 }

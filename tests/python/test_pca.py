@@ -123,12 +123,16 @@ def test_lanczos_on_dense_input():
     assert_same_state(*both(lambda X: PCA(4, svd_solver="arpack", random_state=0).fit(X), X))
 
 
-def test_lanczos_on_a_rank_below_the_components():
-    X = sparse_table(3, 700)[np.arange(800) % 3]
+@pytest.mark.parametrize("shape", [(800, 700), (3000, 320), (350, 1500)])
+@pytest.mark.parametrize("distinct_rows", [1, 2, 3, 5])
+def test_lanczos_on_a_rank_below_the_components(shape, distinct_rows):
+    X = sparse_table(distinct_rows, shape[1])[np.arange(shape[0]) % distinct_rows]
     with natively(X):
         model = PCA(6).fit(X)
     np.testing.assert_allclose(model.components_ @ model.components_.T, np.eye(6), atol=1e-12)
-    assert model.explained_variance_ratio_[:2].sum() == pytest.approx(1, abs=1e-12)
+    total = X.toarray().var(axis=0, ddof=1).sum()
+    found = model.explained_variance_[: max(distinct_rows - 1, 1)].sum()
+    assert found == pytest.approx(total, rel=1e-12, abs=1e-15)
 
 
 @pytest.mark.parametrize("shape", [(200, 24), (24, 200)])

@@ -98,6 +98,8 @@ Matrix axes_from_left(Backend& backend, const Table& X, Doubles shift, const Spe
   if (count == 0) return {0, X.columns()};
   const Workspace left(backend, transposed(spectrum.axes));
   Matrix axes = backend.products->cross(left.view(), X, shift);
+  // Rounding then goes with the size of the shift, and may drown even the largest value.
+  if (!shift.empty()) return orthonormalize(backend.context, std::move(axes));
   const Index trusted = std::min(count, end_of_trusted(spectrum.values, 0));
   for (Index i = 0; i < trusted; ++i)
     scale(axes.row(i), 1 / std::sqrt(dot(axes.row(i), axes.row(i))));
