@@ -5,6 +5,7 @@
 Fails if any test does, or if under 90% of the recorded calls ran natively.
 """
 
+import os
 import sys
 from collections import Counter
 from pathlib import Path
@@ -34,6 +35,7 @@ class ExpectedFailures:
 
 
 def main():
+    os.environ["SKLEARN_RUN_FLOAT32_TESTS"] = "1"
     hasten.patch()
     import sklearn
 
