@@ -97,11 +97,10 @@ class ScalingOnCpu final : public ScalingKernels {
     const DenseView& in = X.dense();
     PerWorker<Buffer<char>> scratch(machine_.context);
     const Index group = std::max<Index>(16, (out.column_stride == 1 ? 4096 : 16384) / in.columns);
-    const std::vector<double> subtract(group + 8, nothing_to_subtract);
-    const std::vector<double> add(group + 8, nothing_to_add);
     return all_of(row_chunks(in.rows, in.columns + 32, out.dtype), [&](Range rows, int worker) {
       bool valid = true;
-      std::vector<double> factors(group + 8, 1);
+      ColumnParameters per_row({.divide = divide}, out.column_stride == 1 ? 0 : group, 1,
+                               out.dtype);
       for (Index first = rows.first; first < rows.end(); first += group) {
         const DenseView source = in.slice_rows(first, std::min(group, rows.end() - first));
         const DenseView part = with_contiguous_rows(source, scratch[worker]);
@@ -113,17 +112,12 @@ class ScalingOnCpu final : public ScalingKernels {
         }
         for (Index i = 0; i < part.rows; ++i) {
           const double norm = routines.norm(part.address(i, 0), kind, part.columns);
-          factors[i] = factor_for(norm);
+          per_row.factor[i] = factor_for(norm);
           valid &= !std::isnan(norm);
         }
         for (Index j = 0; j < part.columns; ++j) {
-          ScaleRun run =
-              run_between(source.transposed().slice_rows(j, 1),
-                          target.transposed().slice_rows(j, 1), {.divide = divide}, factors.data());
-          run.subtract = subtract.data();
-          run.add = add.data();
-          run.uniform = false;
-          valid &= scale(run);
+          valid &= scale(per_row.run(source.transposed().slice_rows(j, 1),
+                                     target.transposed().slice_rows(j, 1), 0, false));
         }
       }
       return valid;
