@@ -120,6 +120,9 @@ def test_a_corrupt_sparse_matrix_is_refused(model, form, part, value):
     hasten.patch()
     with pytest.raises(ValueError, match="corrupt"):
         clone(model).fit_transform(X)
+    if not (isinstance(model, Normalizer) and form == "csr"):  # That fit reads no index.
+        with pytest.raises(ValueError, match="corrupt"):
+            clone(model).fit(X)
 
 
 @pytest.mark.parametrize(

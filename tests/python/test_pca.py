@@ -133,6 +133,9 @@ def test_lanczos_on_a_rank_below_the_components(shape, distinct_rows):
     total = X.toarray().var(axis=0, ddof=1).sum()
     found = model.explained_variance_[: max(distinct_rows - 1, 1)].sum()
     assert found == pytest.approx(total, rel=1e-12, abs=1e-15)
+    if distinct_rows > 1:
+        share = model.explained_variance_ratio_[: distinct_rows - 1].sum()
+        assert share == pytest.approx(1, abs=1e-12)
 
 
 @pytest.mark.parametrize("shape", [(200, 24), (24, 200)])
