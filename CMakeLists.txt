@@ -40,6 +40,7 @@ target_precompile_headers(hasten PRIVATE <algorithm> <atomic> <chrono> <cmath> <
   <mutex> <numeric> <span> <string> <variant> <vector>)
 install(TARGETS hasten LIBRARY DESTINATION hasten)
 
+include(cmake/json.cmake)
 include(cmake/instruction_sets.cmake)
 include(cmake/gpu.cmake)
 if(HASTEN_PYTHON)

@@ -52,6 +52,8 @@ void bind_statistics(nb::module_& module);
 void bind_transforms(nb::module_& module);
 void bind_kmeans(nb::module_& module);
 void bind_pca(nb::module_& module);
+void bind_trees(nb::module_& module);
+void bind_boosting(nb::module_& module);
 
 /// Runs `call` without the GIL.
 template <class Call>

@@ -18,4 +18,6 @@ NB_MODULE(_core, module) {
   bind_transforms(module);
   bind_kmeans(module);
   bind_pca(module);
+  bind_trees(module);
+  bind_boosting(module);
 }

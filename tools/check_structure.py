@@ -18,7 +18,8 @@ MAY_INCLUDE = {
     "src/backends/cpu": BASE | {"backends/cpu"},
     "src/backends/gpu": BASE | {"backends/gpu", "shim.hpp"},
     "src/algorithms": BASE | {"algorithms"},
-    "src/api": BASE | {"backends/cpu", "algorithms", "api"},
+    "src/formats": {"hasten", "core", "formats"},
+    "src/api": BASE | {"backends/cpu", "algorithms", "formats", "api"},
     "bindings": {"hasten", "arrays.hpp"},
 }
 

@@ -21,6 +21,7 @@ class Communicator {
   [[nodiscard]] virtual int rank() const = 0;
   [[nodiscard]] virtual int size() const = 0;
   virtual void allreduce(std::span<double> values, Reduction reduction) = 0;
+  virtual void allreduce(std::span<std::int64_t> values, Reduction reduction) = 0;
   /// Every rank's bytes, joined in rank order. Their lengths may differ.
   virtual std::vector<std::byte> allgather(std::span<const std::byte> bytes) = 0;
   virtual void broadcast(std::span<std::byte> bytes, int root) = 0;

@@ -44,4 +44,15 @@ inline void require_weights(Doubles weights, Index rows) {
   require(all_finite(weights), "the weights contain NaN or infinity");
 }
 
+inline void require_columns(const Table& X, Index columns) {
+  if (X.columns() == columns) return;
+  throw InvalidInput("X has " + std::to_string(X.columns()) + " features, but " +
+                     std::to_string(columns) + " are expected");
+}
+
+inline void require_margins(Doubles margins, Index size) {
+  require_size_or_empty(margins, size, "the base margin");
+  require(all_finite(margins), "the base margin contains NaN or infinity");
+}
+
 }  // namespace hasten

@@ -6,12 +6,26 @@
 #include <type_traits>
 #include <vector>
 
+#include "core/order_free_sum.hpp"
 #include "hasten/context.hpp"
 
 namespace hasten {
 
 inline void sum_over_ranks(const Context& context, std::span<double> values) {
   context.communicator->allreduce(values, Reduction::sum);
+}
+
+inline void sum_over_ranks(const Context& context, std::span<std::int64_t> values) {
+  context.communicator->allreduce(values, Reduction::sum);
+}
+
+inline void largest_over_ranks(const Context& context, std::span<std::int64_t> values) {
+  context.communicator->allreduce(values, Reduction::maximum);
+}
+
+[[nodiscard]] inline double sum_over_ranks(const Context& context, OrderFreeSum sum) {
+  sum_over_ranks(context, sum.words());
+  return sum.value();
 }
 
 [[nodiscard]] inline double sum_over_ranks(const Context& context, double value) {

@@ -8,6 +8,7 @@ class SingleRank final : public Communicator {
   [[nodiscard]] int rank() const override { return 0; }
   [[nodiscard]] int size() const override { return 1; }
   void allreduce(std::span<double> /*values*/, Reduction /*reduction*/) override {}
+  void allreduce(std::span<std::int64_t> /*values*/, Reduction /*reduction*/) override {}
   std::vector<std::byte> allgather(std::span<const std::byte> bytes) override {
     return {bytes.begin(), bytes.end()};
   }

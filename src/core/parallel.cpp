@@ -7,6 +7,7 @@
 #include <condition_variable>
 #include <cstdlib>
 #include <future>
+#include <numeric>
 #include <system_error>
 #include <thread>
 
@@ -187,6 +188,19 @@ void parallel_for(const Context& context, Index tasks,
   Loop loop{context, task, tasks, static_cast<int>(seats)};
   pool->run(loop);
   if (loop.failure) std::rethrow_exception(loop.failure);
+}
+
+std::vector<Range> even_ranges(std::span<const Index> sizes, Index parts) {
+  Index rest = std::reduce(sizes.begin(), sizes.end());
+  std::vector<Range> ranges;
+  for (Index i = 0; i < std::ssize(sizes); --parts) {
+    const Index first = i;
+    Index taken = sizes[i++];
+    while (i < std::ssize(sizes) && (2 * taken + sizes[i]) * parts <= 2 * rest) taken += sizes[i++];
+    ranges.push_back({first, i - first});
+    rest -= taken;
+  }
+  return ranges;
 }
 
 void run_abandonable(const Context& context, std::function<void()> job) {

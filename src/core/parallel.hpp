@@ -49,6 +49,9 @@ inline Chunks chunks_by_cost(Index total, Index cost, Index multiple = 1) {
   return {total, round_up(ceil_div(task_cost, std::max<Index>(cost, 1)), multiple)};
 }
 
+/// At most `parts` runs of items, none empty, whose total sizes are about equal.
+std::vector<Range> even_ranges(std::span<const Index> sizes, Index parts);
+
 template <class Task>
 void parallel_for(const Context& context, const Chunks& chunks, const Task& task) {
   parallel_for(context, chunks.count(), [&](Index i, int worker) { task(chunks[i], worker); });
@@ -60,6 +63,11 @@ class PerWorker {
  public:
   explicit PerWorker(const Context& context) : slots_(thread_count(context)) {}
   T& operator[](int worker) { return slots_[worker].value; }
+  /// Calls visit(value) for each worker's.
+  template <class Visit>
+  void for_each(const Visit& visit) const {
+    for (const Slot& slot : slots_) visit(slot.value);
+  }
 
  private:
   struct alignas(64) Slot {

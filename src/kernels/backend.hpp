@@ -6,11 +6,13 @@
 #include <vector>
 
 #include "hasten/context.hpp"
+#include "kernels/boosting.hpp"
 #include "kernels/factors.hpp"
 #include "kernels/kmeans.hpp"
 #include "kernels/products.hpp"
 #include "kernels/scaling.hpp"
 #include "kernels/statistics.hpp"
+#include "kernels/trees.hpp"
 
 namespace hasten {
 
@@ -38,7 +40,9 @@ struct Backend {
   std::unique_ptr<ProductKernels> products;
   std::unique_ptr<ScalingKernels> scaling;
   std::unique_ptr<KMeansKernels> kmeans;
-  std::unique_ptr<FactorKernels> factors{};  ///< A GPU module leaves these to the CPU's.
+  std::unique_ptr<FactorKernels> factors{};     ///< A GPU module leaves these to the CPU's.
+  std::unique_ptr<BoostingKernels> boosting{};  ///< Null on a GPU, as is the next.
+  std::unique_ptr<TreeKernels> trees{};
 };
 
 /// What a GPU module exports, through a C function `hasten_gpu_module` that returns its address.

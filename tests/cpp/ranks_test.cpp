@@ -1,84 +1,29 @@
 // Drivers give the same model however the rows are split into blocks and ranks.
-#include <barrier>
-#include <future>
-
 #include "algorithms/kmeans/kmeans.hpp"
 #include "algorithms/statistics/moments.hpp"
 #include "algorithms/statistics/scatter.hpp"
 #include "api/session.hpp"
-#include "collective/collective.hpp"
 #include "samples.hpp"
+#include "thread_ranks.hpp"
 
 namespace hasten::testing {
 namespace {
 
 using algorithms::Block;
 
-struct Meeting {
-  std::barrier<> barrier;
-  std::vector<std::span<const std::byte>> offers;
-};
-
-class ThreadRank final : public Communicator {
- public:
-  ThreadRank(Meeting& meeting, int rank) : meeting_(meeting), rank_(rank) {}
-
-  [[nodiscard]] int rank() const override { return rank_; }
-  [[nodiscard]] int size() const override { return static_cast<int>(meeting_.offers.size()); }
-
-  std::vector<std::byte> allgather(std::span<const std::byte> bytes) override {
-    meeting_.offers[rank_] = bytes;
-    meeting_.barrier.arrive_and_wait();
-    std::vector<std::byte> all;
-    for (const auto& offer : meeting_.offers) all.insert(all.end(), offer.begin(), offer.end());
-    meeting_.barrier.arrive_and_wait();
-    return all;
-  }
-
-  void allreduce(std::span<double> values, Reduction reduction) override {
-    const auto all =
-        gather_from_ranks({.communicator = this}, std::vector(values.begin(), values.end()));
-    for (std::size_t i = 0; i < all.size(); ++i) {
-      double& value = values[i % values.size()];
-      if (i < values.size())
-        value = all[i];
-      else if (reduction == Reduction::sum)
-        value += all[i];
-      else
-        value = reduction == Reduction::minimum ? std::min(value, all[i]) : std::max(value, all[i]);
-    }
-  }
-
-  void broadcast(std::span<std::byte> bytes, int root) override {
-    std::ranges::copy(allgather(rank_ == root ? bytes : bytes.first(0)), bytes.begin());
-  }
-
- private:
-  Meeting& meeting_;
-  int rank_;
-};
-
-/// Runs `work` on three ranks with uneven blocks, one rank and one block of which are empty.
 template <class Work>
-auto on_three_ranks(const Matrix& values, Doubles weights, const Work& work) {
-  const std::vector<std::vector<Index>> cuts{{0, 1, 1, 130}, {130, 130}, {130, 777, values.rows()}};
-  Meeting meeting{std::barrier<>(3), std::vector<std::span<const std::byte>>(3)};
-  const auto run_rank = [&](int rank) {
-    ThreadRank communicator(meeting, rank);
+auto on_uneven_blocks(const Matrix& values, Doubles weights, const Work& work) {
+  return on_three_ranks([&](Communicator& communicator) {
+    const std::vector<Index> cuts = uneven_cuts(communicator.rank(), values.rows());
     Backend backend = open_backend({.communicator = &communicator});
     std::vector<Block> blocks;
-    for (std::size_t i = 1; i < cuts[rank].size(); ++i) {
-      const Index first = cuts[rank][i - 1];
-      const Index count = cuts[rank][i] - first;
-      blocks.push_back({values.view().slice_rows(first, count), slice(weights, first, count)});
+    for (std::size_t i = 1; i < cuts.size(); ++i) {
+      const Index count = cuts[i] - cuts[i - 1];
+      blocks.push_back(
+          {values.view().slice_rows(cuts[i - 1], count), slice(weights, cuts[i - 1], count)});
     }
-    return work(backend, blocks, cuts[rank].front());
-  };
-  std::future<decltype(run_rank(0))> others[] = {std::async(std::launch::async, run_rank, 0),
-                                                 std::async(std::launch::async, run_rank, 1)};
-  auto last = run_rank(2);
-  for (auto& other : others) other.get();
-  return last;
+    return work(backend, blocks, cuts.front());
+  });
 }
 
 TEST(statistics_do_not_depend_on_the_split) {
@@ -91,7 +36,7 @@ TEST(statistics_do_not_depend_on_the_split) {
   Backend alone = open_backend({});
   const Block whole{values.view(), weights};
   const auto expected = work(alone, {&whole, 1}, 0);
-  const auto found = on_three_ranks(values, weights, work);
+  const auto found = on_uneven_blocks(values, weights, work);
   for (Index i = 0; i < 6; ++i) {
     CHECK_NEAR(found.first[i].mean(), expected.first[i].mean(), 1e-11);
     CHECK_NEAR(found.first[i].squares, expected.first[i].squares, 1e-9);
@@ -120,7 +65,7 @@ TEST(kmeans_does_not_depend_on_the_split) {
       const Block whole{values.view(), weights};
       const KMeansResult expected = work(alone, {&whole, 1}, 0);
       const auto expected_labels = std::exchange(labels, std::vector<std::int32_t>(1000));
-      const KMeansResult found = on_three_ranks(values, weights, work);
+      const KMeansResult found = on_uneven_blocks(values, weights, work);
       CHECK(labels == expected_labels && found.iterations == expected.iterations);
       CHECK_NEAR(found.inertia, expected.inertia, 1e-9);
     }

@@ -240,6 +240,10 @@ struct FactorRoutines {
   void (*leading_values)(const Bisection&, Index first, Index end, double* out);
 };
 
+// In boosting/routines.hpp.
+struct HistogramRoutines;
+struct LossRoutines;
+
 struct Routines {
   const char* name;
   Index vector_bytes;
@@ -251,6 +255,8 @@ struct Routines {
   const SparseRoutines& sparse;
   const GridRoutines& grid;
   const FactorRoutines& factors;
+  const HistogramRoutines& histograms;
+  const LossRoutines& losses;
 };
 
 /// The instruction sets that this CPU can run, the best last.

@@ -286,6 +286,8 @@ extern const ColumnRoutines column_routines;
 extern const SparseRoutines sparse_routines;
 extern const GridRoutines grid_routines;
 extern const FactorRoutines factor_routines;
+extern const HistogramRoutines histogram_routines;
+extern const LossRoutines loss_routines;
 extern const Routines all_routines;
 
 }  // namespace hasten::cpu::HASTEN_ISA

@@ -10,8 +10,9 @@
 
 #include "backends/gpu/driver.hpp"
 
+#include "kernels/shared.hpp"
+
 #define HASTEN_DEVICE __device__ __forceinline__
-#define HASTEN_SHARED __host__ __device__ __forceinline__
 #define HASTEN_UNROLL _Pragma("unroll")
 
 namespace hasten::gpu {

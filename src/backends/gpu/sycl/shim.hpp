@@ -7,8 +7,9 @@
 
 #include "backends/gpu/driver.hpp"
 
+#include "kernels/shared.hpp"
+
 #define HASTEN_DEVICE inline __attribute__((always_inline))
-#define HASTEN_SHARED HASTEN_DEVICE
 #define HASTEN_UNROLL _Pragma("unroll")
 
 namespace hasten::gpu {

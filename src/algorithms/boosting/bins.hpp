@@ -1,0 +1,14 @@
+// Bins come from exact quantiles, so they depend on the values and weights alone.
+#pragma once
+
+#include "kernels/backend.hpp"
+
+namespace hasten::algorithms {
+
+Bins find_bins(Backend& backend, LabelledBlocks blocks, const BoostingParameters& parameters);
+
+/// As the function of the API, from all the given rows.
+std::vector<std::vector<double>> percentile_cuts(Backend& backend, LabelledBlocks blocks,
+                                                 Index max_bins);
+
+}  // namespace hasten::algorithms

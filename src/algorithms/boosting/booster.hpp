@@ -1,0 +1,42 @@
+// The driver of gradient boosting, for every backend and both libraries' rules.
+#pragma once
+
+#include "algorithms/boosting/metrics.hpp"
+#include "algorithms/boosting/tree_builder.hpp"
+#include "kernels/backend.hpp"
+
+namespace hasten::algorithms {
+
+/// As `Trainer`, on checked input. The backend, the blocks and the parameters outlive it.
+class Booster {
+ public:
+  Booster(Backend& backend, std::span<const LabelledBlocks> sets,
+          const BoostingParameters& parameters);
+  Booster(const Booster&) = delete;
+  Booster& operator=(const Booster&) = delete;
+  ~Booster() = default;
+
+  void start(const Ensemble& model);
+  std::vector<Tree> boost(double learning_rate, Doubles gradients, Doubles hessians);
+  [[nodiscard]] const ScoredRows& set(Index number) const { return sets_[number]; }
+
+ private:
+  [[nodiscard]] RowDraw choose_rows(Index output, std::uint64_t key) const;
+  [[nodiscard]] TreeSetup prepare_tree(Index output) const;
+  void grow(const TreeSetup& tree);
+  void settle_leaves(BuiltTree& built, double learning_rate);
+
+  const Context& context_;
+  const BoostingParameters& parameters_;
+  bool weighted_;
+  Bins bins_;
+  TrainingSetup setup_;
+  std::vector<ScoredRows> sets_;
+  Training training_;
+  Index first_row_ = 0;
+  Index total_rows_ = 0;
+  double query_scale_ = 1;
+  Index trees_ = 0;  ///< So far, those of the first model included.
+};
+
+}  // namespace hasten::algorithms

@@ -1,0 +1,124 @@
+#include "hasten/boosting.hpp"
+
+#include <cmath>
+#include <set>
+
+#include "algorithms/blocks.hpp"
+#include "algorithms/boosting/bins.hpp"
+#include "algorithms/boosting/booster.hpp"
+#include "algorithms/boosting/intercepts.hpp"
+#include "api/boosting_checks.hpp"
+#include "api/checks.hpp"
+#include "api/session.hpp"
+#include "core/phase.hpp"
+
+namespace hasten {
+namespace {
+
+void require_boosting(Session& session) {
+  if (!session.backend().boosting) throw Unsupported("boosting runs on the CPU");
+}
+
+}  // namespace
+
+struct Trainer::State {
+  Session session;
+  BoostingParameters parameters;
+  std::vector<LabelledRows> sets{};
+  std::unique_ptr<algorithms::Booster> booster{};
+  std::set<std::tuple<Index, MetricKind, double>> checked_metrics{};
+  bool started = false;
+
+  [[nodiscard]] const algorithms::ScoredRows& set(Index number) const {
+    require(started, "the trainer has not been started");
+    require(number >= 0 && number < std::ssize(sets), "there is no such set of rows");
+    return booster->set(number);
+  }
+};
+
+Trainer::Trainer(const Context& context, std::span<const LabelledRows> sets,
+                 BoostingParameters parameters)
+    : state_(new State{Session(context), std::move(parameters)}) {
+  require(!sets.empty(), "there must be rows to train on");
+  require_boosting(state_->session);
+  check_parameters(state_->parameters, sets[0].X.columns());
+  for (LabelledRows rows : sets) {
+    require_columns(rows.X, sets[0].X.columns());
+    check_rows(rows, state_->parameters);
+    rows.X = state_->session.input(rows.X);
+    state_->sets.push_back(rows);
+  }
+  std::vector<LabelledBlocks> blocks;
+  for (const LabelledRows& rows : state_->sets) blocks.emplace_back(&rows, 1);
+  state_->booster =
+      std::make_unique<algorithms::Booster>(state_->session.backend(), blocks, state_->parameters);
+  for (Index set = 0; set < std::ssize(sets); ++set)
+    require(state_->booster->set(set).total_weight > 0,
+            "there are no rows, or all their weights are zero");
+}
+
+Trainer::~Trainer() = default;
+
+std::vector<double> Trainer::estimate_intercepts() const {
+  return algorithms::estimate_intercepts(state_->session.backend(), state_->booster->set(0).blocks,
+                                         state_->parameters);
+}
+
+void Trainer::start(const Ensemble& model) {
+  require_columns(state_->sets[0].X, model.features());
+  require(model.rules() == state_->parameters.rules &&
+              model.outputs() == state_->parameters.objective.outputs,
+          "the model to continue has other rules or another number of outputs");
+  state_->booster->start(model);
+  state_->started = true;
+}
+
+std::vector<Tree> Trainer::boost(double learning_rate, Doubles gradients, Doubles hessians) {
+  const Objective& objective = state_->parameters.objective;
+  const Index rows = rows_of(state_->set(0).blocks);
+  const Index size = objective.loss == Loss::custom ? rows * objective.outputs : 0;
+  require_size(gradients, size, "the gradient");
+  require_size(hessians, size, "the hessian");
+  require(learning_rate >= 0 && std::isfinite(learning_rate),
+          "the learning rate must be finite, and not negative");
+  return state_->booster->boost(learning_rate, gradients, hessians);
+}
+
+double Trainer::measure(Index set, const Metric& metric) const {
+  const Context& context = state_->session.backend().context;
+  const Phase phase(context, "metrics");
+  const algorithms::ScoredRows& rows = state_->set(set);
+  if (state_->checked_metrics.emplace(set, metric.kind, metric.parameter).second)
+    check_metric(metric, state_->sets[set], state_->parameters.objective);
+  return algorithms::measure(context, rows, state_->parameters.objective, metric);
+}
+
+std::vector<double> Trainer::predictions(Index set, Link link) const {
+  const algorithms::ScoredRows& rows = state_->set(set);
+  auto values = large_vector<double>(rows_of(rows.blocks) * state_->parameters.objective.outputs);
+  rows.scores->read(link, values.data());
+  return values;
+}
+
+std::vector<std::vector<double>> percentile_cuts(const Context& context, const DenseView& X,
+                                                 std::span<const Index> rows, Doubles weights,
+                                                 Index max_bins) {
+  require(max_bins >= 2 && max_bins <= most_bins, "there must be 2 to 65535 bins");
+  require(std::ranges::all_of(rows, [&](Index row) { return row >= 0 && row < X.rows; }),
+          "a chosen row does not exist");
+  require_weights(weights, rows.empty() ? X.rows : std::ssize(rows));
+  require(std::ranges::all_of(weights, [](double weight) { return weight >= 0; }),
+          "the weights must not be negative");
+  Session session(context);
+  require_boosting(session);
+  Backend& backend = session.backend();
+  const Phase phase(context, "quantiles");
+  LabelledRows block{session.input(X), {}, weights};
+  if (rows.empty()) return algorithms::percentile_cuts(backend, {&block, 1}, max_bins);
+  const algorithms::Workspace sample(backend, std::ssize(rows), X.columns, X.dtype);
+  backend.memory->gather_rows(block.X.dense(), rows, sample.view());
+  block.X = sample.view();
+  return algorithms::percentile_cuts(backend, {&block, 1}, max_bins);
+}
+
+}  // namespace hasten

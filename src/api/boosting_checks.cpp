@@ -1,0 +1,201 @@
+#include "api/boosting_checks.hpp"
+
+#include <cmath>
+#include <limits>
+#include <sstream>
+
+#include "api/checks.hpp"
+#include "kernels/boosting/ranking.hpp"
+
+namespace hasten {
+namespace {
+
+template <class IsValid>
+void require_each(Doubles values, const char* what, const std::string& rule,
+                  const IsValid& is_valid) {
+  const auto found = std::ranges::find_if_not(values, is_valid);
+  if (found == values.end()) return;
+  std::ostringstream message;
+  message << "the " << what << " of row " << found - values.begin() << " is " << *found
+          << ", but must be " << rule;
+  throw InvalidInput(message.str());
+}
+
+void require_whole_labels(Doubles labels, Index most, const std::string& purpose) {
+  require_each(
+      labels, "label", "a whole number from 0 to " + std::to_string(most) + " for " + purpose,
+      [&](double label) {
+        return label >= 0 && label <= static_cast<double>(most) && label == std::floor(label);
+      });
+}
+
+void require_relevance(Doubles labels, const RankingOptions& options) {
+  if (options.exponential_gain)
+    return require_whole_labels(labels, static_cast<Index>(most_relevance),
+                                "NDCG with exponential gain");
+  require_each(labels, "label", "at least 0 for NDCG", [](double label) { return label >= 0; });
+}
+
+void require_shares(Doubles labels, const std::string& purpose) {
+  require_each(labels, "label", "from 0 to 1 for " + purpose,
+               [](double label) { return label >= 0 && label <= 1; });
+}
+
+void check_labels(Doubles labels, const Objective& objective) {
+  switch (objective.loss) {
+    case Loss::squared_log:
+      return require_each(labels, "label", "above -1 for the squared log error",
+                          [](double label) { return label > -1; });
+    case Loss::logistic:
+      return require_shares(labels, "the logistic loss");
+    case Loss::hinge:
+      return require_whole_labels(labels, 1, "the hinge loss");
+    case Loss::softmax:
+      return require_whole_labels(labels, objective.outputs - 1, "softmax");
+    case Loss::poisson:
+    case Loss::tweedie:
+      return require_each(labels, "label", "at least 0 for the Poisson and Tweedie losses",
+                          [](double label) { return label >= 0; });
+    case Loss::gamma:
+      return require_each(labels, "label", "above 0 for the gamma loss",
+                          [](double label) { return label > 0; });
+    case Loss::ndcg:
+      return require_relevance(labels, objective.ranking);
+    case Loss::map:
+      return require_whole_labels(labels, 1, "MAP");
+    default:
+      return;
+  }
+}
+
+bool is_share(double value) { return value > 0 && value <= 1; }
+bool is_size(double value) { return value >= 0 && std::isfinite(value); }
+
+void check_objective(const Objective& objective, Rules rules) {
+  const Loss loss = objective.loss;
+  require(objective.outputs >= (loss == Loss::softmax ? 2 : 1),
+          "the objective has too few outputs or classes");
+  require(objective.outputs == 1 || loss == Loss::softmax || loss == Loss::quantile ||
+              loss == Loss::custom,
+          "this objective has one output");
+  require(loss != Loss::quantile || std::ssize(objective.quantiles) == objective.outputs,
+          "there must be one quantile per output");
+  require(std::ranges::all_of(objective.quantiles,
+                              [](double level) { return level >= 0 && level <= 1; }),
+          "a quantile must be from 0 to 1");
+  require(is_size(objective.huber_slope) && objective.huber_slope > 0,
+          "Huber's slope must be positive");
+  require(objective.tweedie_power >= 1 && objective.tweedie_power < 2,
+          "Tweedie's power must be at least 1 and below 2");
+  require(is_size(objective.positive_weight) && is_size(objective.poisson_damping),
+          "the positive weight and Poisson's damping must not be negative");
+  require(objective.ranking.pairs > 0, "ranking needs at least one pair per row");
+  require(!objective.ranks() || rules == Rules::xgboost, "ranking follows XGBoost's rules");
+}
+
+void check_binning(const BinningOptions& binning, Rules rules, Index features) {
+  require(binning.max_bins >= 2 && binning.max_bins <= most_bins, "there must be 2 to 65535 bins");
+  require(binning.categories.empty() || std::ssize(binning.categories) == features,
+          "each feature needs a type");
+  require(
+      std::ranges::all_of(binning.categories, [](Index count) { return count <= category_limit; }),
+      "a feature declares more than 2^24 categories");
+  require(std::ssize(binning.cuts) == (rules == Rules::scikit_learn ? features : 0),
+          "scikit-learn's rules, and no others, need each feature's cuts");
+  for (const std::vector<double>& cuts : binning.cuts)
+    require(std::ssize(cuts) < most_bins && std::ranges::is_sorted(cuts),
+            "a feature's cuts must rise, and be fewer than 65535");
+}
+
+void check_tree(const BoostingParameters& parameters, Index features) {
+  const TreeOptions& tree = parameters.tree;
+  require(std::min({tree.max_depth, tree.max_leaves, tree.min_child_rows, tree.one_hot_below,
+                    tree.max_split_categories}) >= 0,
+          "a tree's limits must not be negative");
+  require(std::ranges::all_of(
+              std::array{tree.l1, tree.l2, tree.min_gain, tree.min_child_weight, tree.max_step},
+              is_size),
+          "a tree's penalties must be finite, and not negative");
+  require(tree.monotone.empty() || std::ssize(tree.monotone) == features,
+          "each feature needs a monotone constraint");
+  for (Index j = 0; j < std::ssize(tree.monotone); ++j) {
+    require(std::abs(tree.monotone[j]) <= 1, "a monotone constraint must be -1, 0 or 1");
+    require(tree.monotone[j] == 0 || parameters.binning.categories.empty() ||
+                parameters.binning.categories[j] < 0,
+            "a categorical feature cannot have a monotone constraint");
+  }
+  for (const auto& group : tree.interactions) {
+    require(std::ranges::all_of(group, [&](Index j) { return j >= 0 && j < features; }),
+            "an interaction constraint names a feature that does not exist");
+  }
+}
+
+}  // namespace
+
+void check_parameters(const BoostingParameters& parameters, Index features) {
+  require(features > 0 && features <= std::numeric_limits<std::int32_t>::max(),
+          "X must have 1 to 2^31 - 1 columns");
+  check_objective(parameters.objective, parameters.rules);
+  check_binning(parameters.binning, parameters.rules, features);
+  check_tree(parameters, features);
+  const SamplingOptions& sampling = parameters.sampling;
+  require(std::ranges::all_of(std::array{sampling.rows, sampling.features_by_tree,
+                                         sampling.features_by_level, sampling.features_by_node},
+                              is_share),
+          "a sampling share must be above 0 and at most 1");
+  require_size_or_empty(sampling.feature_weights, features, "the vector of feature weights");
+  require(std::ranges::all_of(sampling.feature_weights, is_size),
+          "the feature weights must be finite, and not negative");
+}
+
+void check_rows(const LabelledRows& rows, const BoostingParameters& parameters) {
+  const Index count = rows.X.rows();
+  const bool xgboost = parameters.rules == Rules::xgboost;
+  require(!rows.X.is_sparse() || (xgboost && parameters.tree.min_child_rows == 0),
+          "sparse input needs XGBoost's rules, and no least number of rows");
+  require_size(rows.labels, count, "the vector of labels");
+  require_size_or_empty(rows.weights, count, "the vector of weights");
+  require_margins(rows.margins, count * parameters.objective.outputs);
+  const double most =
+      xgboost ? std::numeric_limits<float>::max() : std::numeric_limits<double>::max();
+  const std::string finite = xgboost ? "finite as a float32" : "finite";
+  require_each(rows.labels, "label", finite, [&](double label) { return std::abs(label) <= most; });
+  require_each(rows.weights, "weight", finite + " and not negative",
+               [&](double weight) { return weight >= 0 && weight <= most; });
+  check_labels(rows.labels, parameters.objective);
+  Index left = count;
+  for (const Index size : rows.query_sizes) {
+    require(size > 0 && size <= left,
+            "the sizes of the queries must be positive, and add up to the rows");
+    left -= size;
+  }
+  require(left == 0 || (rows.query_sizes.empty() && !parameters.objective.ranks()),
+          "the sizes of the queries must add up to the rows");
+}
+
+void check_metric(const Metric& metric, const LabelledRows& rows, const Objective& objective) {
+  using enum MetricKind;
+  const MetricKind kind = metric.kind;
+  const bool is_area = kind == auc || kind == aucpr;
+  const bool has_classes = objective.outputs > 1 && objective.loss != Loss::quantile;
+  require(is_area || is_over_classes(kind) == has_classes,
+          has_classes ? "this metric does not take several classes"
+                      : "this metric needs several classes");
+  require(kind != quantile || std::ssize(objective.quantiles) == objective.outputs,
+          "the quantile metric needs one quantile per output");
+  require(kind != tweedie_nloglik || (metric.parameter > 1 && metric.parameter < 2),
+          "this metric's power must be between 1 and 2");
+  require(!is_area || (rows.query_sizes.empty() && objective.loss != Loss::quantile),
+          "the area under a curve is for classes, not for queries or quantiles");
+  if (has_classes) return require_whole_labels(rows.labels, objective.outputs - 1, "this metric");
+  if (is_area) require_shares(rows.labels, "the area under a curve");
+  if (!is_over_queries(kind)) return;
+  require(objective.outputs == 1 && (!rows.query_sizes.empty() || rows.labels.empty()),
+          "a ranking metric needs queries, and one output");
+  require(metric.parameter >= 0 && metric.parameter < 0x1p62,
+          "the number of rows that a ranking metric counts is out of range");
+  if (kind == ndcg) return require_relevance(rows.labels, objective.ranking);
+  require_whole_labels(rows.labels, 1, "MAP and precision");
+}
+
+}  // namespace hasten

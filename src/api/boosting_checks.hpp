@@ -1,0 +1,12 @@
+// What the booster's driver assumes of its input. Each throws `InvalidInput`.
+#pragma once
+
+#include "hasten/boosting.hpp"
+
+namespace hasten {
+
+void check_parameters(const BoostingParameters& parameters, Index features);
+void check_rows(const LabelledRows& rows, const BoostingParameters& parameters);
+void check_metric(const Metric& metric, const LabelledRows& rows, const Objective& objective);
+
+}  // namespace hasten

@@ -1,0 +1,48 @@
+#include "hasten/trees.hpp"
+
+#include "api/checks.hpp"
+#include "api/session.hpp"
+
+namespace hasten {
+namespace {
+
+std::span<const Tree> chosen_trees(const Ensemble& model, const Table& X,
+                                   const PredictOptions& options) {
+  require_columns(X, model.features());
+  const Index count = std::ssize(model.trees());
+  const Index end = options.end_tree < 0 ? count : options.end_tree;
+  require(options.first_tree >= 0 && options.first_tree <= end && end <= count,
+          "the range of trees is not within the model");
+  return model.trees().subspan(options.first_tree, end - options.first_tree);
+}
+
+TreeKernels& kernels_of(Session& session) {
+  if (!session.backend().trees) throw Unsupported("trees predict on the CPU");
+  return *session.backend().trees;
+}
+
+}  // namespace
+
+void predict(const Context& context, const Ensemble& model, const Table& X,
+             const PredictOptions& options, const MutableDenseView& out) {
+  const auto trees = chosen_trees(model, X, options);
+  require_shape(out, X.rows(), model.outputs(), "the output");
+  require_margins(options.margins, X.rows() * model.outputs());
+  Session session(context);
+  TreeKernels& kernels = kernels_of(session);
+  const Table input = session.input(X);
+  kernels.predict(model, trees, input, options, session.output(out));
+  session.finish();
+}
+
+void predict_leaves(const Context& context, const Ensemble& model, const Table& X,
+                    const PredictOptions& options, std::span<std::int32_t> out) {
+  const auto trees = chosen_trees(model, X, options);
+  require(std::ssize(out) == X.rows() * std::ssize(trees),
+          "the output needs one place per row and tree");
+  Session session(context);
+  TreeKernels& kernels = kernels_of(session);
+  kernels.predict_leaves(model.rules(), trees, session.input(X), out.data());
+}
+
+}  // namespace hasten

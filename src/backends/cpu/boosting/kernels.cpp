@@ -1,0 +1,46 @@
+#include "backends/cpu/boosting/grower.hpp"
+#include "backends/cpu/boosting/sorted_groups.hpp"
+#include "backends/cpu/trees/walk.hpp"
+
+namespace hasten::cpu {
+namespace {
+
+class CpuBoosting final : public BoostingKernels {
+ public:
+  explicit CpuBoosting(const Machine& machine) : machine_(machine) {}
+
+  void require_no_infinity(const Table& X) override {
+    cpu::require_no_infinity(machine_.context, X);
+  }
+
+  std::unique_ptr<SortedGroups> sort_columns(LabelledBlocks blocks, Range columns, Rules rules,
+                                             double weight_scale) override {
+    return cpu::sort_columns(machine_.context, blocks, columns, rules, weight_scale);
+  }
+
+  std::unique_ptr<Scores> score(LabelledBlocks blocks,
+                                const BoostingParameters& parameters) override {
+    return std::make_unique<CpuScores>(machine_, blocks, parameters);
+  }
+
+  Training train(LabelledBlocks blocks, const TrainingSetup& setup) override {
+    std::vector<std::int64_t> has_missing(setup.bins.features.size());
+    auto matrix = blocks[0].X.is_sparse() ? bin_sparse(machine_, blocks, setup)
+                                          : bin_dense(machine_, blocks, setup, has_missing);
+    auto scores = std::make_unique<CpuScores>(machine_, blocks, setup.parameters);
+    auto gradients = std::make_unique<CpuGradients>(machine_, *scores, setup.parameters);
+    auto grower = make_grower(machine_, setup, std::move(matrix), *scores, *gradients);
+    return {std::move(scores), std::move(gradients), std::move(grower), std::move(has_missing)};
+  }
+
+ private:
+  Machine machine_;
+};
+
+}  // namespace
+
+std::unique_ptr<BoostingKernels> boosting_kernels(const Machine& machine) {
+  return std::make_unique<CpuBoosting>(machine);
+}
+
+}  // namespace hasten::cpu

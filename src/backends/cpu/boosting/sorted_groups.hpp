@@ -1,0 +1,113 @@
+// Sorted values, with their running weights.
+#pragma once
+
+#include "backends/cpu/backend.hpp"
+#include "core/radix_sort.hpp"
+
+namespace hasten::cpu {
+
+/// An item of a group: a float's ordered bits alone, or with a weight.
+template <class Bits, bool Weighted>
+struct SortedItem {
+  Bits key;
+  static constexpr std::int64_t weight = 1;
+};
+
+template <class Bits>
+struct SortedItem<Bits, true> {
+  Bits key;
+  std::int64_t weight;  ///< After sorting, of all items up to this one.
+};
+
+template <class T, bool Weighted>
+class SortedValues final : public SortedGroups {
+ public:
+  using Item = SortedItem<decltype(ordered_bits(T{})), Weighted>;
+
+  /// Each group gets room for as many items as its capacity says.
+  explicit SortedValues(std::span<const Index> capacities) : missing_(capacities.size()) {
+    Index total = 0;
+    for (const Index capacity : capacities)
+      groups_.push_back({std::exchange(total, total + capacity), 0});
+    items_ = Buffer<Item>(total);
+  }
+
+  /// Writes an item at `place`, and returns the next place. One that weighs nothing is passed over.
+  static Item* put(Item* place, T value, std::int64_t weight) {
+    place->key = ordered_bits(value);
+    if constexpr (Weighted) place->weight = weight;
+    return place + (weight > 0 ? 1 : 0);
+  }
+  Item* begin(Index group) { return items_.data() + groups_[group].first; }
+
+  /// Sorts a group that has been filled up to `end`. Threads may do so for different groups.
+  void finish(Index group, Item* end, std::int64_t missing_rows, Buffer<Item>& scratch) {
+    const std::span items(begin(group), end);
+    groups_[group].count = std::ssize(items);
+    missing_[group] = missing_rows;
+    radix_sort(items, scratch.reserve(std::ssize(items)),
+               [](const Item& item) { return item.key; });
+    if constexpr (Weighted) {
+      for (std::size_t i = 1; i < items.size(); ++i) items[i].weight += items[i - 1].weight;
+    }
+  }
+
+  std::vector<std::int64_t> total_weights() override {
+    std::vector<std::int64_t> totals;
+    for (const Range& group : groups_) totals.push_back(weight_before(group, group.count));
+    return totals;
+  }
+
+  std::vector<std::int64_t> missing_rows() override { return missing_; }
+
+  std::vector<double> distinct(Index group, Index most) override {
+    const auto items = items_of(group);
+    std::vector<double> values;
+    for (auto at = items.begin(); at != items.end() && std::ssize(values) < most;) {
+      values.push_back(from_ordered_bits(at->key));
+      const auto key = at->key;
+      if (++at != items.end() && at->key == key)
+        at = std::ranges::upper_bound(at, items.end(), key, {}, &Item::key);
+    }
+    return values;
+  }
+
+  void weigh(std::span<RankedValue> queries) override {
+    for (RankedValue& query : queries) {
+      const auto items = items_of(query.group);
+      const auto equal = std::ranges::equal_range(items, query.value, {}, [](const Item& item) {
+        return double{from_ordered_bits(item.key)};
+      });
+      query.below = weight_before(groups_[query.group], equal.begin() - items.begin());
+      query.through = weight_before(groups_[query.group], equal.end() - items.begin());
+    }
+  }
+
+  void select(std::span<RankedValue> queries) override {
+    for (RankedValue& query : queries) {
+      const auto items = items_of(query.group);
+      Index place = query.through - 1;
+      if constexpr (Weighted)
+        place = std::ranges::lower_bound(items, query.through, {}, &Item::weight) - items.begin();
+      query.value = from_ordered_bits(items[place].key);
+    }
+    weigh(queries);
+  }
+
+ private:
+  [[nodiscard]] std::span<const Item> items_of(Index group) const {
+    return items_.span().subspan(groups_[group].first, groups_[group].count);
+  }
+  [[nodiscard]] std::int64_t weight_before(const Range& group, Index place) const {
+    return Weighted && place > 0 ? items_[group.first + place - 1].weight : place;
+  }
+
+  Buffer<Item> items_;
+  std::vector<Range> groups_;
+  std::vector<std::int64_t> missing_;
+};
+
+std::unique_ptr<SortedGroups> sort_columns(const Context& context, LabelledBlocks blocks,
+                                           Range columns, Rules rules, double weight_scale);
+
+}  // namespace hasten::cpu

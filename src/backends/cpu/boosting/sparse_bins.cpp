@@ -1,0 +1,141 @@
+// Only stored values have codes; the others are missing. Sparse input comes under XGBoost's rules.
+#include <limits>
+#include <numeric>
+
+#include "backends/cpu/boosting/binned.hpp"
+#include "backends/cpu/rows.hpp"
+
+namespace hasten::cpu {
+namespace {
+
+class SparseBins final : public BinnedMatrix {
+ public:
+  SparseBins(const Machine& machine, LabelledBlocks blocks, const Bins& bins)
+      : machine_(machine),
+        bins_(bins),
+        rows_(rows_of(blocks)),
+        first_entries_(bins.features.size()) {
+    for (Index feature = 0; feature < std::ssize(bins.features); ++feature) {
+      first_entries_[feature] = layout_.entries;
+      if (!can_split(bins.features[feature])) continue;
+      if (layout_.panels.empty()) layout_.panels.emplace_back();
+      layout_.add(bins, feature, bins.features[feature].count);
+    }
+    if (layout_.entries >= std::numeric_limits<std::uint32_t>::max() ||
+        rows_ > std::numeric_limits<std::uint32_t>::max())
+      throw InvalidInput("sparse input may have at most 2^32 rows, and as many bins in all");
+    if (layout_.panels.empty()) return;
+    // Values that have no bin all go to one spare entry.
+    ++layout_.panels[0].entries.count;
+    encode(blocks, static_cast<std::uint32_t>(layout_.entries++));
+    transpose(blocks);
+    layout_.panels[0].codes_per_row = 1 + 2 * row_offsets_[rows_] / std::max<Index>(rows_, 1);
+  }
+
+  void narrow_to(std::span<const std::uint8_t> /*features*/) override {}
+
+  void add_rows(Index /*panel*/, const RowBatch& batch, Staging& /*staging*/) const override {
+    machine_.routines.histograms.add_sparse(row_offsets_.data(), entries_.data(), batch);
+  }
+
+  Codes codes(Index feature, Range shard, std::span<const std::uint16_t> rows,
+              std::uint16_t* scratch) const override {
+    for (const std::uint16_t row : rows) scratch[row] = bins_.features[feature].count;
+    const std::uint32_t* all = column_rows_.data();
+    const std::uint32_t* end = all + column_offsets_[feature + 1];
+    const std::uint32_t* at =
+        std::lower_bound(all + column_offsets_[feature], end, shard.first + rows.front());
+    end = std::upper_bound(at, end, shard.first + rows.back());
+    if (end - at < 32 * std::ssize(rows)) {
+      for (; at < end; ++at) scratch[*at - shard.first] = column_codes_[at - all];
+      return {nullptr, scratch};
+    }
+    for (const std::uint16_t row : rows) {
+      at = std::lower_bound(at, end, shard.first + row);
+      if (at < end && *at == shard.first + row) scratch[row] = column_codes_[at - all];
+    }
+    return {nullptr, scratch};
+  }
+
+ private:
+  void encode(LabelledBlocks blocks, std::uint32_t spare) {
+    row_offsets_ = Buffer<Index>(rows_ + 1);
+    Index* offset = row_offsets_.data();
+    *offset = 0;
+    for (const LabelledRows& block : blocks) {
+      const CsrView& X = block.X.sparse();
+      for (Index i = 0; i < X.rows; ++i, ++offset)
+        offset[1] = offset[0] + X.offsets[i + 1] - X.offsets[i];
+    }
+    entries_ = Buffer<std::uint32_t>(*offset);
+    const Index* offsets = row_offsets_.data();
+    for (const LabelledRows& block : blocks) {
+      parallel_for(machine_.context, chunks_by_cost(block.X.rows(), 8 * values_per_row(block.X)),
+                   [&](Range rows, int) {
+                     std::uint32_t* out = entries_.data() + offsets[rows.first];
+                     for (Index i = rows.first; i < rows.end(); ++i) {
+                       for_each_entry(block.X.sparse(), i, [&](Index j, double stored) {
+                         const FeatureBins& feature = bins_.features[j];
+                         const double value = static_cast<float>(stored);
+                         std::int32_t code = 0;
+                         find_codes<Rules::xgboost, 1>(
+                             feature, bins_.cuts.data() + feature.first_cut, &value, &code);
+                         *out++ = code < feature.count && can_split(feature)
+                                      ? first_entries_[j] + code
+                                      : spare;
+                       });
+                     }
+                   });
+      offsets += block.X.rows();
+    }
+  }
+
+  /// Calls visit(row, feature, entry) for every value that has a bin, in order.
+  template <class Visit>
+  void for_each_code(LabelledBlocks blocks, const Visit& visit) const {
+    const std::uint32_t* entry = entries_.data();
+    Index row = 0;
+    for (const LabelledRows& block : blocks) {
+      const CsrView& X = block.X.sparse();
+      for (Index i = 0; i < X.rows; ++i, ++row) {
+        if (i % 4096 == 0) checkpoint(machine_.context);
+        for (Index e = X.offsets[i]; e < X.offsets[i + 1]; ++e, ++entry) {
+          if (*entry + 1 < layout_.entries) visit(row, X.indices[e], *entry);
+        }
+      }
+    }
+  }
+
+  void transpose(LabelledBlocks blocks) {
+    // Each column's offset starts one place late, and moves to its own as the column fills.
+    column_offsets_.resize(bins_.features.size() + 2);
+    for_each_code(blocks, [&](Index, Index feature, Index) { ++column_offsets_[feature + 2]; });
+    std::partial_sum(column_offsets_.begin(), column_offsets_.end(), column_offsets_.begin());
+    column_rows_ = Buffer<std::uint32_t>(column_offsets_.back());
+    column_codes_ = Buffer<std::uint16_t>(column_offsets_.back());
+    for_each_code(blocks, [&](Index row, Index feature, Index entry) {
+      const Index place = column_offsets_[feature + 1]++;
+      column_rows_[place] = row;
+      column_codes_[place] = entry - first_entries_[feature];
+    });
+  }
+
+  Machine machine_;
+  const Bins& bins_;
+  Index rows_;
+  std::vector<std::uint32_t> first_entries_;
+  Buffer<Index> row_offsets_;
+  Buffer<std::uint32_t> entries_;
+  std::vector<Index> column_offsets_;
+  Buffer<std::uint32_t> column_rows_;
+  Buffer<std::uint16_t> column_codes_;
+};
+
+}  // namespace
+
+std::unique_ptr<BinnedMatrix> bin_sparse(const Machine& machine, LabelledBlocks blocks,
+                                         const TrainingSetup& setup) {
+  return std::make_unique<SparseBins>(machine, blocks, setup.bins);
+}
+
+}  // namespace hasten::cpu

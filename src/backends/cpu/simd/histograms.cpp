@@ -1,0 +1,248 @@
+// A batch's scattered rows are first copied side by side. Each tile then makes a pass over that
+// copy with its histograms in the first-level cache, and fetches its share of the next batch
+// meanwhile.
+#include "backends/cpu/boosting/routines.hpp"
+#include "backends/cpu/simd/vector.hpp"
+
+namespace hasten::cpu::HASTEN_ISA {
+namespace {
+
+using Longs = Vector<std::int64_t>;
+template <int Words>
+using Entry = Vector<std::int64_t, Words>;
+
+constexpr int unrolled_rows = 4;
+
+template <int Words>
+HASTEN_INLINE void store_fixed(std::int64_t* to, const GradientPair& pair,
+                               Vector<double, 2> scale) {
+  const Vector<double, 2> scaled = Vector<double, 2>{pair.gradient, pair.hessian} * scale;
+  const auto sums = __builtin_convertvector(scaled, Entry<2>);
+  if constexpr (Words == 2)
+    store(to, sums);
+  else
+    store(to, Entry<4>{sums[0], sums[1], 1, 0});
+}
+
+template <int Words>
+HASTEN_INLINE void add_entry(std::int64_t* to, const Entry<Words>& sums) {
+  constexpr int piece = lesser(Words, lanes<std::int64_t>);
+  HASTEN_UNROLL for (int k = 0; k < Words; k += piece) {
+    const auto part = load<std::int64_t, piece>(reinterpret_cast<const std::int64_t*>(&sums) + k);
+    store(to + k, load<std::int64_t, piece>(to + k) + part);
+  }
+}
+
+template <int Words, int PanelWords>
+void stage(const PanelView& panel, const RowBatch& batch, Staging& staging) {
+  constexpr Index ahead = 24;
+  const Vector<double, 2> scale{batch.scale.gradient, batch.scale.hessian};
+  const std::uint64_t* codes = panel.codes;
+  const GradientPair* gradients = batch.gradients;
+  const Index* rows = batch.rows;
+  const Index count = batch.count;
+  for (Index i = 0; i < count; ++i) {
+    const Index later = rows[lesser(i + ahead, count - 1)];
+    __builtin_prefetch(codes + later * PanelWords);
+    __builtin_prefetch(gradients + later);
+    const Index row = rows[i];
+    store_fixed<Words>(staging.sums + i * Words, gradients[row], scale);
+    HASTEN_UNROLL for (int w = 0; w < PanelWords; ++w) staging.codes[w][i] =
+        codes[row * PanelWords + w];
+  }
+  for (Index i = count; i % unrolled_rows != 0; ++i) {
+    for (int k = 0; k < Words; ++k) staging.sums[i * Words + k] = 0;
+    for (int w = 0; w < PanelWords; ++w) staging.codes[w][i] = 0;
+  }
+}
+
+/// The rows of the next batch that one pass fetches.
+struct Fetch {
+  const Index* rows;
+  const Index* end;
+  Index per_step;
+};
+
+template <int Words, class Code, int Columns>
+__attribute__((noinline)) void add_tile(const PanelView& panel, const Tile& tile,
+                                        const RowBatch& batch, const Staging& staging,
+                                        Fetch fetch) {
+  constexpr int codes_per_word = 8 / sizeof(Code);
+  using Aliased __attribute__((may_alias)) = Code;
+  std::int64_t* histograms[Columns];
+  for (int j = 0; j < Columns; ++j) histograms[j] = batch.histogram + tile.first_entries[j] * Words;
+  const auto* codes = reinterpret_cast<const Aliased*>(staging.codes[tile.word]) + tile.first_code;
+  const std::int64_t* sums = staging.sums;
+  for (const std::int64_t* end = sums + batch.count * Words; sums < end;) {
+    for (Index k = 0; k < fetch.per_step && fetch.rows < fetch.end; ++k) {
+      const Index row = *fetch.rows++;
+      __builtin_prefetch(panel.codes + (row + 1) * panel.words - 1, 0, 2);
+      __builtin_prefetch(batch.gradients + row, 0, 2);
+    }
+    HASTEN_UNROLL for (int i = 0; i < unrolled_rows; ++i, sums += Words, codes += codes_per_word) {
+      Entry<Words> pair;
+      __builtin_memcpy(&pair, sums, sizeof pair);
+      HASTEN_UNROLL for (int j = 0; j < Columns; ++j)
+          add_entry<Words>(histograms[j] + Index{codes[j]} * Words, pair);
+    }
+  }
+}
+
+template <int Words>
+void add_panel(const PanelView& panel, const RowBatch& batch, Staging& staging) {
+  with_constant<panel_words>(panel.words, [&]<int N>() { stage<Words, N>(panel, batch, staging); });
+  const Index tiles = panel.tile_count;
+  for (Index t = 0; t < tiles; ++t) {
+    const Tile& tile = panel.tiles[t];
+    const Fetch fetch{batch.next_rows + batch.next_count * t / tiles,
+                      batch.next_rows + batch.next_count * (t + 1) / tiles,
+                      (unrolled_rows + tiles - 1) / tiles};
+    if (tile.wide) {
+      with_constant<4>(tile.columns, [&]<int N>() {
+        add_tile<Words, std::uint16_t, N>(panel, tile, batch, staging, fetch);
+      });
+    } else {
+      with_constant<8>(tile.columns, [&]<int N>() {
+        add_tile<Words, std::uint8_t, N>(panel, tile, batch, staging, fetch);
+      });
+    }
+  }
+}
+
+void add_dense(const PanelView& panel, const RowBatch& batch, Staging& staging) {
+  (batch.counts_rows ? add_panel<4> : add_panel<2>)(panel, batch, staging);
+}
+
+void add_sparse(const Index* offsets, const std::uint32_t* entries, const RowBatch& batch) {
+  const Vector<double, 2> scale{batch.scale.gradient, batch.scale.hessian};
+  std::int64_t* histogram = batch.histogram;
+  for (Index i = 0; i < batch.count; ++i) {
+    const Index far = batch.rows[lesser(i + 8, batch.count - 1)];
+    __builtin_prefetch(offsets + far);
+    __builtin_prefetch(batch.gradients + far);
+    const Index near = batch.rows[lesser(i + 3, batch.count - 1)];
+    for (Index e = offsets[near], end = lesser(offsets[near + 1], e + 128); e < end; e += 16)
+      __builtin_prefetch(entries + e);
+
+    const Index row = batch.rows[i];
+    std::int64_t fixed[2];
+    store_fixed<2>(fixed, batch.gradients[row], scale);
+    const auto pair = load<std::int64_t, 2>(fixed);
+    _Pragma("GCC unroll 4") for (Index e = offsets[row], end = offsets[row + 1]; e < end; ++e)
+        add_entry<2>(histogram + Index{entries[e]} * 2, pair);
+  }
+}
+
+void add(std::int64_t* __restrict target, const std::int64_t* __restrict source, Index words) {
+  for (Index i = 0; i < words; ++i) target[i] += source[i];
+}
+
+void subtract(std::int64_t* __restrict target, const std::int64_t* __restrict source, Index words) {
+  for (Index i = 0; i < words; ++i) target[i] -= source[i];
+}
+
+HASTEN_INLINE Reals to_reals(Longs values) {
+#if defined(__x86_64__) && !defined(__AVX512F__)
+  // Each half of a word goes into the low bits of a double, whose constant part is then taken off.
+  using Words = Vector<std::uint64_t>;
+  const auto high = Reals((Words(values) >> 32) ^ 0x4530000080000000);
+  const auto low = Reals((Words(values) & 0xffffffff) | 0x4330000000000000);
+  return (high - (0x1p84 + 0x1p63 + 0x1p52)) + low;
+#else
+  return __builtin_convertvector(values, Reals);
+#endif
+}
+
+/// The left side has `extra` beside the bins.
+template <bool CountsRows, bool Shrinks>
+double bound_scores(const Scan& scan, const Sums& extra, double* bounds) {
+  const SplitRules& rules = scan.rules;
+  const Sums rest = scan.total - extra;
+  // In units of the fixed-point sums.
+  const double l1 = rules.l1 / rules.gradient_unit;
+  const double guard = rules.rules == Rules::scikit_learn ? scikit_learn_guard : 0;
+  const double l2 = (rules.l2 + guard) / rules.hessian_unit;
+  const double unit = rules.gradient_unit * rules.gradient_unit / rules.hessian_unit;
+  const std::int64_t least_hessian = rules.least_hessian;
+  const std::int64_t least_rows = rules.least_rows;
+  const Sums left_base = extra;
+  const std::int64_t* gradients = scan.gradients;
+  const std::int64_t* hessians = scan.hessians;
+  const std::int64_t* counts = scan.rows;
+  Reals highest = splat(-1.0);
+  for (Index b = 0, bins = scan.bins; b < bins; b += lanes<double>) {
+    const Longs gradient = load(gradients + b);
+    const Longs left_hessian = load(hessians + b) + left_base.hessian;
+    const Longs right_hessian = rest.hessian - load(hessians + b);
+    Longs shortfall = (left_hessian - least_hessian) | (right_hessian - least_hessian);
+    if constexpr (CountsRows) {
+      const Longs rows = load(counts + b);
+      shortfall |= (rows + (left_base.rows - least_rows)) | ((rest.rows - least_rows) - rows);
+    }
+    Reals left = to_reals(gradient + left_base.gradient);
+    Reals right = to_reals(rest.gradient - gradient);
+    if constexpr (Shrinks) {
+      left = greater(magnitude(left) - l1, Reals{});
+      right = greater(magnitude(right) - l1, Reals{});
+    }
+    const Reals left_curvature = to_reals(left_hessian) + l2;
+    const Reals right_curvature = to_reals(right_hessian) + l2;
+    const Reals score = multiply_add(left * left, right_curvature, right * right * left_curvature) *
+                        unit / (left_curvature * right_curvature);
+    const Reals bound = shortfall < 0 ? splat(-1.0) : score;
+    store(bounds + b, bound);
+    highest = greater(bound, highest);
+  }
+  return -lane_minimum(-highest)[0];
+}
+
+template <bool CountsRows>
+ScanResult scan_bins(const Scan& scan) {
+  const std::int64_t* entry = scan.entries;
+  std::int64_t* gradients = scan.gradients;
+  std::int64_t* hessians = scan.hessians;
+  std::int64_t* rows = scan.rows;
+  const Index bins = scan.bins;
+  Sums sum;
+  _Pragma("GCC unroll 4") for (Index b = 0; b < bins; ++b, entry += CountsRows ? 4 : 2) {
+    gradients[b] = sum.gradient += entry[0];
+    hessians[b] = sum.hessian += entry[1];
+    if constexpr (CountsRows) rows[b] = sum.rows += entry[2];
+  }
+  // The last vector is filled with repeats of the last split.
+  store(gradients + bins, splat(sum.gradient));
+  store(hessians + bins, splat(sum.hessian));
+  if constexpr (CountsRows) store(rows + bins, splat(sum.rows));
+
+  const auto bound =
+      scan.rules.l1 > 0 ? bound_scores<CountsRows, true> : bound_scores<CountsRows, false>;
+  const Sums missing = scan.total - sum;
+  return {missing,
+          {bound(scan, {}, scan.bounds[0]),
+           missing.is_zero() ? -1 : bound(scan, missing, scan.bounds[1])}};
+}
+
+ScanResult scan(const Scan& scan) {
+  return scan.counts_rows ? scan_bins<true>(scan) : scan_bins<false>(scan);
+}
+
+template <class Code>
+Index partition(std::uint16_t* rows, Index count, const Code* codes, const std::uint8_t* goes_left,
+                std::uint16_t* scratch) {
+  Index left = 0;
+  _Pragma("GCC unroll 4") for (Index i = 0; i < count; ++i) {
+    const std::uint16_t row = rows[i];
+    rows[left] = row;
+    scratch[i - left] = row;
+    left += goes_left[codes[row]];
+  }
+  __builtin_memcpy(rows + left, scratch, (count - left) * sizeof(std::uint16_t));
+  return left;
+}
+
+}  // namespace
+
+constinit const HistogramRoutines histogram_routines{
+    add_dense, add_sparse, add, subtract, scan, partition<std::uint8_t>, partition<std::uint16_t>};
+
+}  // namespace hasten::cpu::HASTEN_ISA

@@ -1,0 +1,146 @@
+// Plain loops over the shared formulas, which the compiler vectorises.
+#include "backends/cpu/boosting/routines.hpp"
+#include "backends/cpu/simd/vector.hpp"
+
+namespace hasten::cpu::HASTEN_ISA {
+namespace {
+
+/// out[i] is derive(i) times the row's weight.
+template <class T, class Derive>
+HASTEN_INLINE void store_weighted(const ScoredRun& run, T positive_weight,
+                                  GradientPair* __restrict out, const Derive& derive) {
+  const auto* labels = static_cast<const T*>(run.labels);
+  const auto* weights = static_cast<const T*>(run.weights);
+  const Index count = run.count;
+  const auto store_one = [&](Index i, T weight) __attribute__((always_inline)) {
+    const Derivatives<T> found = derive(i);
+    weight *= labels[i] == 1 ? positive_weight : 1;
+    out[i].gradient = static_cast<float>(found.gradient * weight);
+    out[i].hessian = static_cast<float>(found.hessian * weight);
+  };
+  if (weights == nullptr) {
+    for (Index i = 0; i < count; ++i) store_one(i, 1);
+  } else {
+    for (Index i = 0; i < count; ++i) store_one(i, weights[i]);
+  }
+}
+
+template <class T, Loss Kind>
+void gradients_of(const ScoredRun& run, const LossConstants constants,
+                  GradientPair* __restrict out) {
+  const auto* scores = static_cast<const T*>(run.scores);
+  const auto* labels = static_cast<const T*>(run.labels);
+  store_weighted<T>(run, constants.positive_weight, out,
+                    [&](Index i) __attribute__((always_inline)) {
+                      return derivatives<Kind>(constants, scores[i], labels[i]);
+                    });
+}
+
+void gradients(const ScoredRun& run, const LossConstants& constants, GradientPair* out) {
+  with_loss(constants.loss, [&]<Loss Kind>() {
+    (run.dtype == DType::float32 ? gradients_of<float, Kind>
+                                 : gradients_of<double, Kind>)(run, constants, out);
+  });
+}
+
+/// The classes are `stride` apart in `scores`, and `count` apart in `out`, which may be `scores`.
+template <class T>
+void softmax(const T* scores, Index classes, Index stride, Index count, T* out) {
+  T highest[scored_run];
+  T totals[scored_run];
+  for (Index i = 0; i < count; ++i) highest[i] = scores[i], totals[i] = 0;
+  for (Index k = 1; k < classes; ++k) {
+    for (Index i = 0; i < count; ++i) highest[i] = greater(highest[i], scores[k * stride + i]);
+  }
+  for (Index k = 0; k < classes; ++k) {
+    _Pragma("GCC ivdep") for (Index i = 0; i < count; ++i) totals[i] += out[k * count + i] =
+        exponential(scores[k * stride + i] - highest[i]);
+  }
+  for (Index k = 0; k < classes; ++k) {
+    for (Index i = 0; i < count; ++i) out[k * count + i] /= totals[i];
+  }
+}
+
+template <class T>
+void softmax_gradients_of(const ScoredRun& run, const LossConstants constants, Index classes,
+                          Index stride, void* scratch, GradientPair* out) {
+  const auto* labels = static_cast<const T*>(run.labels);
+  softmax(static_cast<const T*>(run.scores), classes, stride, run.count, static_cast<T*>(scratch));
+  for (Index k = 0; k < classes; ++k) {
+    const T* probabilities = static_cast<const T*>(scratch) + k * run.count;
+    const auto label = static_cast<T>(k);
+    store_weighted<T>(run, 1, out + k * stride, [&](Index i) __attribute__((always_inline)) {
+      return derivatives<Loss::softmax, T>(constants, probabilities[i], labels[i] == label ? 1 : 0);
+    });
+  }
+}
+
+void softmax_gradients(const ScoredRun& run, const LossConstants& constants, Index classes,
+                       Index stride, double* scratch, GradientPair* out) {
+  (run.dtype == DType::float32
+       ? softmax_gradients_of<float>
+       : softmax_gradients_of<double>)(run, constants, classes, stride, scratch, out);
+}
+
+void apply_link(Link link, double* values, Index outputs, Index count) {
+  const Index size = outputs * count;
+  if (link == Link::softmax) {
+    softmax(values, outputs, count, count, values);
+  } else if (link == Link::sigmoid) {
+    for (Index i = 0; i < size; ++i) values[i] = 1 / (1 + exponential(-values[i]));
+  } else if (link == Link::exponential) {
+    for (Index i = 0; i < size; ++i) values[i] = exponential(values[i]);
+  } else if (link == Link::step) {
+    for (Index i = 0; i < size; ++i) values[i] = values[i] > 0 ? 1 : 0;
+  }
+}
+
+template <class T, MetricKind Kind>
+void terms_of(const void* labels, Index count, double parameter, double* __restrict values) {
+  for (Index i = 0; i < count; ++i)
+    values[i] = metric_term<Kind>(parameter, values[i], static_cast<const T*>(labels)[i]);
+}
+
+void metric_terms(const ScoredRun& run, MetricKind kind, double parameter, double* values) {
+  with_metric(kind, [&]<MetricKind Kind>() {
+    (run.dtype == DType::float32
+         ? terms_of<float, Kind>
+         : terms_of<double, Kind>)(run.labels, run.count, parameter, values);
+  });
+}
+
+// In these two, even lanes hold gradients and odd lanes hessians.
+
+void largest(const GradientPair* pairs, Index count, std::int64_t* out) {
+  const auto* values = reinterpret_cast<const float*>(pairs);
+  Ints most{};
+  for (Index i = 0; i < 2 * count; i += lanes<float>)
+    most = greater(most, Ints(read<float>(values + i, 1, 2 * count - i)) & 0x7fffffff);
+  for (int k = 0; k < lanes<float>; ++k) out[k % 2] = greater<std::int64_t>(out[k % 2], most[k]);
+}
+
+void sum(const GradientPair* pairs, Index count, FixedScale scale, std::int64_t* out) {
+  using Longs = Vector<std::int64_t>;
+  const auto* values = reinterpret_cast<const float*>(pairs);
+  Reals scales{};
+  for (int k = 0; k < lanes<double>; ++k) scales[k] = k % 2 == 0 ? scale.gradient : scale.hessian;
+  Longs sums{};
+  Longs sizes{};
+  for (Index i = 0; i < 2 * count; i += lanes<double>) {
+    const auto fixed =
+        __builtin_convertvector(read<double>(values + i, 1, 2 * count - i) * scales, Longs);
+    sums += fixed;
+    sizes += magnitude(fixed);
+  }
+  for (int k = 0; k < lanes<double>; ++k) {
+    out[k % 2] += sums[k];
+    out[2 + k % 2] += sizes[k];
+  }
+}
+
+}  // namespace
+
+constinit const LossRoutines loss_routines{gradients,    softmax_gradients, apply_link,
+                                           metric_terms, largest,           sum};
+
+}  // namespace hasten::cpu::HASTEN_ISA

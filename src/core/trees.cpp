@@ -1,0 +1,83 @@
+#include "hasten/trees.hpp"
+
+#include <cmath>
+#include <string>
+
+#include "hasten/errors.hpp"
+
+namespace hasten {
+
+CategorySet::CategorySet(std::vector<std::int32_t> members) : members_(std::move(members)) {
+  std::ranges::sort(members_);
+  members_.erase(std::ranges::unique(members_).begin(), members_.end());
+  for (const std::int32_t member : members_) {
+    if (member < 0 || member >= category_limit)
+      throw InvalidInput("the category number " + std::to_string(member) + " is out of range");
+    if (member < 256) small_[member / 64] |= std::uint64_t{1} << (member % 64);
+  }
+}
+
+Ensemble::Ensemble(Rules rules, Index features, std::vector<double> intercepts)
+    : rules_(rules), features_(features), intercepts_(std::move(intercepts)) {
+  if (features < 1 || intercepts_.empty())
+    throw InvalidInput("a model needs at least one feature and one output");
+  if (!std::ranges::all_of(intercepts_, [](double value) { return std::isfinite(value); }))
+    throw InvalidInput("a model's intercept is NaN or infinite");
+}
+
+void Ensemble::add(Tree tree) {
+  const auto require = [&](bool condition, const char* fault) {
+    if (!condition) throw InvalidInput("tree " + std::to_string(trees_.size()) + " " + fault);
+  };
+  const Index size = std::ssize(tree.nodes);
+  require(size > 0, "has no nodes");
+  require(tree.records.empty() || std::ssize(tree.records) == size,
+          "lacks the statistics of some nodes");
+  require(tree.output >= 0 && tree.output < outputs(), "adds to an output that does not exist");
+  std::vector<bool> reached(size);
+  reached[0] = true;
+  for (TreeNode& node : tree.nodes) {
+    // Walks read a leaf's feature and children too.
+    if (node.is_leaf()) {
+      node = {node.value};
+      continue;
+    }
+    require(node.feature >= 0 && node.feature < features_,
+            "splits on a feature that does not exist");
+    require(node.category_set < std::ssize(tree.category_sets),
+            "names a set of categories that does not exist");
+    for (const std::int32_t child : node.children) {
+      require(child >= 0 && child < size, "names a node that does not exist");
+      require(!reached[child], "reaches a node twice");
+      reached[child] = true;
+    }
+  }
+  trees_.push_back(std::move(tree));
+}
+
+void Ensemble::keep(std::span<const Index> numbers) {
+  std::vector<Tree> kept;
+  for (const Index number : numbers) {
+    if (number < 0 || number >= std::ssize(trees_))
+      throw InvalidInput("a chosen tree does not exist");
+    kept.push_back(trees_[number]);
+  }
+  trees_ = std::move(kept);
+}
+
+SplitTotals split_totals(const Ensemble& model) {
+  const std::vector<double> zeros(model.features());
+  SplitTotals totals{zeros, zeros, zeros};
+  for (const Tree& tree : model.trees()) {
+    for (std::size_t i = 0; i < tree.nodes.size(); ++i) {
+      if (tree.nodes[i].is_leaf()) continue;
+      const NodeRecord record = tree.records.empty() ? NodeRecord{} : tree.records[i];
+      ++totals.count[tree.nodes[i].feature];
+      totals.gain[tree.nodes[i].feature] += record.gain;
+      totals.cover[tree.nodes[i].feature] += record.cover;
+    }
+  }
+  return totals;
+}
+
+}  // namespace hasten

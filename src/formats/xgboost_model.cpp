@@ -1,0 +1,65 @@
+#include <cmath>
+
+#include "formats/xgboost_objectives.hpp"
+#include "hasten/errors.hpp"
+#include "hasten/xgboost_format.hpp"
+
+namespace hasten {
+namespace {
+
+constexpr formats::XgboostObjective objectives[] = {
+    {"reg:squarederror", Link::identity, "reg_loss_param"},
+    {"reg:linear", Link::identity, "reg_loss_param"},
+    {"reg:squaredlogerror", Link::identity, ""},
+    {"reg:absoluteerror", Link::identity, ""},
+    {"reg:pseudohubererror", Link::identity, "pseudo_huber_param"},
+    {"reg:quantileerror", Link::identity, "quantile_loss_param"},
+    {"reg:logistic", Link::sigmoid, "reg_loss_param"},
+    {"reg:gamma", Link::exponential, "reg_loss_param"},
+    {"reg:tweedie", Link::exponential, "tweedie_regression_param"},
+    {"count:poisson", Link::exponential, "poisson_regression_param"},
+    {"binary:logistic", Link::sigmoid, "reg_loss_param"},
+    {"binary:logitraw", Link::identity, "reg_loss_param"},
+    {"binary:hinge", Link::step, ""},
+    {"multi:softprob", Link::softmax, "softmax_multiclass_param"},
+    {"multi:softmax", Link::softmax, "softmax_multiclass_param"},
+    {"rank:pairwise", Link::identity, "lambdarank_param"},
+    {"rank:ndcg", Link::identity, "lambdarank_param"},
+    {"rank:map", Link::identity, "lambdarank_param"},
+    {"survival:cox", Link::exponential, ""},
+    {"survival:aft", Link::exponential, "aft_loss_param"},
+};
+
+std::vector<double> intercepts_of(Link link, const std::vector<float>& base_scores) {
+  std::vector<double> intercepts;
+  for (const float base : base_scores) {
+    const double score = link == Link::sigmoid       ? -std::log(double{1 / base - 1})
+                         : link == Link::exponential ? std::log(double{base})
+                                                     : base;
+    if (!std::isfinite(score))
+      throw InvalidInput("the base score " + std::to_string(base) +
+                         " is not a value that the objective can predict");
+    intercepts.push_back(static_cast<float>(score));
+  }
+  return intercepts;
+}
+
+}  // namespace
+
+const formats::XgboostObjective& formats::xgboost_objective(std::string_view name) {
+  const auto* found = std::ranges::find(objectives, name, &XgboostObjective::name);
+  if (found == std::end(objectives))
+    throw InvalidInput("the objective \"" + std::string(name.substr(0, 80)) +
+                       "\" is not supported");
+  return *found;
+}
+
+XgboostModel::XgboostModel(std::string objective, Index features, std::vector<float> base_scores)
+    : trees(Rules::xgboost, features,
+            intercepts_of(formats::xgboost_objective(objective).link, base_scores)),
+      objective_(std::move(objective)),
+      base_scores_(std::move(base_scores)) {}
+
+Link XgboostModel::link() const { return formats::xgboost_objective(objective_).link; }
+
+}  // namespace hasten

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <string>
+
+#include "hasten/errors.hpp"
+#include "hasten/trees.hpp"
+#include "kernels/interface.hpp"
+
+namespace hasten {
+
+constexpr DType score_type(Rules rules) {
+  return rules == Rules::xgboost ? DType::float32 : DType::float64;
+}
+
+class TreeKernels : public Interface {
+ public:
+  /// As the functions of the API, with the trees already chosen.
+  virtual void predict(const Ensemble& model, std::span<const Tree> trees, const Table& X,
+                       const PredictOptions& options, const MutableDenseView& out) = 0;
+  virtual void predict_leaves(Rules rules, std::span<const Tree> trees, const Table& X,
+                              std::int32_t* out) = 0;
+};
+
+/// For a feature that is infinite under XGBoost's rules.
+[[noreturn]] inline void throw_infinite_feature(Index column) {
+  throw InvalidInput("column " + std::to_string(column) +
+                     " of X contains infinity, or a value too large for float32");
+}
+
+}  // namespace hasten
