@@ -26,7 +26,16 @@ __all__ = [
     "unpatch",
 ]
 
-_SUBMODULES = ("cluster", "covariance", "decomposition", "native", "preprocessing", "stats")
+_SUBMODULES = (
+    "boosting",
+    "cluster",
+    "covariance",
+    "decomposition",
+    "ensemble",
+    "native",
+    "preprocessing",
+    "stats",
+)
 
 
 def devices() -> list[str]:

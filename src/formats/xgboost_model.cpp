@@ -1,6 +1,6 @@
 #include <cmath>
 
-#include "formats/xgboost_objectives.hpp"
+#include "formats/xgboost_model.hpp"
 #include "hasten/errors.hpp"
 #include "hasten/xgboost_format.hpp"
 
@@ -52,6 +52,15 @@ const formats::XgboostObjective& formats::xgboost_objective(std::string_view nam
     throw InvalidInput("the objective \"" + std::string(name.substr(0, 80)) +
                        "\" is not supported");
   return *found;
+}
+
+bool formats::has_wide_letters(std::span<const CategoryLabels> categories) {
+  for (const CategoryLabels& labels : categories) {
+    for (const std::string& text : labels.texts) {
+      if (std::ranges::any_of(text, [](unsigned char byte) { return byte > 127; })) return true;
+    }
+  }
+  return false;
 }
 
 XgboostModel::XgboostModel(std::string objective, Index features, std::vector<float> base_scores)

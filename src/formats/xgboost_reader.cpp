@@ -1,7 +1,7 @@
 #include <ranges>
 
 #include "formats/json_reader.hpp"
-#include "formats/xgboost_objectives.hpp"
+#include "formats/xgboost_model.hpp"
 #include "hasten/xgboost_format.hpp"
 
 namespace hasten {
@@ -175,6 +175,12 @@ XgboostModel read_xgboost(std::string_view bytes) {
   model.feature_names = per_feature(learner, "feature_names", features, &Field::text);
   model.feature_types = per_feature(learner, "feature_types", features, &Field::text);
   read_forest(booster["model"], model);
+  if (model.attributes.erase(formats::sound_labels) == 0 &&
+      formats::has_wide_letters(model.categories) &&
+      Field(document, "the file")["version"].each(&Field::integer) < std::vector<Index>{3, 4})
+    throw InvalidInput(
+        "the model has category labels that are not ASCII, which XGBoost before 3.4 stores "
+        "wrongly");
   return model;
 }
 

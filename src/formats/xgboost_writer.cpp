@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "formats/json_writer.hpp"
-#include "formats/xgboost_objectives.hpp"
+#include "formats/xgboost_model.hpp"
 #include "hasten/errors.hpp"
 
 namespace hasten {
@@ -34,8 +34,11 @@ void write_labels(JsonWriter& out, const CategoryLabels& labels) {
     const int size = std::countr_zero(static_cast<unsigned>(labels.integer_bytes));
     if (size > 3) throw InvalidInput("integer labels have 1, 2, 4 or 8 bytes");
     out["type"].integer(formats::first_integer_type + 2 * size + (labels.is_signed ? 0 : 1));
-    const std::array writers{labels.is_signed ? write_as<std::int8_t> : write_as<std::uint8_t>,
-                             write_as<std::int16_t>, write_as<std::int32_t>,
+    // XGBoost 3.2 reads no typed array of unsigned integers.
+    if (!labels.is_signed)
+      return out["values"].array(std::ssize(labels.integers),
+                                 [&](Index i) { out.integer(labels.integers[i]); });
+    const std::array writers{write_as<std::int8_t>, write_as<std::int16_t>, write_as<std::int32_t>,
                              write_as<std::int64_t>};
     return writers[size](out["values"], labels.integers);
   }
@@ -151,7 +154,9 @@ void write_forest(JsonWriter& out, const XgboostModel& model) {
 }
 
 void write_learner(JsonWriter& out, const XgboostModel& model) {
-  write_texts(out["attributes"], model.attributes);
+  Texts attributes = model.attributes;
+  if (formats::has_wide_letters(model.categories)) attributes[formats::sound_labels] = "1";
+  write_texts(out["attributes"], attributes);
   write_texts(out["feature_names"], model.feature_names);
   write_texts(out["feature_types"], model.feature_types);
   out["gradient_booster"].object([&] {

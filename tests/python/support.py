@@ -36,7 +36,10 @@ def both(action, X):
     before = copy.deepcopy(X)
     with natively(X):
         found = action(X)
-    np.testing.assert_array_equal(dense(X), dense(before))
+    if hasattr(X, "iloc"):
+        assert X.equals(before)
+    else:
+        np.testing.assert_array_equal(dense(X), dense(before))
     return found, expected
 
 

@@ -4,6 +4,7 @@ import pickle
 import threading
 import warnings
 
+import joblib
 import numpy as np
 import pandas as pd
 import pytest
@@ -19,6 +20,7 @@ import hasten
 from hasten._dropin.catalog import CATALOG
 
 X = table(80, 4)
+Y = X[:, 0] > X[:, 0].mean()
 
 
 def stock_class(name):
@@ -105,11 +107,11 @@ def test_every_method_that_takes_data_is_recorded_once_and_keeps_its_face(name):
     }
     assert "fit" in methods
     for method, stock in methods.items():
-        model = cls().fit(X)
+        model = cls().fit(X, Y)
         with natively() as calls:
             assert inspect.signature(getattr(cls, method)) == inspect.signature(stock)
             assert getattr(cls, method).__doc__ == stock.__doc__
-            getattr(model, method)(X)
+            getattr(model, method)(*(X, Y)[: 1 + ("y" in inspect.signature(stock).parameters)])
         ((estimator, recorded, _, reason, seconds),) = calls
         assert (estimator, recorded, reason) == (name, method, None)
         assert seconds > 0
@@ -121,16 +123,16 @@ def test_hastens_subclasses_need_no_patch(name):
     model = clone(cls())
     assert type(model) is cls
     assert isinstance(model, stock_class(name))
-    assert backends(lambda: model.fit(X)) == ["cpu"]
-    assert backends(lambda: stock_class(name)().fit(X)) == []
+    assert backends(lambda: model.fit(X, Y)) == ["cpu"]
+    assert backends(lambda: stock_class(name)().fit(X, Y)) == []
     for twin in (copy.copy(model), copy.deepcopy(model), pickle.loads(pickle.dumps(model))):
         assert type(twin) is cls
-        assert_same_state(twin, model, tolerance=0)
+        assert joblib.hash(vars(twin)) == joblib.hash(vars(model))
 
 
 def test_pickles_load_where_hasten_is_absent(tmp_path):
     with natively():
-        models = [stock_class(name)().fit(X) for name in CATALOG] + [
+        models = [stock_class(name)().fit(X, Y) for name in CATALOG] + [
             hasten.cluster.KMeans(3).fit(X)
         ]
         results = [model.transform(X) for model in models if hasattr(model, "transform")]

@@ -20,6 +20,9 @@ MODULES = [
     "covariance.tests.test_covariance",
     "decomposition.tests.test_incremental_pca",
     "decomposition.tests.test_pca",
+    "ensemble._hist_gradient_boosting.tests.test_gradient_boosting",
+    "ensemble._hist_gradient_boosting.tests.test_monotonic_constraints",
+    "ensemble._hist_gradient_boosting.tests.test_warm_start",
     "preprocessing.tests.test_common",
     "preprocessing.tests.test_data",
 ]

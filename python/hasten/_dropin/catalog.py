@@ -14,6 +14,7 @@ class Entry(NamedTuple):
         return self.module.split(".")[1]
 
 
+_HIST_BOOSTING = "sklearn.ensemble._hist_gradient_boosting.gradient_boosting"
 CATALOG = {
     "KMeans": Entry("sklearn.cluster._kmeans", "kmeans"),
     "PCA": Entry("sklearn.decomposition._pca", "pca"),
@@ -25,4 +26,6 @@ CATALOG = {
     "MinMaxScaler": Entry("sklearn.preprocessing._data", "min_max_scaler"),
     "MaxAbsScaler": Entry("sklearn.preprocessing._data", "max_abs_scaler"),
     "Normalizer": Entry("sklearn.preprocessing._data", "normalizer"),
+    "HistGradientBoostingClassifier": Entry(_HIST_BOOSTING, "hist_boosting_classifier"),
+    "HistGradientBoostingRegressor": Entry(_HIST_BOOSTING, "hist_boosting_regressor"),
 }

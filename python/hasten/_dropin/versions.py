@@ -13,6 +13,8 @@ from sklearn.utils._set_output import _wrap_method_output
 from hasten._dropin.adapter import Method
 
 VERSION = tuple(int(part) for part in re.findall(r"\d+", sklearn.__version__)[:2])
+BIN_MAPPER_THREADS = "max_n_threads" if VERSION >= (1, 10) else "n_threads"
+STOPS_EARLY_ON_GIVEN_ROWS = VERSION >= (1, 10)
 _OUTPUT_WRAPPER = _wrap_method_output(len, "transform").__code__
 
 

@@ -20,7 +20,7 @@ def run_on(device: str, work: Callable[[_core.Context], T]) -> T:
     handles_signals = threading.current_thread() is threading.main_thread()
     if not config["progress"]:
         return work(_core.Context(device, threads, handles_signals, None))
-    with Progress(str(active_call.get() or "hasten")) as progress:
+    with Progress() as progress:
         return work(_core.Context(device, threads, handles_signals, progress))
 
 

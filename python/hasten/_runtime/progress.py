@@ -4,7 +4,11 @@ import contextlib
 import importlib.util
 import sys
 import time
+from collections.abc import Iterator
 from typing import Any
+
+from hasten._config import get_config
+from hasten._record import active_call
 
 _QUIET_SECONDS = 0.25
 
@@ -26,8 +30,8 @@ class _PlainBar:
 
 
 class Progress(contextlib.AbstractContextManager["Progress"]):
-    def __init__(self, title: str) -> None:
-        self._title, self._phase = title, ""
+    def __init__(self) -> None:
+        self._title, self._phase = str(active_call.get() or "hasten"), ""
         self._bar: Any = None
         self._start = time.monotonic()
 
@@ -47,3 +51,14 @@ class Progress(contextlib.AbstractContextManager["Progress"]):
     def __exit__(self, *_: object) -> None:
         if self._bar is not None:
             self._bar.close()
+
+
+def counted(phase: str, steps: range) -> Iterator[int]:
+    """For a loop that runs in Python: shows a bar if the setting asks for one."""
+    if not get_config()["progress"]:
+        yield from steps
+        return
+    with Progress() as progress:
+        for step in steps:
+            yield step
+            progress(phase, step + 1, steps.stop)

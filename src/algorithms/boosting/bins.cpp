@@ -172,9 +172,6 @@ Bins given_bins(const BoostingParameters& parameters) {
     if (is_categorical(parameters.binning, feature)) {
       require_categories(cuts, feature);
     } else {
-      // No value is at most NaN, so that bin stays empty.
-      if (!cuts.empty() && std::isnan(cuts.back()))
-        cuts.back() = cuts.size() > 1 ? cuts.end()[-2] : -infinity;
       cuts.push_back(infinity);
     }
     add_feature(bins, parameters, cuts, true);

@@ -47,8 +47,8 @@ double safe_scale(std::int64_t largest_bits, Index rows) {
 /// A few large values leave most of that range unused, and too few bits for the others. Given the
 /// sum of the sizes, this is the factor that fills it, or 1 if there is no need.
 double refinement(std::int64_t sizes, Index rows) {
-  constexpr int enough_bits = 36;
-  if (sizes == 0 || bits_of(sizes) >= std::min(bits_of(rows) + enough_bits, 60)) return 1;
+  constexpr int enough_bits = 55;
+  if (sizes == 0 || bits_of(sizes) >= enough_bits) return 1;
   return std::ldexp(1.0, 61 - bits_of(sizes + rows));
 }
 
@@ -193,8 +193,10 @@ void Booster::settle_leaves(BuiltTree& built, double learning_rate) {
   values.resize(built.leaves.size(), std::nan(""));
   for (std::size_t k = 0; k < values.size(); ++k) {
     double& value = built.tree.nodes[built.places[k]].value;
-    value = (std::isnan(values[k]) ? value : values[k]) * learning_rate;
-    if (parameters_.rules == Rules::xgboost) value = static_cast<float>(value);
+    if (!std::isnan(values[k])) value = values[k];
+    value = parameters_.rules == Rules::xgboost
+                ? static_cast<float>(value) * static_cast<float>(learning_rate)
+                : value * learning_rate;
     if (!std::isfinite(value))
       throw InvalidInput("a leaf's value overflowed: the labels or the learning rate are extreme");
     values[k] = value;

@@ -55,7 +55,8 @@ std::pair<double, double> curve_area(std::vector<Outcome> outcomes, MetricKind k
   return {area / last.positive / (kind == MetricKind::auc ? last.negative : 1), last.positive};
 }
 
-/// With several classes, the mean of each one's area against the rest, weighted by its share.
+/// With several classes, the mean of each one's area against the rest; for ROC, weighted by its
+/// share.
 double area_under_curve(const Context& context, const ScoredRows& rows, Doubles predictions,
                         Index outputs, MetricKind kind) {
   const double scale = weight_scale(rows.total_weight);
@@ -77,8 +78,9 @@ double area_under_curve(const Context& context, const ScoredRows& rows, Doubles 
     }
     const auto [area, positives] =
         curve_area(gather_from_ranks(context, std::move(outcomes)), kind);
-    sum += area * positives;
-    total += positives;
+    const double weight = kind == MetricKind::auc ? positives : 1;
+    sum += area * weight;
+    total += weight;
   }
   return sum / total;
 }

@@ -108,13 +108,12 @@ std::vector<double> best_constants(const RankedGroups& groups, const BoostingPar
   for (Index group = 0; group < groups.size(); ++group) {
     if (groups.total(group) == 0) continue;
     const auto total = static_cast<double>(groups.total(group));
-    // Without weights both interpolate, between places that count from zero.
-    const double place = weighted  ? std::ceil(level * total) - 1
-                         : xgboost ? level * (total + 1) - 1
+    // Without weights both interpolate.
+    const double place = weighted  ? std::ceil(level * total)
+                         : xgboost ? level * (total + 1)
                                    : level * (total - 1);
-    const auto before = static_cast<std::int64_t>(std::floor(place));
-    queries.insert(queries.end(),
-                   {groups.query(group, before + 1), groups.query(group, before + 2)});
+    const std::int64_t through = static_cast<std::int64_t>(place) + (weighted || xgboost ? 0 : 1);
+    queries.insert(queries.end(), {groups.query(group, through), groups.query(group, through + 1)});
     shares.push_back(place - std::floor(place));
   }
   groups.select(queries);

@@ -73,8 +73,9 @@ std::unique_ptr<BinnedMatrix> bin_sparse(const Machine& machine, LabelledBlocks 
 template <Rules Rule, int Count>
 void find_codes(const FeatureBins& feature, const double* cuts, const double* values,
                 std::int32_t* codes) {
+  // scikit-learn's last cut may be NaN, which every value is beyond.
   const auto is_beyond = [](double value, double cut) {
-    return Rule == Rules::xgboost ? value >= cut : value > cut;
+    return Rule == Rules::xgboost ? value >= cut : !(value <= cut);
   };
   // Category c is the bin after the cuts up to c, not counting the first.
   const bool categorical = feature.categorical;

@@ -22,10 +22,10 @@ void walk_together(const Tree& tree, const DenseView& X, Index first, std::int32
       const TreeNode& node = nodes[at[r]];
       const In stored = values[r * X.row_stride + node.feature * X.column_stride];
       const double value = Rule == Rules::xgboost ? static_cast<float>(stored) : stored;
-      bool right = Rule == Rules::xgboost ? value >= node.value : value > node.value;
+      bool right = Rule == Rules::xgboost ? value >= node.value : !(value <= node.value);
       if (Categorical && node.category_set >= 0)
         right = tree.category_sets[node.category_set].contains(value);
-      right |= std::isnan(value) & !node.missing_left;
+      right = (right & !std::isnan(value)) | (std::isnan(value) & !node.missing_left);
       const std::int32_t next = node.children[right];
       const std::int32_t stays = next >> 31;
       at[r] = (at[r] & stays) | (next & ~stays);

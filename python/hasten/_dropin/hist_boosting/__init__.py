@@ -1,0 +1,1 @@
+"""What the adapters of the two HistGradientBoosting estimators share."""

@@ -1,0 +1,162 @@
+import json
+import os
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import ClassifierMixin
+from sklearn.utils.multiclass import type_of_target
+
+from hasten._runtime.device_arrays import like
+from hasten.boosting._booster import Booster
+from hasten.boosting._columns import is_null
+from hasten.boosting._estimator import IterationRange, Task, with_default_objective
+from hasten.boosting._pointwise import PointwiseModel
+from hasten.boosting._rows import vector
+
+# XGBoost knows classes by their numbers alone. This attribute of a model keeps their labels.
+_LABELS = "hasten_classes"
+
+
+def _classes_in(y: NDArray[Any]) -> NDArray[Any]:
+    nulls = np.frompyfunc(is_null, 1, 1)(y) if y.dtype == object else y != y
+    if len(rows := np.flatnonzero(nulls)):
+        raise ValueError(f"y contains NaN: the label of row {rows[0]} is missing")
+    try:
+        classes = np.unique(y)
+    except TypeError as error:
+        raise ValueError(
+            f"the labels in y must be of one kind, which can be sorted: {error}"
+        ) from None
+    if y.dtype.kind in "fc":
+        if np.isinf(classes).any():
+            raise ValueError("y contains infinity")
+        # Two values are taken for two classes, whatever they are.
+        if len(classes) > 2 and type_of_target(classes) == "continuous":
+            raise ValueError("Unknown label type: continuous. A classifier needs discrete classes")
+    return classes
+
+
+def _as_text(classes: NDArray[Any]) -> str | None:
+    values = classes.astype(str) if classes.dtype.kind in "SM" else classes
+    try:
+        return json.dumps(
+            {
+                "dtype": classes.dtype.str,
+                "values": [getattr(v, "item", lambda v=v: v)() for v in values],
+            }
+        )
+    except TypeError:
+        return None
+
+
+def _stored_classes(booster: Booster) -> NDArray[Any]:
+    count = max(booster._model.trees.outputs, 2)
+    if (text := booster.attr(_LABELS)) is None:
+        return np.arange(count)
+    try:
+        stored = json.loads(text)
+        dtype = np.dtype(stored["dtype"])
+        # The width of a text comes from the labels, and not from the file's claim.
+        classes = np.array(stored["values"], dtype.kind if dtype.kind in "US" else dtype)
+        if (
+            dtype.kind != "V"
+            and classes.ndim == 1
+            and max(len(classes), 2) == count
+            and len(classes)
+        ):
+            return classes
+    except (ValueError, TypeError, KeyError, OverflowError, RecursionError):
+        pass
+    raise ValueError(f"the model's attribute {_LABELS} does not list its {count} classes")
+
+
+@with_default_objective("binary:logistic")
+class BoostingClassifier(ClassifierMixin, PointwiseModel):  # type: ignore[misc]
+    """Boosted trees for classification, in place of `xgboost.XGBClassifier`. Labels may be any values."""
+
+    _kind = "classifier"
+    classes_: NDArray[Any]
+
+    @property
+    def n_classes_(self) -> int:
+        return len(self.classes_)
+
+    def _task(self, y: Any, settings: dict[str, Any], earlier: Booster | None) -> Task:
+        labels = vector(y, "y")
+        classes = _classes_in(labels)
+        objective = super()._task(y, settings, earlier).objective
+        if earlier is not None:
+            known = _stored_classes(earlier)
+            if earlier.attr(_LABELS) or len(known) != len(classes):
+                classes = known
+        elif settings["num_class"] and set(classes.tolist()) < set(range(settings["num_class"])):
+            classes = np.arange(settings["num_class"])
+        if len(classes) > 2 and objective == self._default_objective:
+            objective = "multi:softprob"
+        if objective.startswith("multi:"):
+            if settings["num_class"] not in (None, 0, len(classes)):
+                raise ValueError(
+                    f"num_class is {settings['num_class']}, but y has {len(classes)} classes"
+                )
+            settings["num_class"] = len(classes)
+        elif len(classes) > 2:
+            raise ValueError(
+                f"objective={objective!r} is for two classes, but y has {len(classes)}"
+            )
+
+        def encode(given: Any) -> NDArray[np.float64]:
+            values = labels if given is y else vector(given, "y")
+            if given is not y or earlier is not None:
+                unseen = set(_classes_in(values).tolist()) - set(classes.tolist())
+                if unseen:
+                    raise ValueError(
+                        f"the label {unseen.pop()!r} is not one of the model's classes"
+                    )
+            return np.searchsorted(classes, values).astype(np.float64)
+
+        return Task(objective, encode, {"classes_": classes}, {_LABELS: _as_text(classes)})
+
+    def _loaded(self, booster: Booster) -> dict[str, Any]:
+        return {"classes_": _stored_classes(booster)}
+
+    def save_model(self, fname: str | os.PathLike[str]) -> None:
+        """Writes XGBoost's JSON if the name ends in ".json", and otherwise its UBJSON."""
+        if self.get_booster().attr(_LABELS) is None and self.classes_.dtype.kind != "i":
+            raise ValueError(
+                f"a model file cannot hold labels such as {self.classes_[0]!r}; a pickle can"
+            )
+        super().save_model(fname)
+
+    def predict(
+        self,
+        X: Any,
+        *,
+        output_margin: bool = False,
+        validate_features: bool = True,
+        base_margin: Any = None,
+        iteration_range: IterationRange = None,
+    ) -> Any:
+        """After early stopping, the rounds up to the best count, unless `iteration_range` is given."""
+        scores = self._scores(
+            X, "predict", output_margin, validate_features, base_margin, iteration_range
+        )
+        if output_margin:
+            return like(X, self.get_booster()._shaped(scores, True))
+        numbers = (
+            scores.argmax(axis=1) if scores.shape[1] > 1 else (scores[:, 0] > 0.5).astype(np.intp)
+        )
+        return self.classes_.take(numbers, mode="clip")
+
+    def predict_proba(
+        self,
+        X: Any,
+        validate_features: bool = True,
+        base_margin: Any = None,
+        iteration_range: IterationRange = None,
+    ) -> Any:
+        """A column for each of `classes_`."""
+        scores = self._scores(
+            X, "predict_proba", False, validate_features, base_margin, iteration_range
+        )
+        return like(X, scores if scores.shape[1] > 1 else np.hstack([1 - scores, scores]))

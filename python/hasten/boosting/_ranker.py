@@ -1,0 +1,128 @@
+from collections.abc import Sequence
+from typing import Any, Self
+
+import numpy as np
+
+from hasten import _core
+from hasten._runtime.execution import execute
+from hasten._runtime.tables import Data
+from hasten.boosting._booster import Booster
+from hasten.boosting._columns import names_of, without
+from hasten.boosting._estimator import BoostingModel, IterationRange, Task, with_default_objective
+from hasten.boosting._objectives import Objective, metric_named
+from hasten.boosting._rows import Given, eval_sets, per_row, rows_of
+from hasten.boosting._settings import settings_of
+from hasten.boosting._training import metrics_of
+
+
+def _features_of(X: Any) -> Any:
+    return without(X, "qid") if "qid" in (names_of(X) or ()) else X
+
+
+def _with_queries(given: Given, needed: str) -> Given:
+    if "qid" not in (names_of(given.X) or ()):
+        if given.qid is None and given.group is None:
+            raise ValueError(f"ranking needs {needed}")
+        return given
+    if given.qid is not None:
+        raise ValueError("qid is given both as a column of X and as an argument")
+    return given._replace(X=_features_of(given.X), qid=given.X["qid"])
+
+
+@with_default_objective("rank:ndcg")
+class BoostingRanker(BoostingModel):
+    """LambdaMART, in place of `xgboost.XGBRanker`. A frame may carry its queries in a column "qid"."""
+
+    _kind = "ranker"
+
+    def _task(self, y: Any, settings: dict[str, Any], earlier: Booster | None) -> Task:
+        task = super()._task(y, settings, earlier)
+        if callable(settings["objective"]) or not task.objective.startswith("rank:"):
+            raise ValueError(
+                f"objective={settings['objective']!r} is not one of the ranking objectives"
+            )
+        return task
+
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        *,
+        group: Any = None,
+        qid: Any = None,
+        sample_weight: Any = None,
+        base_margin: Any = None,
+        eval_set: Sequence[tuple[Any, Any]] | None = None,
+        eval_group: Sequence[Any] | None = None,
+        eval_qid: Sequence[Any] | None = None,
+        verbose: bool | int | None = False,
+        xgb_model: Any = None,
+        sample_weight_eval_set: Sequence[Any] | None = None,
+        base_margin_eval_set: Sequence[Any] | None = None,
+        feature_weights: Any = None,
+    ) -> Self:
+        """`qid` gives each row's query, in order; `group` instead gives the size of each query.
+
+        A weight is that of a whole query. The other arguments are as for `BoostingRegressor.fit`.
+        """
+        training = _with_queries(
+            Given(X, y, sample_weight, base_margin, group, qid), "qid or group"
+        )
+        watched = eval_sets(
+            eval_set,
+            sample_weight_eval_set=sample_weight_eval_set,
+            base_margin_eval_set=base_margin_eval_set,
+            eval_group=eval_group,
+            eval_qid=eval_qid,
+        )
+        watched = [_with_queries(given, "eval_qid or eval_group for eval_set") for given in watched]
+        return self._fit(training, watched, verbose, xgb_model, feature_weights)
+
+    def predict(
+        self,
+        X: Any,
+        *,
+        output_margin: bool = False,
+        validate_features: bool = True,
+        base_margin: Any = None,
+        iteration_range: IterationRange = None,
+    ) -> Any:
+        """Scores that order the rows of a query, the most relevant highest."""
+        return super().predict(
+            _features_of(X),
+            output_margin=output_margin,
+            validate_features=validate_features,
+            base_margin=base_margin,
+            iteration_range=iteration_range,
+        )
+
+    def apply(self, X: Any, iteration_range: IterationRange = None) -> Any:
+        """The number of the leaf that each row reaches in each tree."""
+        return super().apply(_features_of(X), iteration_range)
+
+    def score(self, X: Any, y: Any) -> float:
+        """The last of `eval_metric`, on a frame with a column "qid"."""
+        given = _with_queries(Given(X, y), 'a column "qid" in X to score')
+        scores = self.predict(given.X)
+        settings = settings_of(self._parameters()) | {"disable_default_eval_metric": False}
+        objective = Objective(self.get_booster()._model.objective, settings)
+        metric = metrics_of(settings, objective)[-1]
+        # The scores stand in as the margins of a model without trees.
+        rows = rows_of(
+            given._replace(base_margin=scores),
+            Data(np.zeros((len(scores), 1), np.float32)),
+            lambda y: per_row(y, "y"),
+        )
+        parameters = _core.BoostingParameters()
+        objective.configure(parameters.objective)
+
+        def measure(context: _core.Context, _: _core.Table) -> float:
+            trainer = _core.Trainer(context, [rows.borrowed(context, 1)], parameters)
+            trainer.start(_core.Ensemble(_core.Rules.xgboost, 1, [0]))
+            return trainer.measure(0, metric_named(metric, _core.Link.identity))
+
+        return (
+            float(rows.call(metric, scores))
+            if callable(metric)
+            else execute(rows.data, "cpu", measure)
+        )
