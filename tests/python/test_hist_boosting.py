@@ -132,7 +132,7 @@ def test_categories_and_given_validation_rows():
     )
     assert_close(found.validation_score_, expected.validation_score_, 1e-6)
     unseen = other.assign(city=other["city"].cat.rename_categories({"Oslo": "Atlantis"}))
-    assert_array_equal(*both(expected.predict, unseen))
+    assert_array_equal(*both(lambda X: expected.predict(X), unseen))
 
 
 def test_a_feature_of_one_category_and_missing_values():

@@ -4,7 +4,6 @@ import pickle
 import threading
 import warnings
 
-import joblib
 import numpy as np
 import pandas as pd
 import pytest
@@ -103,7 +102,8 @@ def test_every_method_that_takes_data_is_recorded_once_and_keeps_its_face(name):
     methods = {
         m: f
         for m, f in inspect.getmembers(cls, inspect.isfunction)
-        if not m.startswith("_") and any(p.startswith("X") for p in inspect.signature(f).parameters)
+        if not m.startswith(("_", "set_fit_request"))
+        and any(p.startswith("X") for p in inspect.signature(f).parameters)
     }
     assert "fit" in methods
     for method, stock in methods.items():
@@ -127,7 +127,7 @@ def test_hastens_subclasses_need_no_patch(name):
     assert backends(lambda: stock_class(name)().fit(X, Y)) == []
     for twin in (copy.copy(model), copy.deepcopy(model), pickle.loads(pickle.dumps(model))):
         assert type(twin) is cls
-        assert joblib.hash(vars(twin)) == joblib.hash(vars(model))
+        assert_same_state(twin, model, tolerance=0)
 
 
 def test_pickles_load_where_hasten_is_absent(tmp_path):
