@@ -155,7 +155,7 @@ void write_forest(JsonWriter& out, const XgboostModel& model) {
 
 void write_learner(JsonWriter& out, const XgboostModel& model) {
   Texts attributes = model.attributes;
-  if (formats::has_wide_letters(model.categories)) attributes[formats::sound_labels] = "1";
+  if (formats::has_wide_letters(model.categories)) attributes.emplace(formats::sound_labels, "1");
   write_texts(out["attributes"], attributes);
   write_texts(out["feature_names"], model.feature_names);
   write_texts(out["feature_types"], model.feature_types);

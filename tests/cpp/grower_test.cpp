@@ -23,7 +23,8 @@ class PlainSearch {
     for (Index i = 0; i < values.rows(); ++i) {
       const double signal =
           std::isnan(values(i, 1)) ? 1 : std::sin(values(i, 1)) + (values(i, 0) > 20 ? 1 : -1);
-      gradients.push_back(std::round(64 * (signal + random.normal())) / 64);
+      gradients.push_back(
+          std::round(64 * (signal + (std::isnan(values(i, 5)) ? 1 : 0) + random.normal())) / 64);
       hessians.push_back(static_cast<double>(1 + random.below(64)) / 64);
     }
   }
@@ -107,7 +108,7 @@ class PlainSearch {
 };
 
 TEST(every_split_is_the_best_for_the_rows_of_its_node) {
-  const Matrix values = random_codes(5000, std::array<Index, 6>{50, 9, 2, 300, 4, 3}, 0.15);
+  const Matrix values = random_codes(5000, std::array<Index, 8>{50, 9, 1, 2, 300, 1, 4, 3}, 0.15);
   const Compressed compressed(values);
   const std::vector<double> labels(values.rows());
   Rows rows(values.rows());
@@ -122,7 +123,7 @@ TEST(every_split_is_the_best_for_the_rows_of_its_node) {
                                 {.growth = Growth::lossguide, .max_depth = 0, .max_leaves = 19}};
   for (const TreeOptions& shape : shapes) {
     const BoostingParameters parameters{.objective = {.loss = Loss::custom},
-                                        .binning = {400, {-1, -1, -1, -1, -1, 0}},
+                                        .binning = {400, {-1, -1, -1, -1, -1, -1, -1, 0}},
                                         .tree = shape};
     const PlainSearch plain(values, parameters);
     on_each_instruction_set([&](Backend& backend, const cpu::Machine&) {

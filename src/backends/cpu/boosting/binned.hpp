@@ -1,6 +1,8 @@
 // The local rows as bin numbers, held twice: by rows for histograms, and by columns for partitions.
 #pragma once
 
+#include <limits>
+
 #include "backends/cpu/backend.hpp"
 #include "backends/cpu/boosting/routines.hpp"
 
@@ -31,6 +33,8 @@ struct Layout {
   std::vector<Column> columns;
   std::vector<Panel> panels;
   Index entries = 0;
+  /// The columns from here on are numerical, and have one entry each.
+  Index first_flag_entry = std::numeric_limits<Index>::max();
 
   /// Appends a column with room for `entry_count` entries to the last panel.
   void add(const Bins& bins, Index feature, Index entry_count);

@@ -158,8 +158,7 @@ void Histograms::search(const Step& step, Search& search, Searcher& searcher) co
       searcher.search(
           routines,
           {rules, parent, node.rows, slot(step, number), counts_rows_, allowed_[node.slot]},
-          std::span(matrix_.layout().columns).subspan(band.columns.first, band.columns.count),
-          search.found[side]);
+          matrix_.layout(), band, search.found[side]);
     }
   }
 }

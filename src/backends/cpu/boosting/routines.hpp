@@ -73,6 +73,8 @@ struct HistogramRoutines {
   void (*add)(std::int64_t* target, const std::int64_t* source, Index words);
   void (*subtract)(std::int64_t* target, const std::int64_t* source, Index words);
   ScanResult (*scan)(const Scan&);
+  /// Takes each entry for a feature of one bin, with no count of rows. Returns the highest bound.
+  double (*scan_flags)(const Scan&);
   /// Both move the rows whose code has a 1 in `goes_left` to the front, and return how many they
   /// are. Each side keeps its order. `scratch` has room for 32 more than `count`.
   Index (*partition_narrow)(std::uint16_t* rows, Index count, const std::uint8_t* codes,

@@ -8,7 +8,6 @@ namespace {
 
 constexpr std::int32_t few_bins = 4;
 
-/// Most columns of a sparse matrix come here.
 void search_few(const SearchedNode& node, const Column& column, double& to_reach, Split& best) {
   Sums through[few_bins];
   Sums present;
@@ -27,10 +26,14 @@ void search_few(const SearchedNode& node, const Column& column, double& to_reach
 }  // namespace
 
 void Searcher::search(const HistogramRoutines& routines, const SearchedNode& node,
-                      std::span<const Column> columns, FoundSplit& best) {
+                      const Layout& layout, const ColumnRun& band, FoundSplit& best) {
+  const auto columns = std::span(layout.columns).subspan(band.columns.first, band.columns.count);
+  const Index flags =
+      std::clamp<Index>(band.entries.end() - layout.first_flag_entry, 0, band.columns.count);
+  if (flags > 0) search_flags(routines, node, columns.last(flags), best.split);
   double to_reach = score_to_reach(node, best.split.gain);
-  for (const Column& column : columns) {
-    if (!node.allowed.empty() && node.allowed[column.feature] == 0) continue;
+  for (const Column& column : columns.first(columns.size() - flags)) {
+    if (!node.allows(column)) continue;
     if (column.bins <= few_bins && !column.categorical) {
       search_few(node, column, to_reach, best.split);
       continue;
@@ -43,20 +46,36 @@ void Searcher::search(const HistogramRoutines& routines, const SearchedNode& nod
   }
 }
 
-void Searcher::search_numbers(const HistogramRoutines& routines, const SearchedNode& node,
-                              const Column& column, Split& best) {
-  const Index room = round_up(column.bins + 16, 8);
+Scan Searcher::scan_of(const SearchedNode& node, Index first_entry, Index entries) {
+  const Index room = round_up(entries + 16, 8);
   std::int64_t* sums = running_sums_.reserve(3 * room);
   double* bounds = bounds_.reserve(2 * room);
-  const Scan scan{node.histogram + column.first_entry * entry_words(node.counts_rows),
-                  column.bins,
-                  node.counts_rows,
-                  node.rules,
-                  node.parent.sums,
-                  sums,
-                  sums + room,
-                  sums + 2 * room,
-                  {bounds, bounds + room}};
+  return {.entries = node.histogram + first_entry * entry_words(node.counts_rows),
+          .bins = entries,
+          .counts_rows = node.counts_rows,
+          .rules = node.rules,
+          .total = node.parent.sums,
+          .gradients = sums,
+          .hessians = sums + room,
+          .rows = sums + 2 * room,
+          .bounds = {bounds, bounds + room}};
+}
+
+void Searcher::search_flags(const HistogramRoutines& routines, const SearchedNode& node,
+                            std::span<const Column> columns, Split& best) {
+  const Scan scan = scan_of(node, columns[0].first_entry, std::ssize(columns));
+  double to_reach = score_to_reach(node, best.gain);
+  if (routines.scan_flags(scan) < to_reach) return;
+  for (Index j = 0; j < scan.bins; ++j) {
+    if (scan.bounds[0][j] >= to_reach && node.allows(columns[j]) &&
+        consider(node, columns[j], node.entry(columns[j].first_entry), 0, false, best))
+      to_reach = score_to_reach(node, best.gain);
+  }
+}
+
+void Searcher::search_numbers(const HistogramRoutines& routines, const SearchedNode& node,
+                              const Column& column, Split& best) {
+  const Scan scan = scan_of(node, column.first_entry, column.bins);
   const ScanResult result = routines.scan(scan);
   double to_reach = score_to_reach(node, best.gain);
   for (const bool missing_left : {false, true}) {

@@ -18,6 +18,9 @@ struct SearchedNode {
   bool counts_rows;
   std::span<const std::uint8_t> allowed;  ///< By feature; empty if all are.
 
+  [[nodiscard]] bool allows(const Column& column) const {
+    return allowed.empty() || allowed[column.feature] != 0;
+  }
   [[nodiscard]] Sums entry(Index number) const {
     const std::int64_t* words = histogram + number * entry_words(counts_rows);
     return {words[0], words[1], counts_rows ? words[2] : 0};
@@ -28,8 +31,8 @@ struct SearchedNode {
 class Searcher {
  public:
   /// Replaces `best` if one of the columns beats it.
-  void search(const HistogramRoutines& routines, const SearchedNode& node,
-              std::span<const Column> columns, FoundSplit& best);
+  void search(const HistogramRoutines& routines, const SearchedNode& node, const Layout& layout,
+              const ColumnRun& band, FoundSplit& best);
 
  private:
   struct Category {
@@ -37,6 +40,9 @@ class Searcher {
     std::int32_t bin;
   };
 
+  Scan scan_of(const SearchedNode& node, Index first_entry, Index entries);
+  void search_flags(const HistogramRoutines& routines, const SearchedNode& node,
+                    std::span<const Column> columns, Split& best);
   void search_numbers(const HistogramRoutines& routines, const SearchedNode& node,
                       const Column& column, Split& best);
   void search_categories(const SearchedNode& node, const Column& column, FoundSplit& best);

@@ -15,11 +15,17 @@ class SparseBins final : public BinnedMatrix {
         bins_(bins),
         rows_(rows_of(blocks)),
         first_entries_(bins.features.size()) {
-    for (Index feature = 0; feature < std::ssize(bins.features); ++feature) {
-      first_entries_[feature] = layout_.entries;
-      if (!can_split(bins.features[feature])) continue;
-      if (layout_.panels.empty()) layout_.panels.emplace_back();
-      layout_.add(bins, feature, bins.features[feature].count);
+    // Most features of counts or of indicators have one bin, and side by side they are searched at
+    // once.
+    for (const bool flags : {false, true}) {
+      for (Index feature = 0; feature < std::ssize(bins.features); ++feature) {
+        const FeatureBins& source = bins.features[feature];
+        if (!can_split(source) || flags != (source.count == 1 && !source.categorical)) continue;
+        if (layout_.panels.empty()) layout_.panels.emplace_back();
+        first_entries_[feature] = layout_.entries;
+        layout_.add(bins, feature, source.count);
+      }
+      if (!flags) layout_.first_flag_entry = layout_.entries;
     }
     if (layout_.entries >= std::numeric_limits<std::uint32_t>::max() ||
         rows_ > std::numeric_limits<std::uint32_t>::max())

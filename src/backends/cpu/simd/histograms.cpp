@@ -11,6 +11,7 @@ using Longs = Vector<std::int64_t>;
 template <int Words>
 using Entry = Vector<std::int64_t, Words>;
 
+constexpr int block_rows = 32;
 constexpr int unrolled_rows = 4;
 
 template <int Words>
@@ -35,16 +36,12 @@ HASTEN_INLINE void add_entry(std::int64_t* to, const Entry<Words>& sums) {
 
 template <int Words, int PanelWords>
 void stage(const PanelView& panel, const RowBatch& batch, Staging& staging) {
-  constexpr Index ahead = 24;
   const Vector<double, 2> scale{batch.scale.gradient, batch.scale.hessian};
   const std::uint64_t* codes = panel.codes;
   const GradientPair* gradients = batch.gradients;
   const Index* rows = batch.rows;
   const Index count = batch.count;
-  for (Index i = 0; i < count; ++i) {
-    const Index later = rows[lesser(i + ahead, count - 1)];
-    __builtin_prefetch(codes + later * PanelWords);
-    __builtin_prefetch(gradients + later);
+  _Pragma("GCC unroll 2") for (Index i = 0; i < count; ++i) {
     const Index row = rows[i];
     store_fixed<Words>(staging.sums + i * Words, gradients[row], scale);
     HASTEN_UNROLL for (int w = 0; w < PanelWords; ++w) staging.codes[w][i] =
@@ -56,35 +53,76 @@ void stage(const PanelView& panel, const RowBatch& batch, Staging& staging) {
   }
 }
 
-/// The rows of the next batch that one pass fetches.
+/// The rows of the next batch that one pass fetches, some after each block.
 struct Fetch {
   const Index* rows;
   const Index* end;
-  Index per_step;
+  Index per_block;
+
+  HASTEN_INLINE void next(const PanelView& panel, const GradientPair* gradients) {
+    const Index words = panel.words;
+    const std::uint64_t* last_words = panel.codes + words - 1;
+    for (const Index* stop = rows + lesser<Index>(per_block, end - rows); rows < stop; ++rows) {
+      __builtin_prefetch(last_words + *rows * words, 0, 2);
+      __builtin_prefetch(gradients + *rows, 0, 2);
+    }
+  }
 };
 
-template <int Words, class Code, int Columns>
-__attribute__((noinline)) void add_tile(const PanelView& panel, const Tile& tile,
-                                        const RowBatch& batch, const Staging& staging,
-                                        Fetch fetch) {
-  constexpr int codes_per_word = 8 / sizeof(Code);
-  using Aliased __attribute__((may_alias)) = Code;
+/// Calls add(row, column, sums) for a block's rows.
+template <int Words, int Columns, class Add>
+HASTEN_INLINE void add_block(const std::int64_t* sums, Index count, const Add& add) {
+  for (Index first = 0; first < count; first += unrolled_rows) {
+    HASTEN_UNROLL for (Index i = first; i < first + unrolled_rows; ++i) {
+      Entry<Words> pair;
+      __builtin_memcpy(&pair, sums + i * Words, sizeof pair);
+      HASTEN_UNROLL for (int j = 0; j < Columns; ++j) add(i, j, pair);
+    }
+  }
+}
+
+/// The instructions per update are the limit, so a block's codes become offsets a vector at a time.
+template <int Words, int Columns>
+__attribute__((noinline)) void add_narrow_tile(const PanelView& panel, const Tile& tile,
+                                               const RowBatch& batch, const Staging& staging,
+                                               Fetch fetch) {
+  constexpr int width = lanes<std::uint16_t>;
+  std::int64_t* histogram = batch.histogram + tile.first_entries[0] * Words;
+  Bounds starts;
+  for (int k = 0; k < width; ++k)
+    starts[k] =
+        static_cast<std::uint16_t>((tile.first_entries[k % 8] - tile.first_entries[0]) * Words);
+  const auto* codes =
+      reinterpret_cast<const std::uint8_t*>(staging.codes[tile.word]) + tile.first_code;
+  for (Index first = 0, count = batch.count; first < count; first += block_rows) {
+    alignas(64) std::uint16_t offsets[block_rows * 8];
+    HASTEN_UNROLL for (int k = 0; k < block_rows * 8; k += width)
+        store(offsets + k, load_widened(codes + first * 8 + k) * std::uint16_t{Words} + starts);
+    fetch.next(panel, batch.gradients);
+    add_block<Words, Columns>(staging.sums + first * Words,
+                              lesser<Index>(block_rows, count - first),
+                              [&](Index i, int j, const Entry<Words>& pair) {
+                                add_entry<Words>(histogram + offsets[i * 8 + j], pair);
+                              });
+  }
+}
+
+template <int Words, int Columns>
+__attribute__((noinline)) void add_wide_tile(const PanelView& panel, const Tile& tile,
+                                             const RowBatch& batch, const Staging& staging,
+                                             Fetch fetch) {
+  using Code __attribute__((may_alias)) = std::uint16_t;
   std::int64_t* histograms[Columns];
   for (int j = 0; j < Columns; ++j) histograms[j] = batch.histogram + tile.first_entries[j] * Words;
-  const auto* codes = reinterpret_cast<const Aliased*>(staging.codes[tile.word]) + tile.first_code;
-  const std::int64_t* sums = staging.sums;
-  for (const std::int64_t* end = sums + batch.count * Words; sums < end;) {
-    for (Index k = 0; k < fetch.per_step && fetch.rows < fetch.end; ++k) {
-      const Index row = *fetch.rows++;
-      __builtin_prefetch(panel.codes + (row + 1) * panel.words - 1, 0, 2);
-      __builtin_prefetch(batch.gradients + row, 0, 2);
-    }
-    HASTEN_UNROLL for (int i = 0; i < unrolled_rows; ++i, sums += Words, codes += codes_per_word) {
-      Entry<Words> pair;
-      __builtin_memcpy(&pair, sums, sizeof pair);
-      HASTEN_UNROLL for (int j = 0; j < Columns; ++j)
-          add_entry<Words>(histograms[j] + Index{codes[j]} * Words, pair);
-    }
+  const auto* codes = reinterpret_cast<const Code*>(staging.codes[tile.word]) + tile.first_code;
+  for (Index first = 0, count = batch.count; first < count;
+       first += block_rows, codes += 4 * block_rows) {
+    fetch.next(panel, batch.gradients);
+    add_block<Words, Columns>(
+        staging.sums + first * Words, lesser<Index>(block_rows, count - first),
+        [&](Index i, int j, const Entry<Words>& pair) {
+          add_entry<Words>(histograms[j] + Index{codes[i * 4 + j]} * Words, pair);
+        });
   }
 }
 
@@ -96,16 +134,15 @@ void add_panel(const PanelView& panel, const RowBatch& batch, Staging& staging) 
     const Tile& tile = panel.tiles[t];
     const Fetch fetch{batch.next_rows + batch.next_count * t / tiles,
                       batch.next_rows + batch.next_count * (t + 1) / tiles,
-                      (unrolled_rows + tiles - 1) / tiles};
-    if (tile.wide) {
+                      (block_rows + tiles - 1) / tiles};
+    if (tile.wide)
       with_constant<4>(tile.columns, [&]<int N>() {
-        add_tile<Words, std::uint16_t, N>(panel, tile, batch, staging, fetch);
+        add_wide_tile<Words, N>(panel, tile, batch, staging, fetch);
       });
-    } else {
+    else
       with_constant<8>(tile.columns, [&]<int N>() {
-        add_tile<Words, std::uint8_t, N>(panel, tile, batch, staging, fetch);
+        add_narrow_tile<Words, N>(panel, tile, batch, staging, fetch);
       });
-    }
   }
 }
 
@@ -209,6 +246,8 @@ ScanResult scan_bins(const Scan& scan) {
     hessians[b] = sum.hessian += entry[1];
     if constexpr (CountsRows) rows[b] = sum.rows += entry[2];
   }
+  // One side of every split has present values alone.
+  if (sum.hessian < scan.rules.least_hessian) return {{}, {-1, -1}};
   // The last vector is filled with repeats of the last split.
   store(gradients + bins, splat(sum.gradient));
   store(hessians + bins, splat(sum.hessian));
@@ -222,15 +261,65 @@ ScanResult scan_bins(const Scan& scan) {
            missing.is_zero() ? -1 : bound(scan, missing, scan.bounds[1])}};
 }
 
+double scan_flags(const Scan& scan) {
+  std::int64_t* __restrict gradients = scan.gradients;
+  std::int64_t* __restrict hessians = scan.hessians;
+  const std::int64_t* __restrict entries = scan.entries;
+  for (Index b = 0, bins = scan.bins; b < bins; ++b)
+    gradients[b] = entries[2 * b], hessians[b] = entries[2 * b + 1];
+  store(gradients + scan.bins, Longs{});
+  store(hessians + scan.bins, Longs{});
+  return (scan.rules.l1 > 0 ? bound_scores<false, true>
+                            : bound_scores<false, false>)(scan, {}, scan.bounds[0]);
+}
+
 ScanResult scan(const Scan& scan) {
   return scan.counts_rows ? scan_bins<true>(scan) : scan_bins<false>(scan);
 }
+
+#if defined(__AVX2__) || defined(__aarch64__)
+/// For each mask of eight rows, the bytes of those that it marks.
+struct Shuffles {
+  alignas(16) std::uint8_t bytes[256][16] = {};
+  std::uint8_t counts[256] = {};
+
+  consteval Shuffles() {
+    for (int mask = 0; mask < 256; ++mask) {
+      for (int byte = 0, next = 0; byte < 16; ++byte) {
+        if ((mask >> (7 - byte / 2) & 1) != 0) bytes[mask][next++] = byte;
+        counts[mask] = next / 2;
+      }
+    }
+  }
+};
+constexpr Shuffles shuffles;
+
+HASTEN_INLINE void store_marked(std::uint16_t* to, Vector<std::uint16_t, 8> rows, Index mask) {
+  const auto order = load<std::uint8_t, 16>(shuffles.bytes[mask]);
+#if defined(__aarch64__)
+  store(to, vqtbl1q_u8(uint8x16_t(rows), uint8x16_t(order)));
+#else
+  store(to, _mm_shuffle_epi8(__m128i(rows), __m128i(order)));
+#endif
+}
+#endif
 
 template <class Code>
 Index partition(std::uint16_t* rows, Index count, const Code* codes, const std::uint8_t* goes_left,
                 std::uint16_t* scratch) {
   Index left = 0;
-  _Pragma("GCC unroll 4") for (Index i = 0; i < count; ++i) {
+  Index i = 0;
+#if defined(__AVX2__) || defined(__aarch64__)
+  for (; i + 8 <= count; i += 8) {
+    Index mask = 0;
+    HASTEN_UNROLL for (int k = 0; k < 8; ++k) mask = 2 * mask + goes_left[codes[rows[i + k]]];
+    const auto eight = load<std::uint16_t, 8>(rows + i);
+    store_marked(rows + left, eight, mask);
+    store_marked(scratch + (i - left), eight, mask ^ 255);
+    left += shuffles.counts[mask];
+  }
+#endif
+  for (; i < count; ++i) {
     const std::uint16_t row = rows[i];
     rows[left] = row;
     scratch[i - left] = row;
@@ -242,7 +331,13 @@ Index partition(std::uint16_t* rows, Index count, const Code* codes, const std::
 
 }  // namespace
 
-constinit const HistogramRoutines histogram_routines{
-    add_dense, add_sparse, add, subtract, scan, partition<std::uint8_t>, partition<std::uint16_t>};
+constinit const HistogramRoutines histogram_routines{add_dense,
+                                                     add_sparse,
+                                                     add,
+                                                     subtract,
+                                                     scan,
+                                                     scan_flags,
+                                                     partition<std::uint8_t>,
+                                                     partition<std::uint16_t>};
 
 }  // namespace hasten::cpu::HASTEN_ISA
