@@ -151,7 +151,7 @@ XgboostModel read_xgboost(std::string_view bytes) {
   const formats::Json document = formats::parse_document(bytes);
   const Field learner = Field(document, "the file")["learner"];
   const Field booster = learner["gradient_booster"];
-  const std::string& kind = booster["name"].text();
+  const std::string kind = booster["name"].text();
   if (kind == "gblinear") throw InvalidInput("linear models (gblinear) are not supported");
   if (kind != "gbtree" || booster["model"].has("weight_drop"))
     throw InvalidInput("only gbtree models are supported, and not dart");

@@ -180,6 +180,7 @@ struct TrainingSetup {
   const BoostingParameters& parameters;
   const Bins& bins;
   bool counts_rows = false;  ///< Histograms need a third sum.
+  Index rows = 0;            ///< On all ranks.
 };
 
 /// What the histograms' size allows. It is the same on every rank.

@@ -22,7 +22,7 @@ void check_histograms(Backend& backend, const cpu::Machine& machine, const Matri
   const BoostingParameters parameters{.binning = {.max_bins = 1000}};
   const LabelledRows block{X};
   const Bins bins = algorithms::find_bins(backend, {&block, 1}, parameters);
-  const TrainingSetup setup{parameters, bins, counts_rows};
+  const TrainingSetup setup{parameters, bins, counts_rows, 1'000'000};
   Words has_missing(values.columns());
   const auto matrix = X.is_sparse() ? cpu::bin_sparse(machine, {&block, 1}, setup)
                                     : cpu::bin_dense(machine, {&block, 1}, setup, has_missing);
@@ -44,6 +44,7 @@ void check_histograms(Backend& backend, const cpu::Machine& machine, const Matri
                      {rows.data(), std::ssize(rows), rows.data(), 5, pairs.data(), scale,
                       counts_rows, found.data() + layout.panels[p].entries.first * words},
                      *staging);
+    matrix->finish(p, found.data() + layout.panels[p].entries.first * words);
   }
 
   CHECK(std::ssize(layout.columns) == values.columns());
@@ -65,7 +66,7 @@ TEST(dense_and_sparse_histograms_are_the_plain_sums) {
   on_each_instruction_set([](Backend& backend, const cpu::Machine& machine) {
     for (const Index columns : {1, 7, 8, 29, 150}) {
       std::vector<Index> levels(columns);
-      for (Index j = 0; j < columns; ++j) levels[j] = std::array{250, 2, 17, 700, 255}[j % 5];
+      for (Index j = 0; j < columns; ++j) levels[j] = std::array{250, 2, 17, 700, 255, 3, 1}[j % 7];
       const Matrix values = random_codes(1001 + columns, levels, 0.2);
       for (const bool counts_rows : {false, true})
         check_histograms(backend, machine, values, values.view(), counts_rows);

@@ -169,7 +169,8 @@ def test_categorical_splits_are_xgboosts(parameters):
 
 
 METRICS = {
-    "reg:gamma": "rmse rmsle mae mape mphe poisson-nloglik gamma-nloglik gamma-deviance tweedie-nloglik@1.3",
+    "reg:gamma": "rmse rmsle mae mape mphe poisson-nloglik "
+    "gamma-nloglik gamma-deviance tweedie-nloglik@1.3",
     "reg:quantileerror": "quantile",
     "binary:logistic": "logloss error error@0.7 auc aucpr",
     "multi:softprob": "mlogloss merror auc aucpr",

@@ -23,7 +23,7 @@ PICKLE_FORMAT = 1
 def require_known_format(version: int) -> None:
     if version > PICKLE_FORMAT:
         raise ValueError(
-            f"this pickle has format {version}, from a later Hasten; this one reads up to {PICKLE_FORMAT}"
+            f"this pickle has format {version}, from a later Hasten, which must be installed"
         )
 
 

@@ -10,7 +10,7 @@ EvalsLog = dict[str, dict[str, list[float]]]
 
 
 class TrainingCallback:
-    """`epoch` counts this fit's rounds from 0. Returning True from a round's method ends the fit."""
+    """`epoch` counts this fit's rounds from 0. A round's method returns True to end the fit."""
 
     def before_training(self, model: Booster) -> Booster:
         return model

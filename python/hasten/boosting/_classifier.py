@@ -73,7 +73,7 @@ def _stored_classes(booster: Booster) -> NDArray[Any]:
 
 @with_default_objective("binary:logistic")
 class BoostingClassifier(ClassifierMixin, PointwiseModel):  # type: ignore[misc]
-    """Boosted trees for classification, in place of `xgboost.XGBClassifier`. Labels may be any values."""
+    """Boosted trees for classification, in place of `xgboost.XGBClassifier`."""
 
     _kind = "classifier"
     classes_: NDArray[Any]
@@ -137,7 +137,7 @@ class BoostingClassifier(ClassifierMixin, PointwiseModel):  # type: ignore[misc]
         base_margin: Any = None,
         iteration_range: IterationRange = None,
     ) -> Any:
-        """After early stopping, the rounds up to the best count, unless `iteration_range` is given."""
+        """By default, the rounds after `best_iteration` are left out."""
         scores = self._scores(
             X, "predict", output_margin, validate_features, base_margin, iteration_range
         )

@@ -99,7 +99,7 @@ class BoostingModel(BaseEstimator):  # type: ignore[misc]
         multi_strategy: str | None = None,
         **kwargs: Any,
     ) -> None:
-        vars(self).update({name: value for name, value in locals().items() if name in RULES})
+        self.__dict__.update({name: value for name, value in locals().items() if name in RULES})
         if kwargs:
             self.kwargs = kwargs
 
@@ -150,7 +150,7 @@ class BoostingModel(BaseEstimator):  # type: ignore[misc]
     def __setstate__(self, state: dict[str, Any]) -> None:
         require_known_format(state["_format"])
         BoostingModel.__init__(self)  # For the parameters that are newer than the pickle.
-        vars(self).update({name: value for name, value in state.items() if name != "_format"})
+        self.__dict__.update({name: value for name, value in state.items() if name != "_format"})
 
     @contextlib.contextmanager
     def _call(self, method: str) -> Iterator[None]:
@@ -286,7 +286,7 @@ class BoostingModel(BaseEstimator):  # type: ignore[misc]
         base_margin: Any = None,
         iteration_range: IterationRange = None,
     ) -> Any:
-        """After early stopping, the rounds up to the best count, unless `iteration_range` is given."""
+        """By default, the rounds after `best_iteration` are left out."""
         scores = self._scores(
             X, "predict", output_margin, validate_features, base_margin, iteration_range
         )

@@ -104,7 +104,8 @@ class Features:
             raise ValueError(self._mismatch(names))
         if X.shape[1] != self.count:
             raise ValueError(
-                f"X has {X.shape[1]} features, but {owner} is expecting {self.count} features as input"
+                f"X has {X.shape[1]} features, but {owner} is expecting {self.count} features "
+                "as input"
             )
         # What overflows is refused as infinite.
         with np.errstate(over="ignore"):
@@ -132,8 +133,9 @@ class Features:
     def _require_codes_are_clear(self) -> None:
         for position, labels in enumerate(self.labels):
             if (integers := labels.integers) != list(range(len(integers))):
+                feature = (self.names or range(self.count))[position]
                 raise ValueError(
-                    f"the categories of the feature {(self.names or range(self.count))[position]!r} are "
+                    f"the categories of the feature {feature!r} are "
                     "integers, so an array could hold either labels or codes: pass a frame"
                 )
 
@@ -151,7 +153,7 @@ class Features:
                 )
             elif not column.kind:
                 raise ValueError(
-                    f"the column {name!r} must hold numbers, booleans or, with a categorical dtype, labels"
+                    f"the column {name!r} must hold numbers or booleans, or have a categorical dtype"
                 )
             else:
                 table[:, position] = _blanked(column.numbers(), missing)

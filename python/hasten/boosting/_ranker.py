@@ -31,7 +31,7 @@ def _with_queries(given: Given, needed: str) -> Given:
 
 @with_default_objective("rank:ndcg")
 class BoostingRanker(BoostingModel):
-    """LambdaMART, in place of `xgboost.XGBRanker`. A frame may carry its queries in a column "qid"."""
+    """LambdaMART, in place of `xgboost.XGBRanker`. A frame may have a column "qid"."""
 
     _kind = "ranker"
 

@@ -45,10 +45,10 @@ def eval_sets(
 def vector(values: Any, name: str) -> NDArray[Any]:
     values = np.asarray(on_host(values))
     if values.ndim == 2 and values.shape[1] == 1:
-        return np.asarray(column_or_1d(values, warn=name == "y"))
+        values = column_or_1d(values, warn=name == "y")
     if values.ndim != 1:
         raise ValueError(f"{name} should be a 1d array, but its shape is {values.shape}")
-    return values
+    return np.asarray(values)
 
 
 def per_row(values: Any, name: str) -> Doubles:
@@ -83,7 +83,7 @@ def rows_of(given: Given, data: Data, encode: Callable[[Any], NDArray[Any]]) -> 
         if rows.weights is not None:
             if len(rows.weights) != len(sizes):
                 raise ValueError(
-                    f"sample_weight must have one weight for each of the {len(sizes)} queries, not {len(rows.weights)}"
+                    f"sample_weight must have one weight for each of the {len(sizes)} queries"
                 )
             rows.weights = np.repeat(rows.weights, sizes)
     for name, values in (("y", rows.labels), ("sample_weight", rows.weights)):

@@ -138,8 +138,9 @@ class Training:
                 1,
             ):
                 raise ValueError(
-                    f"xgb_model, which is {earlier.objective} with {earlier.parallel_trees * earlier.trees.outputs} "
-                    f"trees a round, cannot be continued by {objective.name} with {objective.outputs}"
+                    f"xgb_model, which is {earlier.objective} with "
+                    f"{earlier.parallel_trees * earlier.trees.outputs} trees a round, "
+                    f"cannot be continued by {objective.name} with {objective.outputs}"
                 )
             if self._settings["base_score"] is not None and not np.allclose(
                 objective.given_base_scores() or 0, base_scores

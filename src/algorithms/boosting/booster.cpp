@@ -85,6 +85,9 @@ Booster::Booster(Backend& backend, std::span<const LabelledBlocks> sets,
       parameters_(parameters),
       weighted_(has_weights(context_, sets[0])),
       setup_{parameters, bins_, needs_row_counts(parameters, weighted_)} {
+  const auto rows = gather_from_ranks(context_, std::vector{rows_of(sets[0])});
+  first_row_ = std::reduce(rows.begin(), rows.begin() + context_.communicator->rank());
+  setup_.rows = std::reduce(rows.begin(), rows.end());
   {
     const Phase phase(context_, "quantiles");
     for (const LabelledBlocks blocks : sets) {
@@ -102,9 +105,6 @@ Booster::Booster(Backend& backend, std::span<const LabelledBlocks> sets,
         sets_.empty() ? std::move(training_.scores) : backend.boosting->score(blocks, parameters);
     sets_.push_back({blocks, std::move(scores), total_weight(context_, blocks)});
   }
-  const auto rows = gather_from_ranks(context_, std::vector{rows_of(sets[0])});
-  first_row_ = std::reduce(rows.begin(), rows.begin() + context_.communicator->rank());
-  total_rows_ = std::reduce(rows.begin(), rows.end());
   if (parameters.objective.ranks()) query_scale_ = 1 / mean_query_weight(context_, sets[0]);
 }
 
@@ -123,7 +123,7 @@ RowDraw Booster::choose_rows(Index output, std::uint64_t key) const {
   const SamplingOptions& sampling = parameters_.sampling;
   RowDraw draw{key, first_row_, sampling.rows};
   if (sampling.method == RowSampling::uniform || sampling.rows >= 1) return draw;
-  const double wanted = sampling.rows * static_cast<double>(total_rows_);
+  const double wanted = sampling.rows * static_cast<double>(setup_.rows);
   double limit = std::numeric_limits<double>::infinity();
   for (int step = 0; step < 32; ++step) {
     const auto [sum, count] = training_.gradients->sum_importance(output, limit);
@@ -141,14 +141,14 @@ TreeSetup Booster::prepare_tree(Index output) const {
   gradients.draw(output, choose_rows(output, key_of(parameters_, trees_, row_stream)));
   auto largest = gradients.largest(output);
   largest_over_ranks(context_, largest);
-  FixedScale scale{safe_scale(largest[0], total_rows_), safe_scale(largest[1], total_rows_)};
+  FixedScale scale{safe_scale(largest[0], setup_.rows), safe_scale(largest[1], setup_.rows)};
   const auto sum = [&] {
     GradientTotals totals = gradients.sum(output, scale);
     sum_over_ranks(context_, std::span<std::int64_t>(totals));
     return totals;
   };
   GradientTotals totals = sum();
-  const FixedScale finer{refinement(totals[2], total_rows_), refinement(totals[3], total_rows_)};
+  const FixedScale finer{refinement(totals[2], setup_.rows), refinement(totals[3], setup_.rows)};
   if (finer.gradient != 1 || finer.hessian != 1) {
     scale = {scale.gradient * finer.gradient, scale.hessian * finer.hessian};
     totals = sum();

@@ -34,7 +34,6 @@ class Booster {
   std::vector<ScoredRows> sets_;
   Training training_;
   Index first_row_ = 0;
-  Index total_rows_ = 0;
   double query_scale_ = 1;
   Index trees_ = 0;  ///< So far, those of the first model included.
 };

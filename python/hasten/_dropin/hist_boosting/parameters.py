@@ -1,7 +1,7 @@
 """The estimator's parameters and loss, as the library takes them."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -32,10 +32,12 @@ def native_loss(loss: Any, weighted: bool) -> tuple[Loss, MetricKind | None]:
     return Loss.custom, None
 
 
-def _feature_chooser(self: Any, groups: list[set[int]] | None) -> Callable[[list[int]], list[int]]:
+def _feature_chooser(
+    self: Any, groups: list[set[int]] | None
+) -> Callable[[Sequence[int]], list[int]]:
     """scikit-learn's draw for a node. It is over the allowed features in the order of their set."""
 
-    def choose(path: list[int]) -> list[int]:
+    def choose(path: Sequence[int]) -> list[int]:
         allowed = np.arange(self._n_features)
         if groups is not None:
             allowed = np.fromiter(set().union(*(g for g in groups if g.issuperset(path))), np.intp)

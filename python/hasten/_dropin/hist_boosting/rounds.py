@@ -195,8 +195,7 @@ class Rounds:
     def _report(self) -> None:
         trees = [tree for trees in self._estimator._predictors for tree in trees]
         leaves = sum(tree.get_n_leaf_nodes() for tree in trees)
-        print(
-            f"Fit {len(trees)} trees in {time.time() - self._start_time:.3f} s, ({leaves} total leaves)"
-        )
+        seconds = time.time() - self._start_time
+        print(f"Fit {len(trees)} trees in {seconds:.3f} s, ({leaves} total leaves)")
         for activity, phase in _REPORTED_PHASES.items():
             print(f"{f'Time spent {activity}:':<32} {self._context.timings.get(phase, 0):.3f}s")

@@ -38,12 +38,15 @@ struct Layout {
 
   /// Appends a column with room for `entry_count` entries to the last panel.
   void add(const Bins& bins, Index feature, Index entry_count);
+  /// Appends entries that belong to no column.
+  void reserve(Index entry_count);
 };
 
-/// Whether some split on a feature could part its rows.
-inline bool can_split(const FeatureBins& feature) {
-  return feature.count + (feature.may_be_missing ? 1 : 0) > 1;
+inline Index code_count(const FeatureBins& feature) {
+  return feature.count + (feature.may_be_missing ? 1 : 0);
 }
+/// Whether some split on a feature could part its rows.
+inline bool can_split(const FeatureBins& feature) { return code_count(feature) > 1; }
 
 /// One feature's codes for a shard's rows; just one of the two is set.
 struct Codes {
@@ -58,6 +61,8 @@ class BinnedMatrix : public Interface {
   virtual void narrow_to(std::span<const std::uint8_t> features) = 0;
   /// The batch's histogram starts at the panel's first entry.
   virtual void add_rows(Index panel, const RowBatch& batch, Staging& staging) const = 0;
+  /// Completes a panel's histogram, once all its batches have been added.
+  virtual void finish(Index panel, std::int64_t* histogram) const = 0;
   /// Valid at least at `rows`, which count from the start of `shard`. `scratch` is as long as it.
   virtual Codes codes(Index feature, Range shard, std::span<const std::uint16_t> rows,
                       std::uint16_t* scratch) const = 0;

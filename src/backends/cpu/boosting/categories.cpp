@@ -4,10 +4,28 @@
 
 namespace hasten::cpu {
 
+/// Ties keep their order.
 void Searcher::sort_categories() {
-  std::ranges::sort(categories_, [](const Category& a, const Category& b) {
-    return a.order != b.order ? a.order < b.order : a.bin < b.bin;
-  });
+  constexpr Index few = 160;
+  const Index size = std::ssize(categories_);
+  if (size > few) {
+    std::ranges::stable_sort(categories_, {}, &Category::order);
+    return;
+  }
+  // Counting the lower ones has no branch to mispredict. A float settles nearly every comparison.
+  Category sorted[few];
+  float keys[few];
+  std::uint8_t taken[few] = {};
+  for (Index i = 0; i < size; ++i) keys[i] = static_cast<float>(categories_[i].order);
+  for (Index i = 0; i < size; ++i) {
+    std::int32_t lower = 0;
+    for (Index j = 0; j < size; ++j) lower += keys[j] < keys[i] ? 1 : 0;
+    Index place = lower + taken[lower]++;
+    for (; place > lower && categories_[i].order < sorted[place - 1].order; --place)
+      sorted[place] = sorted[place - 1];
+    sorted[place] = categories_[i];
+  }
+  std::copy_n(sorted, size, categories_.begin());
 }
 
 void Searcher::search_categories(const SearchedNode& node, const Column& column, FoundSplit& best) {
@@ -70,9 +88,8 @@ void Searcher::split_as_scikit_learn(const SearchedNode& node, const Column& col
   }
   if (categories_.size() < 2) return;
   // scikit-learn's comparison never says "equal", so a merge sort leaves ties in reverse.
-  for (Category& category : categories_) category.bin = -category.bin;
+  std::ranges::reverse(categories_);
   sort_categories();
-  for (Category& category : categories_) category.bin = -category.bin;
 
   const Index size = std::ssize(categories_);
   const double to_reach = score_to_reach(node, best.split.gain);

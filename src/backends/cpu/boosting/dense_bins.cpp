@@ -1,16 +1,12 @@
 #include <atomic>
 #include <cstring>
 
-#include "backends/cpu/boosting/binned.hpp"
+#include "backends/cpu/boosting/bundles.hpp"
 
 namespace hasten::cpu {
 namespace {
 
 constexpr int searches_together = 8;
-
-bool is_wide(const FeatureBins& feature) {
-  return feature.count + (feature.may_be_missing ? 1 : 0) > 256;
-}
 
 /// Returns whether any value had no bin.
 template <Rules Rule, class In, class Code>
@@ -43,6 +39,7 @@ class DenseBins final : public BinnedMatrix {
         bins_(setup.bins),
         counts_rows_(setup.counts_rows),
         rows_(rows_of(blocks)),
+        rows_of_all_ranks_(setup.rows),
         column_starts_(bins_.features.size()) {
     Index bytes = 0;
     for (Index feature = 0; feature < std::ssize(bins_.features); ++feature) {
@@ -76,6 +73,11 @@ class DenseBins final : public BinnedMatrix {
     machine_.routines.histograms.add_dense(view, batch, staging);
   }
 
+  void finish(Index panel, std::int64_t* histogram) const override {
+    for (const Bundle* bundle : panels_[panel].joint)
+      bundle->sum_digits(histogram, entry_words(counts_rows_));
+  }
+
   Codes codes(Index feature, Range shard, std::span<const std::uint16_t> /*rows*/,
               std::uint16_t* /*scratch*/) const override {
     if (code_bytes(feature) == 2) return {nullptr, column<std::uint16_t>(feature) + shard.first};
@@ -87,10 +89,11 @@ class DenseBins final : public BinnedMatrix {
     Index first_word = 0;
     int words = 0;
     std::vector<Tile> tiles{};
+    std::vector<const Bundle*> joint{};  ///< Those of several features.
   };
 
   [[nodiscard]] Index code_bytes(Index feature) const {
-    return is_wide(bins_.features[feature]) ? 2 : 1;
+    return code_count(bins_.features[feature]) > 256 ? 2 : 1;
   }
 
   template <class Code>
@@ -122,44 +125,50 @@ class DenseBins final : public BinnedMatrix {
     });
   }
 
-  /// Adds a word with the codes of `features`, which are all of one width.
-  void plan_word(std::span<const Index> features) {
+  /// Adds a word with the codes of `bundles`, which are all of one width.
+  void plan_word(std::span<Bundle> bundles) {
     constexpr Index tile_bytes = Index{33} << 10;
     if (panels_.empty() || panels_.back().words == panel_words) {
       panels_.push_back({std::ssize(words_)});
-      layout_.panels.emplace_back();
+      layout_.panels.push_back({{{}, {layout_.entries, 0}}});
     }
     Packed& packed = panels_.back();
-    const bool wide = code_bytes(features[0]) == 2;
-    Index bytes = 0;
-    for (int j = 0; j < std::ssize(features); ++j) {
-      const Index entries = bins_.features[features[j]].count + 1;
-      const Index entry_bytes = entries * entry_words(counts_rows_) * 8;
-      // Histograms too large to share the first-level cache at all may as well share a pass.
-      if (j == 0 || (!wide && bytes + entry_bytes > tile_bytes)) {
-        packed.tiles.push_back({packed.words, j, 0, wide});
-        bytes = 0;
+    const auto next_entry = [&] { return layout_.entries - layout_.panels.back().entries.first; };
+    const bool wide = bundles[0].codes > 256;
+    for (int j = 0; j < std::ssize(bundles); ++j) {
+      Bundle& bundle = bundles[j];
+      bundle.first_entry = next_entry();
+      if (bundle.digits.size() > 1) {
+        layout_.reserve(bundle.codes);
+        packed.joint.push_back(&bundle);
       }
-      bytes += entry_bytes;
-      layout_.add(bins_, features[j], entries);
+      for (Bundle::Digit& digit : bundle.digits) {
+        digit.first_entry = next_entry();
+        layout_.add(bins_, digit.feature, bins_.features[digit.feature].count + 1);
+      }
+      // Histograms too large to share the first-level cache at all may as well share a pass.
+      if (j == 0 || (!wide && (next_entry() - packed.tiles.back().first_entries[0]) *
+                                      entry_words(counts_rows_) * 8 >
+                                  tile_bytes))
+        packed.tiles.push_back({packed.words, j, 0, wide});
       Tile& tile = packed.tiles.back();
-      tile.first_entries[tile.columns++] =
-          layout_.columns.back().first_entry - layout_.panels.back().entries.first;
+      tile.first_entries[tile.columns++] = bundle.first_entry;
     }
-    layout_.panels.back().codes_per_row += std::ssize(features);
-    words_.emplace_back(features.begin(), features.end());
+    layout_.panels.back().codes_per_row += std::ssize(bundles);
+    words_.emplace_back(bundles);
     ++packed.words;
   }
 
   /// Lays out the given features' codes by rows.
-  void pack(std::vector<Index> features) {
+  void pack(const std::vector<Index>& features) {
     layout_ = {};
     panels_.clear();
     words_.clear();
-    const auto wide = std::ranges::stable_partition(
-        features, [&](Index feature) { return code_bytes(feature) == 1; });
+    bundles_ = bundles_of(bins_, features, rows_of_all_ranks_);
+    const auto wide =
+        std::ranges::find_if(bundles_, [](const Bundle& bundle) { return bundle.codes > 256; });
     for (const auto& [run, per_word] :
-         {std::pair(std::span(features.begin(), wide.begin()), 8), {std::span(wide), 4}}) {
+         {std::pair(std::span(bundles_.begin(), wide), 8), {std::span(wide, bundles_.end()), 4}}) {
       const Index size = std::ssize(run);
       const Index words = ceil_div(size, per_word);
       for (Index w = 0; w < words; ++w)
@@ -172,8 +181,8 @@ class DenseBins final : public BinnedMatrix {
       const Range rows = runs[task % runs.count()];
       std::uint64_t* out = by_rows_.data() + packed.first_word * rows_ + rows.first * packed.words;
       for (int w = 0; w < packed.words; ++w) {
-        const std::vector<Index>& sources = words_[packed.first_word + w];
-        if (code_bytes(sources[0]) == 2)
+        const std::span<const Bundle> sources = words_[packed.first_word + w];
+        if (sources[0].codes > 256)
           interleave<std::uint16_t>(sources, rows, out + w, packed.words);
         else
           interleave<std::uint8_t>(sources, rows, out + w, packed.words);
@@ -182,18 +191,24 @@ class DenseBins final : public BinnedMatrix {
   }
 
   template <class Code>
-  void interleave(std::span<const Index> features, Range rows, std::uint64_t* out,
+  void interleave(std::span<const Bundle> bundles, Range rows, std::uint64_t* out,
                   Index step) const {
     constexpr int per_word = 8 / sizeof(Code);
     constexpr Index run = 256;
-    const Code* sources[per_word];
-    for (int j = 0; j < per_word; ++j)
-      sources[j] = column<Code>(features[std::min<Index>(j, std::ssize(features) - 1)]);
+    Code codes[per_word][run] = {};
     for (Index first = rows.first; first < rows.end(); first += run) {
       const Index count = std::min(run, rows.end() - first);
+      for (Index j = 0; j < std::ssize(bundles); ++j) {
+        std::copy_n(column<Code>(bundles[j].digits[0].feature) + first, count, codes[j]);
+        for (const Bundle::Digit& digit : std::span(bundles[j].digits).subspan(1)) {
+          const Code* values = column<Code>(digit.feature) + first;
+          const auto base = static_cast<Code>(digit.base);
+          for (Index i = 0; i < count; ++i) codes[j][i] = codes[j][i] * base + values[i];
+        }
+      }
       Code words[run][per_word];
       for (Index i = 0; i < count; ++i) {
-        for (int j = 0; j < per_word; ++j) words[i][j] = sources[j][first + i];
+        for (int j = 0; j < per_word; ++j) words[i][j] = codes[j][i];
       }
       for (Index i = 0; i < count; ++i, out += step) std::memcpy(out, words[i], 8);
     }
@@ -203,11 +218,13 @@ class DenseBins final : public BinnedMatrix {
   const Bins& bins_;
   bool counts_rows_;
   Index rows_;
+  Index rows_of_all_ranks_;
   std::vector<Index> usable_;
   std::vector<Index> column_starts_;
   Buffer<std::uint8_t> by_columns_;
   Buffer<std::uint64_t> by_rows_;
-  std::vector<std::vector<Index>> words_;  ///< The features of each.
+  std::vector<Bundle> bundles_;
+  std::vector<std::span<const Bundle>> words_;
   std::vector<Packed> panels_;
 };
 

@@ -125,6 +125,7 @@ void Histograms::add_rows(const Step& step, const Task& task, Scratch& scratch) 
     count = next_count;
     if (batches % 256 == 0) checkpoint(machine_.context);
   }
+  matrix_.finish(piece.panel, histogram);
 }
 
 void Histograms::add_parts(const Step& step, const Piece& piece, Range entries) const {

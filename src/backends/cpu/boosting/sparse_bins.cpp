@@ -1,6 +1,5 @@
 // Only stored values have codes; the others are missing. Sparse input comes under XGBoost's rules.
 #include <limits>
-#include <numeric>
 
 #include "backends/cpu/boosting/binned.hpp"
 #include "backends/cpu/rows.hpp"
@@ -43,6 +42,8 @@ class SparseBins final : public BinnedMatrix {
   void add_rows(Index /*panel*/, const RowBatch& batch, Staging& /*staging*/) const override {
     machine_.routines.histograms.add_sparse(row_offsets_.data(), entries_.data(), batch);
   }
+
+  void finish(Index /*panel*/, std::int64_t* /*histogram*/) const override {}
 
   Codes codes(Index feature, Range shard, std::span<const std::uint16_t> rows,
               std::uint16_t* scratch) const override {
@@ -96,31 +97,46 @@ class SparseBins final : public BinnedMatrix {
     }
   }
 
-  /// Calls visit(row, feature, entry) for every value that has a bin, in order.
+  /// Calls visit(part, row, feature, entry) for every value that has a bin, in order within a part.
   template <class Visit>
-  void for_each_code(LabelledBlocks blocks, const Visit& visit) const {
-    const std::uint32_t* entry = entries_.data();
-    Index row = 0;
-    for (const LabelledRows& block : blocks) {
-      const CsrView& X = block.X.sparse();
-      for (Index i = 0; i < X.rows; ++i, ++row) {
-        if (i % 4096 == 0) checkpoint(machine_.context);
-        for (Index e = X.offsets[i]; e < X.offsets[i + 1]; ++e, ++entry) {
-          if (*entry + 1 < layout_.entries) visit(row, X.indices[e], *entry);
+  void for_each_code(LabelledBlocks blocks, const Chunks& parts, const Visit& visit) const {
+    parallel_for(machine_.context, parts.count(), [&](Index part, int) {
+      const std::uint32_t spare = layout_.entries - 1;
+      Index first_row = 0;
+      for (const LabelledRows& block : blocks) {
+        const CsrView& X = block.X.sparse();
+        const Index end = std::min(parts[part].end(), first_row + X.rows);
+        for (Index row = std::max(parts[part].first, first_row); row < end; ++row) {
+          if (row % 4096 == 0) checkpoint(machine_.context);
+          const std::int32_t* feature = X.indices + X.offsets[row - first_row];
+          for (Index e = row_offsets_[row], stop = row_offsets_[row + 1]; e < stop;
+               ++e, ++feature) {
+            if (entries_[e] != spare) visit(part, row, *feature, entries_[e]);
+          }
         }
+        first_row += X.rows;
       }
-    }
+    });
   }
 
   void transpose(LabelledBlocks blocks) {
-    // Each column's offset starts one place late, and moves to its own as the column fills.
-    column_offsets_.resize(bins_.features.size() + 2);
-    for_each_code(blocks, [&](Index, Index feature, Index) { ++column_offsets_[feature + 2]; });
-    std::partial_sum(column_offsets_.begin(), column_offsets_.end(), column_offsets_.begin());
+    const Index features = std::ssize(bins_.features);
+    const Index threads =
+        std::clamp<Index>(row_offsets_[rows_] / (8 * features), 1, thread_count(machine_.context));
+    const Chunks parts{rows_, std::max<Index>(ceil_div(rows_, threads), 1)};
+    std::vector<Index> places(parts.count() * features);
+    for_each_code(blocks, parts, [&](Index part, Index, Index feature, Index) {
+      ++places[part * features + feature];
+    });
+    column_offsets_.resize(features + 1);
+    for (Index feature = 0, total = 0; feature < features; column_offsets_[++feature] = total) {
+      for (Index part = 0; part < parts.count(); ++part)
+        total += std::exchange(places[part * features + feature], total);
+    }
     column_rows_ = Buffer<std::uint32_t>(column_offsets_.back());
     column_codes_ = Buffer<std::uint16_t>(column_offsets_.back());
-    for_each_code(blocks, [&](Index row, Index feature, Index entry) {
-      const Index place = column_offsets_[feature + 1]++;
+    for_each_code(blocks, parts, [&](Index part, Index row, Index feature, Index entry) {
+      const Index place = places[part * features + feature]++;
       column_rows_[place] = row;
       column_codes_[place] = entry - first_entries_[feature];
     });

@@ -11,6 +11,18 @@ using Longs = Vector<std::int64_t>;
 template <int Words>
 using Entry = Vector<std::int64_t, Words>;
 
+// With 64-byte vectors in their loop, the updates run a fifth slower.
+using Offsets = Vector<std::uint16_t, lesser(lanes<std::uint16_t>, 16)>;
+
+HASTEN_INLINE Offsets load_codes(const std::uint8_t* from) {
+  const auto bytes = load<std::uint8_t, sizeof(Offsets) / 2>(from);
+#if defined(__AVX2__)
+  return Offsets(_mm256_cvtepu8_epi16(__m128i(bytes)));
+#else
+  return __builtin_convertvector(bytes, Offsets);
+#endif
+}
+
 constexpr int block_rows = 32;
 constexpr int unrolled_rows = 4;
 
@@ -19,10 +31,8 @@ HASTEN_INLINE void store_fixed(std::int64_t* to, const GradientPair& pair,
                                Vector<double, 2> scale) {
   const Vector<double, 2> scaled = Vector<double, 2>{pair.gradient, pair.hessian} * scale;
   const auto sums = __builtin_convertvector(scaled, Entry<2>);
-  if constexpr (Words == 2)
-    store(to, sums);
-  else
-    store(to, Entry<4>{sums[0], sums[1], 1, 0});
+  store(to, sums);
+  if constexpr (Words == 4) store(to + 2, Entry<2>{1, 0});
 }
 
 template <int Words>
@@ -86,9 +96,9 @@ template <int Words, int Columns>
 __attribute__((noinline)) void add_narrow_tile(const PanelView& panel, const Tile& tile,
                                                const RowBatch& batch, const Staging& staging,
                                                Fetch fetch) {
-  constexpr int width = lanes<std::uint16_t>;
+  constexpr int width = sizeof(Offsets) / 2;
   std::int64_t* histogram = batch.histogram + tile.first_entries[0] * Words;
-  Bounds starts;
+  Offsets starts;
   for (int k = 0; k < width; ++k)
     starts[k] =
         static_cast<std::uint16_t>((tile.first_entries[k % 8] - tile.first_entries[0]) * Words);
@@ -97,7 +107,7 @@ __attribute__((noinline)) void add_narrow_tile(const PanelView& panel, const Til
   for (Index first = 0, count = batch.count; first < count; first += block_rows) {
     alignas(64) std::uint16_t offsets[block_rows * 8];
     HASTEN_UNROLL for (int k = 0; k < block_rows * 8; k += width)
-        store(offsets + k, load_widened(codes + first * 8 + k) * std::uint16_t{Words} + starts);
+        store(offsets + k, load_codes(codes + first * 8 + k) * std::uint16_t{Words} + starts);
     fetch.next(panel, batch.gradients);
     add_block<Words, Columns>(staging.sums + first * Words,
                               lesser<Index>(block_rows, count - first),

@@ -148,17 +148,6 @@ HASTEN_INLINE Ints load_widened(const std::uint16_t* from) {
 #endif
 }
 
-HASTEN_INLINE Bounds load_widened(const std::uint8_t* from) {
-  const auto bytes = load<std::uint8_t, lanes<std::uint16_t>>(from);
-#if defined(__AVX512F__)
-  return Bounds(_mm512_cvtepu8_epi16(__m256i(bytes)));
-#elif defined(__AVX2__)
-  return Bounds(_mm256_cvtepu8_epi16(__m128i(bytes)));
-#else
-  return __builtin_convertvector(bytes, Bounds);
-#endif
-}
-
 template <int Bytes>
 HASTEN_INLINE void prefetch_ahead(const void* address) {
   __builtin_prefetch(static_cast<const char*>(address) + Bytes);
