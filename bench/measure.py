@@ -1,4 +1,4 @@
-"""Measures one contender on one case, in this process: measure.py DEVICE CASE CONTENDER."""
+"""Measures one contender on one case, in this process: measure.py SUITE CASE CONTENDER."""
 
 import importlib
 import importlib.util
@@ -31,10 +31,10 @@ def prepare(contender):
     return module.__version__
 
 
-def measure(device, case, contender):
+def measure(suite, case, contender):
     warnings.simplefilter("ignore")
     version = prepare(contender)
-    work, quality = importlib.import_module(f"{device}_cases").CASES[case][1](contender)
+    work, quality = importlib.import_module(f"{suite}_cases").CASES[case][1](contender)
     Path("/proc/self/clear_refs").write_text("5")  # Forgets the peak of making the data.
     before, times, added = resident_mb("VmRSS"), [], 0
     while len(times) < 2 or (len(times) < MOST_RUNS and sum(times) < SECONDS_PER_CASE):

@@ -18,6 +18,8 @@ NAMES = {
     "sklearn": "scikit-learn",
     "sklearnex": "scikit-learn-intelex",
     "torch": "PyTorch",
+    "xgboost": "XGBoost",
+    "lightgbm": "LightGBM",
     "hasten": "Hasten",
 }
 
@@ -117,6 +119,15 @@ def chart(results, device, path):
     figure.savefig(path, dpi=100)
 
 
+def rewrite(section, text, folder):
+    marker = f"<!-- {section} -->"
+    page = (HERE.parent / "docs" / "benchmarks.md").read_text(encoding="utf-8")
+    before, _, after = page.split(marker)
+    (folder / "benchmarks.md").write_text(
+        marker.join([before, f"\n{text}\n", after]), encoding="utf-8"
+    )
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("patterns", nargs="*", help="cases to run; with any, nothing is written")
@@ -132,14 +143,7 @@ def main():
             results[title] = {name: row for name, row in rows.items() if row}
     if options.patterns:
         return
-    marker = f"<!-- {options.device} -->"
-    before, _, after = (
-        (HERE.parent / "docs" / "benchmarks.md").read_text(encoding="utf-8").split(marker)
-    )
-    section = f"\n{table(results, options.device)}\n"
-    (options.output / "benchmarks.md").write_text(
-        marker.join([before, section, after]), encoding="utf-8"
-    )
+    rewrite(options.device, table(results, options.device), options.output)
     chart(results, options.device, options.output / f"speed-{options.device}.png")
 
 

@@ -37,6 +37,7 @@ struct PythonTrainer {
                 const BoostingParameters& parameters)
       : sets(std::move(given)) {
     std::vector<LabelledRows> views;
+    views.reserve(sets.size());
     for (const BorrowedRows& rows : sets) views.push_back(rows.view());
     trainer = released([&] { return std::make_unique<Trainer>(context, views, parameters); });
   }

@@ -111,6 +111,7 @@ void bind_xgboost_format(nb::module_& module) {
       .def_prop_ro("texts",
                    [](const CategoryLabels& self) {
                      std::vector<nb::bytes> texts;
+                     texts.reserve(self.texts.size());
                      for (const std::string& text : self.texts)
                        texts.emplace_back(text.data(), text.size());
                      return texts;

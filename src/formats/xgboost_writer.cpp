@@ -102,6 +102,7 @@ void write_category_sets(JsonWriter& out, const Tree& tree) {
 void write_tree(JsonWriter& out, const Tree& tree, Index id, Index features) {
   const auto column = [&]<class T>(const char* key, T, const auto& value_of) {
     std::vector<T> values;
+    values.reserve(tree.nodes.size());
     for (std::size_t i = 0; i < tree.nodes.size(); ++i)
       values.push_back(static_cast<T>(
           value_of(tree.nodes[i], tree.records.empty() ? NodeRecord{} : tree.records[i])));

@@ -36,6 +36,7 @@ template <class T>
 void check_sort(Index size, double spread) {
   const std::vector<double> source = spread_values(size, spread);
   std::vector<std::pair<T, Index>> items;
+  items.reserve(size);
   for (Index i = 0; i < size; ++i)
     items.emplace_back(
         i % 3 == 0 ? std::round(source[i]) : 1 + source[i] * 1e-9 + i % 2 * source[i], i);

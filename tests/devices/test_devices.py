@@ -25,6 +25,7 @@ from support import (
 
 import hasten
 from hasten import _core
+from hasten._runtime.device_arrays import on_host
 
 MODELS = [
     KMeans(20, random_state=0),
@@ -251,3 +252,26 @@ def test_a_fork_after_another_library_and_data_larger_than_the_gpu(library):
         assert calls[0].reason.startswith("out of GPU memory")
     """,
     )
+
+
+@pytest.mark.parametrize("library", ["numpy", *LIBRARIES])
+@pytest.mark.parametrize(
+    "model",
+    [
+        hasten.boosting.BoostingRegressor(n_estimators=3),
+        hasten.ensemble.HistGradientBoostingRegressor(max_iter=3),
+    ],
+    ids=lambda model: type(model).__name__,
+)
+def test_boosting_steps_down_to_the_cpu(model, library):
+    expected = clone(model).fit(X, X[:, 0]).predict(X)
+    data = X if library == "numpy" else to_device(library, X)
+    with hasten.config_context(device=DEVICE), hasten.record() as calls:
+        found = clone(model).fit(data, data[:, 0]).predict(data)
+    np.testing.assert_array_equal(on_host(found), expected)
+    assert [(call.backend, "CPU" in call.reason) for call in calls] == [("cpu", True)] * 2
+    with (
+        hasten.config_context(device=DEVICE, fallback="error"),
+        pytest.raises(hasten.FallbackError),
+    ):
+        clone(model).fit(data, X[:, 0])

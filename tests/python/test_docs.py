@@ -12,10 +12,15 @@ def test_the_coverage_table_is_current():
     assert run_python(ROOT / "tools" / "coverage_table.py").stdout == written, "run `make docs`"
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/usage.md"])
-def test_the_snippets_run(page):
+@pytest.mark.parametrize("page", ["README.md", "docs/usage.md", "docs/boosting.md"])
+def test_the_snippets_run(page, tmp_path):
     snippets = re.findall(
         r"```python\n(.*?)```", (ROOT / page).read_text(encoding="utf-8"), re.DOTALL
     )
     assert snippets
-    run_python(code="\n".join(snippets), env={"HASTEN_FALLBACK": "error"})
+    run_python(code="\n".join(snippets), env={"HASTEN_FALLBACK": "error"}, cwd=tmp_path)
+
+
+def test_the_boosting_example_runs(tmp_path):
+    printed = run_python(ROOT / "examples" / "boosting.py", tmp_path / "model.json").stdout
+    assert float(re.search(r"AUC (\S+),", printed)[1]) > 0.8

@@ -153,7 +153,7 @@ class Features:
                 )
             elif not column.kind:
                 raise ValueError(
-                    f"the column {name!r} must hold numbers or booleans, or have a categorical dtype"
+                    f"the column {name!r} must hold numbers, or have a categorical dtype"
                 )
             else:
                 table[:, position] = _blanked(column.numbers(), missing)

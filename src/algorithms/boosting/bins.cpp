@@ -193,6 +193,7 @@ Cuts averaged_percentiles(const RankedGroups& groups, Index group, Index bins, d
         groups.query(group, static_cast<std::int64_t>(scale > 0 ? std::ceil(target) : target)));
   }
   groups.select(lows);
+  highs.reserve(lows.size());
   for (Index j = 0; j < bins - 1; ++j)
     highs.push_back(groups.query(
         group, (scale > 0 ? lows[j].through : static_cast<std::int64_t>(targets[j])) + 1));

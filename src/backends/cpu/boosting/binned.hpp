@@ -1,6 +1,7 @@
 // The local rows as bin numbers, held twice: by rows for histograms, and by columns for partitions.
 #pragma once
 
+#include <cmath>
 #include <limits>
 
 #include "backends/cpu/backend.hpp"
@@ -97,7 +98,7 @@ void find_codes(const FeatureBins& feature, const double* cuts, const double* va
   }
   for (int i = 0; i < Count; ++i) {
     const bool absent =
-        categorical ? feature.count == 0 || cuts[found[i]] != values[i] : values[i] != values[i];
+        categorical ? feature.count == 0 || cuts[found[i]] != values[i] : std::isnan(values[i]);
     codes[i] = absent ? feature.count : static_cast<std::int32_t>(found[i]);
   }
 }

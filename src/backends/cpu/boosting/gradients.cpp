@@ -21,6 +21,7 @@ void CpuGradients::compute(std::uint64_t key, Index first_row, double query_scal
   }
   const LossRoutines& routines = machine_.routines.losses;
   std::vector<LossConstants> constants;
+  constants.reserve(objective.outputs);
   for (Index k = 0; k < objective.outputs; ++k)
     constants.push_back(loss_constants(objective, parameters_.rules, k));
   PerWorker<Buffer<double>> scratch(machine_.context);

@@ -54,6 +54,7 @@ class SortedValues final : public SortedGroups {
 
   std::vector<std::int64_t> total_weights() override {
     std::vector<std::int64_t> totals;
+    totals.reserve(groups_.size());
     for (const Range& group : groups_) totals.push_back(weight_before(group, group.count));
     return totals;
   }
@@ -66,7 +67,8 @@ class SortedValues final : public SortedGroups {
     for (auto at = items.begin(); at != items.end() && std::ssize(values) < most;) {
       values.push_back(from_ordered_bits(at->key));
       const auto key = at->key;
-      if (++at != items.end() && at->key == key)
+      ++at;
+      if (at != items.end() && at->key == key)
         at = std::ranges::upper_bound(at, items.end(), key, {}, &Item::key);
     }
     return values;
