@@ -1,5 +1,8 @@
 #include <nanobind/stl/map.h>
+#include <nanobind/stl/pair.h>
 #include <nanobind/stl/vector.h>
+
+#include <bit>
 
 #include "arrays.hpp"
 #include "hasten/errors.hpp"
@@ -11,38 +14,41 @@ namespace {
 using Members = std::vector<std::vector<std::int32_t>>;
 using Bitsets = nb::ndarray<const std::uint32_t, nb::ndim<2>, nb::c_contig, nb::device::cpu>;
 
-std::vector<CategorySet> sets_of(const Bitsets& bitsets) {
-  std::vector<CategorySet> sets;
-  for (std::size_t i = 0; i < bitsets.shape(0); ++i) {
-    std::vector<std::int32_t> members;
-    for (std::size_t bit = 0; bit < 32 * bitsets.shape(1); ++bit) {
-      if ((bitsets(i, bit / 32) >> (bit % 32) & 1) != 0)
-        members.push_back(static_cast<std::int32_t>(bit));
-    }
-    sets.emplace_back(std::move(members));
+CategorySet set_of(const Bitsets& bitsets, Index row) {
+  std::vector<std::int32_t> members;
+  members.reserve(32 * bitsets.shape(1));
+  for (std::size_t word = 0; word < bitsets.shape(1); ++word) {
+    for (std::uint32_t bits = bitsets(row, word); bits != 0; bits &= bits - 1)
+      members.push_back(static_cast<std::int32_t>(32 * word) + std::countr_zero(bits));
   }
-  return sets;
+  return CategorySet(std::move(members));
 }
 
 /// A row for each node, tree after tree: value, feature, left, right, category set, missing goes
-/// left. The trees take turns among the outputs.
-void add_rounds(Ensemble& model, const HostMatrix& nodes, const std::vector<Index>& sizes,
-                const std::vector<Bitsets>& sets) {
+/// left. The trees take turns among the outputs. `sizes` has each one's counts of nodes and of
+/// sets.
+void add_rounds(Ensemble& model, const HostMatrix& nodes,
+                const std::vector<std::pair<Index, Index>>& sizes, const Bitsets& sets) {
   const Matrix table = matrix_of(nodes);
   Index row = 0;
+  Index set = 0;
   for (Index t = 0; t < std::ssize(sizes); ++t) {
-    if (table.columns() != 6 || sizes[t] < 0 || sizes[t] > table.rows() - row)
+    const auto [node_count, set_count] = sizes[t];
+    if (table.columns() != 6 || std::min(node_count, set_count) < 0 ||
+        node_count > table.rows() - row || set_count > static_cast<Index>(sets.shape(0)) - set)
       throw InvalidInput("the nodes do not fit the trees");
     Tree tree{.output = t % model.outputs()};
-    tree.nodes.reserve(sizes[t]);
-    for (const Index end = row + sizes[t]; row < end; ++row) {
+    tree.nodes.reserve(node_count);
+    for (const Index end = row + node_count; row < end; ++row) {
       const auto number = [&](Index j) {
         return static_cast<std::int32_t>(std::clamp<double>(table(row, j), -1, 0x7fffffff));
       };
       tree.nodes.push_back(
           {table(row, 0), number(1), {number(2), number(3)}, number(4), number(5) != 0});
     }
-    if (t < std::ssize(sets)) tree.category_sets = sets_of(sets[t]);
+    tree.category_sets.reserve(set_count);
+    for (const Index end = set + set_count; set < end; ++set)
+      tree.category_sets.push_back(set_of(sets, set));
     model.add(std::move(tree));
   }
 }

@@ -8,7 +8,7 @@ HEAD = """\
 
 <!-- Written by `make docs`. -->
 
-Each listed method runs in Hasten's own code. Sparse input is taken wherever scikit-learn accepts it.
+Each listed method runs in Hasten's own code. It takes sparse input wherever scikit-learn does.
 
 | Estimator | Methods | Dense | Sparse | Left to scikit-learn |
 |---|---|---|---|---|"""
@@ -25,8 +25,8 @@ A call falls back to scikit-learn, and is recorded with the reason, if:
 - a sparse matrix has 2^31 rows or columns, or more;
 - array API dispatch is on, and X is a host array of a library other than NumPy;
 - `IncrementalPCA.fit` has a first batch with fewer rows than `n_components`;
-- `HistGradientBoosting` has a loss object that refits its leaves in its own way, such as `HuberLoss`,
-  or scikit-learn is older than 1.9;
+- `HistGradientBoosting` has a loss object that refits its leaves in its own way, such as
+  `HuberLoss`, or scikit-learn is older than 1.9;
 - a subclass or an instance replaces a helper that Hasten would bypass, or a fitted attribute is no
   longer a NumPy array of its shape;
 - the installed scikit-learn has a parameter, method or signature that Hasten does not know."""

@@ -89,11 +89,16 @@ def ensemble_of(
     table[:, 5] = nodes["missing_go_to_left"]
     table[is_leaf, 2:5] = -1
     # Unknown categories have become NaN by the time that a tree sees them.
-    right_sets = (
-        [np.ascontiguousarray(~p.raw_left_cat_bitsets, np.uint32) for p in predictors]
-        if (table[:, 4] >= 0).any()
-        else []
+    mapper = estimator._bin_mapper
+    known = np.arange(_BINS) < mapper.n_bins_non_missing_[mapper.is_categorical_ != 0].max(
+        initial=0
     )
+    left_sets = np.concatenate(
+        [np.empty((0, 8), np.uint32), *(p.raw_left_cat_bitsets for p in predictors)]
+    )
+    right_sets = ~left_sets & np.packbits(known, bitorder="little").view("<u4")
     model = _core.Ensemble(_core.Rules.scikit_learn, estimator._n_features, baseline)
-    model.add_rounds(table, [len(p.nodes) for p in predictors], right_sets)
+    model.add_rounds(
+        table, [(len(p.nodes), len(p.raw_left_cat_bitsets)) for p in predictors], right_sets
+    )
     return model
