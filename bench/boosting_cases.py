@@ -1,5 +1,7 @@
 """The same number of trees, of the same shape, for each library. Quality is on held-out rows."""
 
+import os
+
 import data
 import numpy as np
 import pandas as pd
@@ -24,7 +26,9 @@ def classifier(name, trees, depth=0, leaves=0):
         from lightgbm import LGBMClassifier
 
         shape = {"max_depth": depth or -1, "num_leaves": leaves or 2**depth}
-        return LGBMClassifier(**common, **shape, min_child_samples=1, verbose=-1)
+        # Unlike the others, it would take every core whatever the variable says.
+        threads = int(os.environ["OMP_NUM_THREADS"])
+        return LGBMClassifier(**common, **shape, min_child_samples=1, n_jobs=threads, verbose=-1)
     if name == "xgboost":
         from xgboost import XGBClassifier as Classifier
     else:
