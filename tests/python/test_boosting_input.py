@@ -262,6 +262,7 @@ def test_a_parameter_without_effect_is_named():
         ({"y": changed(Y > 0, 4, np.nan)}, "row 4 is missing"),
         ({"y": ["a", None] * 200}, "row 1 is missing"),
         ({"y": Y}, "continuous"),
+        ({"y": Y.astype(object)}, "continuous"),
         ({"eval_set": [(X, 2 + 0 * Y)]}, "label 2.0"),
     ],
 )

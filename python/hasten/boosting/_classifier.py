@@ -28,11 +28,12 @@ def _classes_in(y: NDArray[Any]) -> NDArray[Any]:
         raise ValueError(
             f"the labels in y must be of one kind, which can be sorted: {error}"
         ) from None
-    if y.dtype.kind in "fc":
-        if np.isinf(classes).any():
+    if y.dtype.kind in "fc" or (y.dtype == object and all(isinstance(c, float) for c in classes)):
+        numbers = np.array(classes.tolist())
+        if np.isinf(numbers).any():
             raise ValueError("y contains infinity")
         # Two values are taken for two classes, whatever they are.
-        if len(classes) > 2 and type_of_target(classes) == "continuous":
+        if len(classes) > 2 and type_of_target(numbers) == "continuous":
             raise ValueError("Unknown label type: continuous. A classifier needs discrete classes")
     return classes
 

@@ -87,7 +87,7 @@ def ensemble_of(
     table[:, 1], table[:, 2], table[:, 3] = nodes["feature_idx"], nodes["left"], nodes["right"]
     table[:, 4] = np.where(nodes["is_categorical"], nodes["bitset_idx"].astype(np.int64), -1)
     table[:, 5] = nodes["missing_go_to_left"]
-    table[is_leaf, 2:5] = -1
+    table[is_leaf, 2] = -1
     # Unknown categories have become NaN by the time that a tree sees them.
     mapper = estimator._bin_mapper
     known = np.arange(_BINS) < mapper.n_bins_non_missing_[mapper.is_categorical_ != 0].max(

@@ -24,10 +24,26 @@ def require_stock_scores(self: Any) -> None:
         raise Decline("_raw_predict is overridden")
 
 
+def _encoded(self: Any, X: Any) -> NDArray[Any]:
+    """For X with the training columns, this skips the slow set-up of a `ColumnTransformer`."""
+    names, categorical = getattr(self, "feature_names_in_", None), self.is_categorical_
+    if names is None:
+        is_usual = type(X) is np.ndarray and X.shape[1:] == categorical.shape
+    else:
+        is_usual = hasattr(X, "iloc") and np.array_equal(getattr(X, "columns", ()), names)
+    if not is_usual:
+        return np.asarray(self._preprocessor.transform(X))
+    steps, table = self._preprocessor.named_transformers_, getattr(X, "iloc", X)
+    parts = {"encoder": categorical, "numerical": ~categorical}
+    return np.hstack(
+        [steps[step].transform(table[:, mask]) for step, mask in parts.items() if mask.any()]
+    )
+
+
 def prepared(self: Any, X: Any) -> NDArray[Any]:
     """`_preprocess_X`, except that float32 is not copied."""
     if self._preprocessor is not None:
-        return np.asarray(self._preprocessor.transform(on_host(X)))
+        return _encoded(self, on_host(X))
     return np.asarray(on_host(validate(self, X, reset=False)))
 
 
