@@ -48,18 +48,21 @@ def dense(X):
 
 
 def assert_close(found, expected, tolerance=1e-9, name=""):
-    """Within `tolerance` of the largest magnitude, and of the same type and shape."""
+    """Within `tolerance` of the largest magnitude, and of the same type and shape.
+
+    The contents of containers and of objects must be equal.
+    """
     assert type(found) is type(expected), name
     if type(expected).__module__.startswith(("sklearn", "numpy.random", "_loss")):
         parts = [part.__reduce_ex__(4)[1:3] for part in (found, expected)]
         if isinstance(expected, np.random.Generator):
             parts = [part.bit_generator.state for part in (found, expected)]
-        assert_close(*parts, tolerance, name)
+        assert_close(*parts, 0, name)
         return
     if isinstance(expected, list | tuple | dict):
         assert len(found) == len(expected), name
         for key in expected if isinstance(expected, dict) else range(len(expected)):
-            assert_close(found[key], expected[key], tolerance, f"{name}[{key}]")
+            assert_close(found[key], expected[key], 0, f"{name}[{key}]")
         return
     if not isinstance(expected, np.ndarray | np.number | float) and not sp.issparse(expected):
         assert found == expected, name

@@ -45,6 +45,12 @@ def fit_both(objective, X, y, held, weights=None, **parameters):
     ]
 
 
+def weights_for(objective):
+    """For 2,000 rows and for 1,000 held out, or for their queries."""
+    counts = (100, 50) if objective.startswith("rank") else (2000, 1000)
+    return [np.random.default_rng(n).integers(1, 9, n) / 4 for n in counts]
+
+
 def logs(models):
     return [model.evals_result()["validation_0"] for model in models]
 
@@ -110,8 +116,7 @@ def test_held_out_loss_on_sparse_digits():
 @pytest.mark.parametrize("objective", OBJECTIVES)
 def test_on_equal_bins_each_objective_gives_xgboosts_first_trees(objective, weighted):
     X, score = coarse_signal()
-    counts = (100, 50) if objective.startswith("rank") else (2000, 1000)
-    weights = [np.random.default_rng(n).integers(1, 9, n) / 4 for n in counts] if weighted else None
+    weights = weights_for(objective) if weighted else None
     ours, theirs = fit_both(
         objective, X, labels_for(objective, score), 1000, weights, n_estimators=2, max_depth=2
     )
@@ -182,8 +187,7 @@ METRICS = {
 @pytest.mark.parametrize("objective", METRICS)
 def test_metrics_are_xgboosts(objective, weighted):
     X, score = coarse_signal()
-    counts = (100, 50) if objective.startswith("rank") else (2000, 1000)
-    weights = [np.random.default_rng(n).integers(1, 9, n) / 4 for n in counts] if weighted else None
+    weights = weights_for(objective) if weighted else None
     y = labels_for(objective, score - 2 * objective.startswith("rank"))
     if weighted and objective.startswith("rank"):
         y[::20] = 1  # XGBoost's NDCG forgets the weight of a query without relevant rows.

@@ -24,8 +24,8 @@ def threshold_table(bin_mapper: Any) -> NDArray[np.float64]:
 
 
 class PredictorMaker:
-    def __init__(self, bin_mapper: Any, X: NDArray[Any]) -> None:
-        self._mapper, self._thresholds = bin_mapper, threshold_table(bin_mapper)
+    def __init__(self, bin_mapper: Any, thresholds: NDArray[np.float64], X: NDArray[Any]) -> None:
+        self._mapper, self._thresholds = bin_mapper, thresholds
         self._has_missing = {
             j: np.isnan(X[:, j]).any() for j in np.flatnonzero(bin_mapper.is_categorical_)
         }

@@ -88,8 +88,9 @@ class Rounds:
 
     def run(self, continues: bool) -> None:
         estimator = self._estimator
-        self._start(continues)
-        make_predictor = PredictorMaker(estimator._bin_mapper, self._sets[0].X)
+        cuts = threshold_table(estimator._bin_mapper)
+        self._start(continues, cuts)
+        make_predictor = PredictorMaker(estimator._bin_mapper, cuts, self._sets[0].X)
         for number in counted("rounds", range(len(estimator._predictors), estimator.max_iter)):
             start_time = time.time()
             if estimator.verbose >= 2:
@@ -106,7 +107,7 @@ class Rounds:
         estimator.train_score_ = np.asarray(estimator.train_score_)
         estimator.validation_score_ = np.asarray(estimator.validation_score_)
 
-    def _start(self, continues: bool) -> None:
+    def _start(self, continues: bool, cuts: Doubles) -> None:
         estimator, training = self._estimator, self._sets[0]
         uses_scorer = estimator.do_early_stopping_ and estimator.scoring != "loss"
         if not continues:
@@ -124,7 +125,6 @@ class Rounds:
             list(estimator.validation_score_),
         )
         # scikit-learn applies the earlier trees to the new bins.
-        cuts = threshold_table(estimator._bin_mapper)
         self._trainer.start(
             ensemble_of(
                 estimator,
