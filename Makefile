@@ -38,7 +38,8 @@ test: $(VENV)/test.installed build
 test-device: $(VENV)/test.installed build
 	$(BUILD)/hasten_tests $(DEVICE)
 	HASTEN_TEST_DEVICE=$(DEVICE) $(RUN) -m pytest -q tests/devices tests/python/test_kmeans.py \
-		tests/python/test_pca.py tests/python/test_scalers.py tests/python/test_statistics.py tests/python/test_input.py
+		tests/python/test_pca.py tests/python/test_scalers.py tests/python/test_statistics.py tests/python/test_input.py \
+		tests/python/test_boosting_input.py tests/python/test_boosting_training.py
 
 # Adds what is slow: the estimators on every instruction set, and `pip install .`.
 test-all: test

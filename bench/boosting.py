@@ -1,9 +1,10 @@
-"""Times the boosters on two threads, and one case on 1 to 16. Rewrites those tables of the docs."""
+"""Times the boosters on two threads and one case on 1 to 16, or on a GPU. Rewrites those tables."""
 
 import argparse
 import os
 from pathlib import Path
 
+import cuda_boosting_cases as on_cuda
 from boosting_cases import BOOSTERS, CASES, CONTENDERS
 from run import HERE, NAMES, measure, rewrite, table
 
@@ -21,9 +22,26 @@ def main():
     parser.add_argument(
         "--output", type=Path, default=HERE.parent / "docs", help="the folder of benchmarks.md"
     )
-    output = parser.parse_args().output
+    parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu")
+    options = parser.parse_args()
+    (on_cpu if options.device == "cpu" else on_gpu)(options.output)
+
+
+def on_gpu(output):
+    results = {
+        title: {
+            name: row
+            for name in on_cuda.CONTENDERS
+            if (row := measure("cuda_boosting", case, name))
+        }
+        for case, (title, _) in on_cuda.CASES.items()
+    }
+    rewrite("cuda-boosting", table(results, "cuda", True), output)
+
+
+def on_cpu(output):
     results = {case: measured(case, 2) for case in CASES}
-    shapes = table({CASES[case][0]: rows for case, rows in results.items()}, "cpu")
+    shapes = table({CASES[case][0]: rows for case, rows in results.items()}, "cpu", True)
     names = [name for name in BOOSTERS if name in results[SCALED]]
     lines = [
         f"| Threads | {' | '.join(NAMES[name] for name in names)} |",

@@ -34,9 +34,12 @@ def prepare(contender):
 def measure(suite, case, contender):
     warnings.simplefilter("ignore")
     version = prepare(contender)
-    work, quality = importlib.import_module(f"{suite}_cases").CASES[case][1](contender)
+    cases = importlib.import_module(f"{suite}_cases")
+    work, quality = cases.CASES[case][1](contender)
     Path("/proc/self/clear_refs").write_text("5")  # Forgets the peak of making the data.
     before, times, added = resident_mb("VmRSS"), [], 0
+    if hasattr(cases, "added_mb"):
+        added = cases.added_mb(work)
     while len(times) < 2 or (len(times) < MOST_RUNS and sum(times) < SECONDS_PER_CASE):
         start = time.perf_counter()
         result = work()

@@ -61,11 +61,10 @@ def speed_ups(rows):
     }
 
 
-def table(results, device):
+def table(results, device, memory):
     versions = {
         NAMES[name]: row["version"] for rows in results.values() for name, row in rows.items()
     }
-    memory = device == "cpu"
     lines = [
         f"On {hardware(device)}, with {', '.join(map(' '.join, versions.items()))}.",
         "",
@@ -143,7 +142,7 @@ def main():
             results[title] = {name: row for name, row in rows.items() if row}
     if options.patterns:
         return
-    rewrite(options.device, table(results, options.device), options.output)
+    rewrite(options.device, table(results, options.device, options.device == "cpu"), options.output)
     chart(results, options.device, options.output / f"speed-{options.device}.png")
 
 

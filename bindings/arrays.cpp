@@ -40,6 +40,9 @@ std::string type_name(nb::dlpack::dtype dtype) {
   using Code = nb::dlpack::dtype_code;
   const auto code = static_cast<Code>(dtype.code);
   if (code == Code::Float) return "float" + std::to_string(dtype.bits);
+  if (code == Code::Int) return "int" + std::to_string(dtype.bits);
+  if (code == Code::UInt) return "uint" + std::to_string(dtype.bits);
+  if (code == Code::Bool) return "bool";
   return code == Code::Complex ? "complex" : "other";
 }
 
@@ -132,12 +135,13 @@ void bind_arrays(nb::module_& module) {
   module.def(
       "copy",
       [](const Context& context, const Input& source, const Output& target) {
-        // Labels move as 4-byte words.
-        const bool words =
-            source.dtype() == nb::dtype<std::int32_t>() && source.dtype() == target.dtype();
-        const DenseView from = words ? view_as(source, DType::float32) : view_of(source);
-        const auto to = words ? writable(view_as(Input(target), DType::float32), target)
-                              : mutable_view_of(target);
+        // Integers move as words of their size.
+        const int bits = source.dtype().bits;
+        if (source.dtype() != target.dtype() || (bits != 32 && bits != 64))
+          throw InvalidInput("a copy is between arrays of one type, of 32 or 64 bits");
+        const DType word = bits == 32 ? DType::float32 : DType::float64;
+        const DenseView from = view_as(source, word);
+        const auto to = writable(view_as(Input(target), word), target);
         released([&] { copy(context, from, to); });
       },
       "context"_a, "source"_a.noconvert(), "target"_a.noconvert());

@@ -4,6 +4,7 @@
 #include <nanobind/stl/vector.h>
 
 #include "arrays.hpp"
+#include "hasten/errors.hpp"
 
 // Each name is spelled once, for C++ and for Python.
 #define HASTEN_VALUE(name) value(#name, Bound::name)
@@ -40,6 +41,11 @@ struct PythonTrainer {
     views.reserve(sets.size());
     for (const BorrowedRows& rows : sets) views.push_back(rows.view());
     trainer = released([&] { return std::make_unique<Trainer>(context, views, parameters); });
+  }
+
+  [[nodiscard]] Trainer& open() const {
+    if (!trainer) throw InvalidInput("the trainer is closed");
+    return *trainer;
   }
 };
 
@@ -185,29 +191,36 @@ void bind_boosting(nb::module_& module) {
            "context"_a, "sets"_a, "parameters"_a, nb::keep_alive<1, 2>())
       .def(
           "estimate_intercepts",
-          [](PythonTrainer& self) { return self.trainer->estimate_intercepts(); }, without_gil)
+          [](PythonTrainer& self) { return self.open().estimate_intercepts(); }, without_gil)
       .def(
-          "start", [](PythonTrainer& self, const Ensemble& model) { self.trainer->start(model); },
+          "start", [](PythonTrainer& self, const Ensemble& model) { self.open().start(model); },
           without_gil)
       .def(
           "boost",
-          [](PythonTrainer& self, double learning_rate, const OptionalDoubles& gradients,
-             const OptionalDoubles& hessians) {
-            return released([&] {
-              return self.trainer->boost(learning_rate, doubles_of(gradients),
-                                         doubles_of(hessians));
-            });
+          [](PythonTrainer& self, double learning_rate, const std::optional<Input>& gradients,
+             const std::optional<Input>& hessians) {
+            const auto view = [](const auto& array) {
+              return array ? view_of(*array) : DenseView{};
+            };
+            return released(
+                [&] { return self.open().boost(learning_rate, view(gradients), view(hessians)); });
           },
           "learning_rate"_a, "gradients"_a = nb::none(), "hessians"_a = nb::none())
       .def(
           "measure",
           [](PythonTrainer& self, Index set, const Metric& metric) {
-            return self.trainer->measure(set, metric);
+            return self.open().measure(set, metric);
           },
           without_gil)
-      .def("predictions", [](PythonTrainer& self, Index set, Link link) {
-        return to_numpy(released([&] { return self.trainer->predictions(set, link); }));
-      });
+      .def(
+          "predict",
+          [](PythonTrainer& self, Index set, Link link, const Output& out) {
+            released([&] { self.open().predict(set, link, mutable_view_of(out)); });
+          },
+          "set"_a, "link"_a, "out"_a.noconvert())
+      .def(
+          "close", [](PythonTrainer& self) { self.trainer.reset(); },
+          "Gives the memory back, which a traceback would otherwise hold on to.");
 
   module.def(
       "percentile_cuts",

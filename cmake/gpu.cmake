@@ -1,5 +1,6 @@
 # Both modules are built from the same kernels; the include path picks the shim.
-file(GLOB gpu_kernels CONFIGURE_DEPENDS src/backends/gpu/*.cpp)
+file(GLOB gpu_kernels CONFIGURE_DEPENDS src/backends/gpu/*.cpp src/backends/gpu/boosting/*.cpp
+  src/backends/gpu/trees/*.cpp)
 
 if(HASTEN_CUDA)
   if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
@@ -11,7 +12,7 @@ if(HASTEN_CUDA)
   add_library(hasten_cuda MODULE ${gpu_kernels} ${cuda_sources})
   set_target_properties(hasten_cuda PROPERTIES CUDA_STANDARD 20 CUDA_RUNTIME_LIBRARY Static)
   target_include_directories(hasten_cuda PRIVATE src/backends/gpu/cuda)
-  target_compile_options(hasten_cuda PRIVATE --fmad=false --expt-relaxed-constexpr
+  target_compile_options(hasten_cuda PRIVATE --fmad=false --expt-relaxed-constexpr --extended-lambda
     -diag-suppress=554 -Xcompiler=-ffp-contract=off)
   target_link_libraries(hasten_cuda PRIVATE hasten hasten_options)
   # Each module has its own hasten::gpu, and must not bind to the other's.
@@ -27,9 +28,18 @@ if(HASTEN_SYCL)
   # Per-kernel images let a device without float64 run the kernels that need none.
   set(sycl_flags -fsycl -std=c++20 -O2 -fPIC -fp-model=precise -ffp-contract=off
     -fsycl-device-code-split=per_kernel -Wall -Wno-overriding-option)
-  foreach(source ${gpu_kernels} ${sycl_sources})
-    cmake_path(GET source STEM stem)
-    set(object ${PROJECT_BINARY_DIR}/sycl_${stem}.o)
+  # SYCL's header takes far longer to parse than any source, so each folder is compiled as one.
+  foreach(folder . boosting trees)
+    file(GLOB members CONFIGURE_DEPENDS src/backends/gpu/${folder}/*.cpp)
+    if(folder STREQUAL ".")
+      list(APPEND members ${sycl_sources})
+    endif()
+    list(TRANSFORM members REPLACE "(.+)" "#include \"\\1\"\n")
+    string(JOIN "" includes ${members})
+    string(MAKE_C_IDENTIFIER sycl_${folder} name)
+    set(source ${PROJECT_BINARY_DIR}/${name}.cpp)
+    set(object ${PROJECT_BINARY_DIR}/${name}.o)
+    file(CONFIGURE OUTPUT ${source} CONTENT "${includes}")
     add_custom_command(OUTPUT ${object} DEPENDS ${source} DEPFILE ${object}.d VERBATIM
       COMMAND ${HASTEN_SYCL_COMPILER} ${sycl_flags} -I${PROJECT_SOURCE_DIR}/include -I${PROJECT_SOURCE_DIR}/src
         -I${PROJECT_SOURCE_DIR}/src/backends/gpu/sycl -MMD -MF ${object}.d -c ${source} -o ${object})

@@ -39,8 +39,7 @@ def row(name):
         ", ".join(f"`{method}`" for method in sorted(group)) for group in (native, methods - native)
     ]
     sparse = "CPU" if adapter.sparse else ""
-    dense = "CPU, CUDA, SYCL" if adapter.on_gpus else "CPU"
-    return f"| `{name}` | {cells[0]} | {dense} | {sparse} | {cells[1]} |"
+    return f"| `{name}` | {cells[0]} | CPU, CUDA, SYCL | {sparse} | {cells[1]} |"
 
 
 if __name__ == "__main__":

@@ -1,11 +1,12 @@
 #!/usr/bin/env bash
 # Builds, tests and times the CUDA backend with the Python packages that are installed already, so
-# that it needs no network. Usage: tools/gpu_check.sh [build] [kernels] [estimators] [bench]
+# that it needs no network. Usage: tools/gpu_check.sh [build] [kernels] [sanitizer] [estimators]
+# [bench] [boosting]. The boosters' tests need XGBoost, and the last step its GPU build.
 set -uo pipefail
 cd "$(dirname "$0")/.."
 export PYTHONPATH=$PWD/python${PYTHONPATH:+:$PYTHONPATH} PYTHONUNBUFFERED=1
 status=0
-for step in ${@:-build kernels estimators bench}; do
+for step in ${@:-build kernels sanitizer estimators bench boosting}; do
   echo "== $step, at $SECONDS s"
   case $step in
     build)
@@ -15,10 +16,15 @@ for step in ${@:-build kernels estimators bench}; do
     kernels)
       build/cuda/hasten_tests cpu || status=1
       build/cuda/hasten_tests cuda || status=1 ;;
+    sanitizer)
+      for tool in memcheck racecheck synccheck; do
+        compute-sanitizer --tool $tool --error-exitcode 1 build/cuda/hasten_tests cuda || status=1
+      done ;;
     estimators)
       HASTEN_TEST_DEVICE=cuda python3 -m pytest -q --tb=line --disable-warnings -p no:benchmark -n 6 tests/devices \
-        tests/python/test_{kmeans,pca,scalers,statistics,input}.py || status=1 ;;
+        tests/python/test_{kmeans,pca,scalers,statistics,input,hist_boosting,boosting_*}.py || status=1 ;;
     bench) python3 bench/run.py --device cuda --output "${BENCH_OUTPUT:-docs}" || status=1 ;;
+    boosting) python3 bench/boosting.py --device cuda --output "${BENCH_OUTPUT:-docs}" || status=1 ;;
     *) echo "unknown step: $step" && exit 2 ;;
   esac
 done

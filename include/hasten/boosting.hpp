@@ -10,7 +10,8 @@
 
 namespace hasten {
 
-/// Rows and what is known of them. All but X is in host memory.
+/// Rows and what is known of them. All but X is in host memory. A GPU reads an X in host memory
+/// piece by piece, so that need not fit on it.
 struct LabelledRows {
   Table X;
   Doubles labels{};
@@ -79,8 +80,8 @@ struct BoostingParameters {
   SamplingOptions sampling{};
 };
 
-/// A fit in progress. The rows and the context's communicator and monitor must outlive it. Once a
-/// method has thrown, it may only be destroyed.
+/// A fit in progress, for one thread at a time. The rows and the context's communicator and monitor
+/// must outlive it. Once a method has thrown, it may only be destroyed.
 class Trainer {
  public:
   /// Bins the first set of rows, which is trained on. The others are only scored.
@@ -94,12 +95,13 @@ class Trainer {
   [[nodiscard]] std::vector<double> estimate_intercepts() const;
   /// Starts from a model's scores. It may have no trees yet. Call this before what follows.
   void start(const Ensemble& model);
-  /// Grows one tree per output. For `Loss::custom`, the two spans are laid out as margins are.
-  std::vector<Tree> boost(double learning_rate, Doubles gradients = {}, Doubles hessians = {});
+  /// Grows one tree per output. `Loss::custom` needs the derivatives, with a column for each.
+  std::vector<Tree> boost(double learning_rate, const DenseView& gradients = {},
+                          const DenseView& hessians = {});
 
   [[nodiscard]] double measure(Index set, const Metric& metric) const;
-  /// One value per row and output, row after row.
-  [[nodiscard]] std::vector<double> predictions(Index set, Link link) const;
+  /// Writes a column for each output.
+  void predict(Index set, Link link, const MutableDenseView& out) const;
 
  private:
   struct State;

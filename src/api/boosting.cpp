@@ -13,13 +13,6 @@
 #include "core/phase.hpp"
 
 namespace hasten {
-namespace {
-
-void require_boosting(Session& session) {
-  if (!session.backend().boosting) throw Unsupported("boosting runs on the CPU");
-}
-
-}  // namespace
 
 struct Trainer::State {
   Session session;
@@ -34,18 +27,23 @@ struct Trainer::State {
     require(number >= 0 && number < std::ssize(sets), "there is no such set of rows");
     return booster->set(number);
   }
+
+  /// The caller may have used the device since the last call.
+  Backend& resume() {
+    session.backend().memory->follow_caller();
+    return session.backend();
+  }
 };
 
 Trainer::Trainer(const Context& context, std::span<const LabelledRows> sets,
                  BoostingParameters parameters)
     : state_(new State{Session(context), std::move(parameters)}) {
   require(!sets.empty(), "there must be rows to train on");
-  require_boosting(state_->session);
   check_parameters(state_->parameters, sets[0].X.columns());
   for (LabelledRows rows : sets) {
     require_columns(rows.X, sets[0].X.columns());
-    check_rows(rows, state_->parameters);
-    rows.X = state_->session.input(rows.X);
+    check_rows(context, rows, state_->parameters);
+    rows.X = state_->session.streamed_input(rows.X);
     state_->sets.push_back(rows);
   }
   std::vector<LabelledBlocks> blocks;
@@ -60,7 +58,7 @@ Trainer::Trainer(const Context& context, std::span<const LabelledRows> sets,
 Trainer::~Trainer() = default;
 
 std::vector<double> Trainer::estimate_intercepts() const {
-  return algorithms::estimate_intercepts(state_->session.backend(), state_->booster->set(0).blocks,
+  return algorithms::estimate_intercepts(state_->resume(), state_->booster->set(0).blocks,
                                          state_->parameters);
 }
 
@@ -69,35 +67,42 @@ void Trainer::start(const Ensemble& model) {
   require(model.rules() == state_->parameters.rules &&
               model.outputs() == state_->parameters.objective.outputs,
           "the model to continue has other rules or another number of outputs");
+  state_->resume();
   state_->booster->start(model);
   state_->started = true;
 }
 
-std::vector<Tree> Trainer::boost(double learning_rate, Doubles gradients, Doubles hessians) {
+std::vector<Tree> Trainer::boost(double learning_rate, const DenseView& gradients,
+                                 const DenseView& hessians) {
   const Objective& objective = state_->parameters.objective;
   const Index rows = rows_of(state_->set(0).blocks);
-  const Index size = objective.loss == Loss::custom ? rows * objective.outputs : 0;
-  require_size(gradients, size, "the gradient");
-  require_size(hessians, size, "the hessian");
+  const bool custom = objective.loss == Loss::custom;
+  require_shape(gradients, custom ? rows : 0, custom ? objective.outputs : 0, "the gradient");
+  require_shape(hessians, gradients.rows, gradients.columns, "the hessian");
   require(learning_rate >= 0 && std::isfinite(learning_rate),
           "the learning rate must be finite, and not negative");
-  return state_->booster->boost(learning_rate, gradients, hessians);
+  state_->resume();
+  if (!custom) return state_->booster->boost(learning_rate);
+  const Session::Copy own_gradients = state_->session.copy_in(gradients);
+  const Session::Copy own_hessians = state_->session.copy_in(hessians);
+  return state_->booster->boost(learning_rate, own_gradients.view, own_hessians.view);
 }
 
 double Trainer::measure(Index set, const Metric& metric) const {
-  const Context& context = state_->session.backend().context;
-  const Phase phase(context, "metrics");
+  Backend& backend = state_->resume();
+  const Phase phase(backend.context, "metrics");
   const algorithms::ScoredRows& rows = state_->set(set);
   if (state_->checked_metrics.emplace(set, metric.kind, metric.parameter).second)
-    check_metric(metric, state_->sets[set], state_->parameters.objective);
-  return algorithms::measure(context, rows, state_->parameters.objective, metric);
+    check_metric(backend.context, metric, state_->sets[set], state_->parameters.objective);
+  return algorithms::measure(backend, rows, state_->parameters.objective, metric);
 }
 
-std::vector<double> Trainer::predictions(Index set, Link link) const {
+void Trainer::predict(Index set, Link link, const MutableDenseView& out) const {
   const algorithms::ScoredRows& rows = state_->set(set);
-  auto values = large_vector<double>(rows_of(rows.blocks) * state_->parameters.objective.outputs);
-  rows.scores->read(link, values.data());
-  return values;
+  require_shape(out, rows_of(rows.blocks), state_->parameters.objective.outputs, "the output");
+  state_->resume();
+  rows.scores->read(link, state_->session.output(out));
+  state_->session.finish();
 }
 
 std::vector<std::vector<double>> percentile_cuts(const Context& context, const DenseView& X,
@@ -110,13 +115,14 @@ std::vector<std::vector<double>> percentile_cuts(const Context& context, const D
   require(std::ranges::all_of(weights, [](double weight) { return weight >= 0; }),
           "the weights must not be negative");
   Session session(context);
-  require_boosting(session);
   Backend& backend = session.backend();
   const Phase phase(context, "quantiles");
-  LabelledRows block{session.input(X), {}, weights};
+  LabelledRows block{session.streamed_input(X), {}, weights};
   if (rows.empty()) return algorithms::percentile_cuts(backend, {&block, 1}, max_bins);
-  const algorithms::Workspace sample(backend, std::ssize(rows), X.columns, X.dtype);
-  backend.memory->gather_rows(block.X.dense(), rows, sample.view());
+  Backend host = open_backend({.threads = context.threads});
+  Backend& holder = block.X.dense().device.is_host() ? host : backend;
+  const algorithms::Workspace sample(holder, std::ssize(rows), X.columns, X.dtype);
+  holder.memory->gather_rows(block.X.dense(), rows, sample.view());
   block.X = sample.view();
   return algorithms::percentile_cuts(backend, {&block, 1}, max_bins);
 }

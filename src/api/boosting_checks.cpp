@@ -1,27 +1,40 @@
 #include "api/boosting_checks.hpp"
 
+#include <atomic>
 #include <cmath>
 #include <limits>
 #include <sstream>
 
 #include "api/checks.hpp"
+#include "core/parallel.hpp"
 #include "kernels/boosting/ranking.hpp"
 
 namespace hasten {
 namespace {
 
+/// One value for each row, and the threads to check them on.
+struct RowValues {
+  const Context& context;
+  Doubles values;
+};
+
 template <class IsValid>
-void require_each(Doubles values, const char* what, const std::string& rule,
+void require_each(RowValues checked, const char* what, const std::string& rule,
                   const IsValid& is_valid) {
+  const Doubles values = checked.values;
+  std::atomic<bool> all_valid = true;
+  parallel_for(checked.context, chunks_by_cost(std::ssize(values), 1), [&](Range rows, int) {
+    if (!std::ranges::all_of(values.subspan(rows.first, rows.count), is_valid)) all_valid = false;
+  });
+  if (all_valid) return;
   const auto found = std::ranges::find_if_not(values, is_valid);
-  if (found == values.end()) return;
   std::ostringstream message;
   message << "the " << what << " of row " << found - values.begin() << " is " << *found
           << ", but must be " << rule;
   throw InvalidInput(message.str());
 }
 
-void require_whole_labels(Doubles labels, Index most, const std::string& purpose) {
+void require_whole_labels(RowValues labels, Index most, const std::string& purpose) {
   require_each(
       labels, "label", "a whole number from 0 to " + std::to_string(most) + " for " + purpose,
       [&](double label) {
@@ -29,19 +42,19 @@ void require_whole_labels(Doubles labels, Index most, const std::string& purpose
       });
 }
 
-void require_relevance(Doubles labels, const RankingOptions& options) {
+void require_relevance(RowValues labels, const RankingOptions& options) {
   if (options.exponential_gain)
     return require_whole_labels(labels, static_cast<Index>(most_relevance),
                                 "NDCG with exponential gain");
   require_each(labels, "label", "at least 0 for NDCG", [](double label) { return label >= 0; });
 }
 
-void require_shares(Doubles labels, const std::string& purpose) {
+void require_shares(RowValues labels, const std::string& purpose) {
   require_each(labels, "label", "from 0 to 1 for " + purpose,
                [](double label) { return label >= 0 && label <= 1; });
 }
 
-void check_labels(Doubles labels, const Objective& objective) {
+void check_labels(RowValues labels, const Objective& objective) {
   switch (objective.loss) {
     case Loss::squared_log:
       return require_each(labels, "label", "above -1 for the squared log error",
@@ -148,7 +161,8 @@ void check_parameters(const BoostingParameters& parameters, Index features) {
           "the feature weights must be finite, and not negative");
 }
 
-void check_rows(const LabelledRows& rows, const BoostingParameters& parameters) {
+void check_rows(const Context& context, const LabelledRows& rows,
+                const BoostingParameters& parameters) {
   const Index count = rows.X.rows();
   const bool xgboost = parameters.rules == Rules::xgboost;
   require(!rows.X.is_sparse() || (xgboost && parameters.tree.min_child_rows == 0),
@@ -159,10 +173,11 @@ void check_rows(const LabelledRows& rows, const BoostingParameters& parameters) 
   const double most =
       xgboost ? std::numeric_limits<float>::max() : std::numeric_limits<double>::max();
   const std::string finite = xgboost ? "finite as a float32" : "finite";
-  require_each(rows.labels, "label", finite, [&](double label) { return std::abs(label) <= most; });
-  require_each(rows.weights, "weight", finite + " and not negative",
+  require_each({context, rows.labels}, "label", finite,
+               [&](double label) { return std::abs(label) <= most; });
+  require_each({context, rows.weights}, "weight", finite + " and not negative",
                [&](double weight) { return weight >= 0 && weight <= most; });
-  check_labels(rows.labels, parameters.objective);
+  check_labels({context, rows.labels}, parameters.objective);
   Index left = count;
   for (const Index size : rows.query_sizes) {
     require(size > 0 && size <= left,
@@ -173,7 +188,8 @@ void check_rows(const LabelledRows& rows, const BoostingParameters& parameters) 
           "the sizes of the queries must add up to the rows");
 }
 
-void check_metric(const Metric& metric, const LabelledRows& rows, const Objective& objective) {
+void check_metric(const Context& context, const Metric& metric, const LabelledRows& rows,
+                  const Objective& objective) {
   using enum MetricKind;
   const MetricKind kind = metric.kind;
   const bool is_area = kind == auc || kind == aucpr;
@@ -187,15 +203,16 @@ void check_metric(const Metric& metric, const LabelledRows& rows, const Objectiv
           "this metric's power must be between 1 and 2");
   require(!is_area || (rows.query_sizes.empty() && objective.loss != Loss::quantile),
           "the area under a curve is for classes, not for queries or quantiles");
-  if (has_classes) return require_whole_labels(rows.labels, objective.outputs - 1, "this metric");
-  if (is_area) require_shares(rows.labels, "the area under a curve");
+  if (has_classes)
+    return require_whole_labels({context, rows.labels}, objective.outputs - 1, "this metric");
+  if (is_area) require_shares({context, rows.labels}, "the area under a curve");
   if (!is_over_queries(kind)) return;
   require(objective.outputs == 1 && (!rows.query_sizes.empty() || rows.labels.empty()),
           "a ranking metric needs queries, and one output");
   require(metric.parameter >= 0 && metric.parameter < 0x1p62,
           "the number of rows that a ranking metric counts is out of range");
-  if (kind == ndcg) return require_relevance(rows.labels, objective.ranking);
-  require_whole_labels(rows.labels, 1, "MAP and precision");
+  if (kind == ndcg) return require_relevance({context, rows.labels}, objective.ranking);
+  require_whole_labels({context, rows.labels}, 1, "MAP and precision");
 }
 
 }  // namespace hasten

@@ -6,7 +6,9 @@
 namespace hasten {
 
 void check_parameters(const BoostingParameters& parameters, Index features);
-void check_rows(const LabelledRows& rows, const BoostingParameters& parameters);
-void check_metric(const Metric& metric, const LabelledRows& rows, const Objective& objective);
+void check_rows(const Context& context, const LabelledRows& rows,
+                const BoostingParameters& parameters);
+void check_metric(const Context& context, const Metric& metric, const LabelledRows& rows,
+                  const Objective& objective);
 
 }  // namespace hasten

@@ -89,9 +89,18 @@ class Mover {
 
 Session::Session(const Context& context) : backend_(open_backend(context)) {}
 
-MutableDenseView Session::allocate_like(const DenseView& view) {
-  allocations_.push_back(backend_.memory->allocate(view.bytes()));
-  return packed_like(view, allocations_.back().get(), backend_.context.device);
+Session::Copy Session::copy_in(const DenseView& view) {
+  if (view.device == backend_.context.device) return {view};
+  auto memory = backend_.memory->allocate(view.bytes());
+  const MutableDenseView copy = packed_like(view, memory.get(), backend_.context.device);
+  Mover(backend_.context, &backend_).move(view, copy);
+  return {copy, std::move(memory)};
+}
+
+Table Session::streamed_input(const Table& table) {
+  require(table.rows() >= 0 && table.columns() > 0, "X must have at least one column");
+  if (table.is_sparse() || table.dense().device.is_host()) return table;
+  return inputs_.emplace_back(copy_in(table.dense())).view;
 }
 
 Table Session::input(const Table& table) {
@@ -104,16 +113,14 @@ Table Session::input(const Table& table) {
   if (table.dtype() == DType::float64 && !backend_.memory->takes_float64()) {
     throw Unsupported(to_string(device) + " has no float64 arithmetic");
   }
-  if (table.dense().device == device) return table;
-  const MutableDenseView copy = allocate_like(table.dense());
-  Mover(backend_.context, &backend_).move(table.dense(), copy);
-  return copy;
+  return inputs_.emplace_back(copy_in(table.dense())).view;
 }
 
 MutableDenseView Session::output(const MutableDenseView& target) {
   if (target.device == backend_.context.device) return target;
-  const MutableDenseView local = allocate_like(target);
-  outputs_.emplace_back(local, target);
+  auto memory = backend_.memory->allocate(target.bytes());
+  const MutableDenseView local = packed_like(target, memory.get(), backend_.context.device);
+  outputs_.emplace_back(Copy{local, std::move(memory)}, target);
   return local;
 }
 
@@ -122,8 +129,8 @@ std::int32_t* Session::output(const LabelsView& target) {
 }
 
 void Session::finish() {
-  for (const auto& [local, target] : outputs_)
-    Mover(backend_.context, &backend_).move(local, target);
+  for (const auto& [local, target] : std::exchange(outputs_, {}))
+    Mover(backend_.context, &backend_).move(local.view, target);
   backend_.memory->finish();
 }
 

@@ -18,17 +18,25 @@ class Session {
   Backend& backend() { return backend_; }
   /// The same data in the backend's memory.
   Table input(const Table& table);
-  /// A place in the backend's memory that `finish` copies to `target`, or `target` itself.
+  /// The same data in the backend's memory or the host's, for kernels that take either.
+  Table streamed_input(const Table& table);
+
+  /// A view in the backend's memory, and its owner if that is not the caller.
+  struct Copy {
+    DenseView view;
+    std::shared_ptr<void> memory{};
+  };
+  Copy copy_in(const DenseView& view);
+
+  /// A place in the backend's memory that the next `finish` copies to `target`, or `target` itself.
   MutableDenseView output(const MutableDenseView& target);
   std::int32_t* output(const LabelsView& target);
   void finish();
 
  private:
-  MutableDenseView allocate_like(const DenseView& view);
-
   Backend backend_;
-  std::vector<std::shared_ptr<void>> allocations_;
-  std::vector<std::pair<DenseView, MutableDenseView>> outputs_;
+  std::vector<Copy> inputs_;
+  std::vector<std::pair<Copy, MutableDenseView>> outputs_;
 };
 
 /// Labels as a column of 4-byte values, which is all that a copy needs to know.

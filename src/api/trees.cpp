@@ -16,11 +16,6 @@ std::span<const Tree> chosen_trees(const Ensemble& model, const Table& X,
   return model.trees().subspan(options.first_tree, end - options.first_tree);
 }
 
-TreeKernels& kernels_of(Session& session) {
-  if (!session.backend().trees) throw Unsupported("trees predict on the CPU");
-  return *session.backend().trees;
-}
-
 }  // namespace
 
 void predict(const Context& context, const Ensemble& model, const Table& X,
@@ -29,9 +24,8 @@ void predict(const Context& context, const Ensemble& model, const Table& X,
   require_shape(out, X.rows(), model.outputs(), "the output");
   require_margins(options.margins, X.rows() * model.outputs());
   Session session(context);
-  TreeKernels& kernels = kernels_of(session);
-  const Table input = session.input(X);
-  kernels.predict(model, trees, input, options, session.output(out));
+  const Table input = session.streamed_input(X);
+  session.backend().trees->predict(model, trees, input, options, session.output(out));
   session.finish();
 }
 
@@ -41,8 +35,10 @@ void predict_leaves(const Context& context, const Ensemble& model, const Table& 
   require(std::ssize(out) == X.rows() * std::ssize(trees),
           "the output needs one place per row and tree");
   Session session(context);
-  TreeKernels& kernels = kernels_of(session);
-  kernels.predict_leaves(model.rules(), trees, session.input(X), out.data());
+  const Table input = session.streamed_input(X);
+  session.backend().trees->predict_leaves(model.rules(), trees, input,
+                                          session.output(LabelsView{out.data(), std::ssize(out)}));
+  session.finish();
 }
 
 }  // namespace hasten

@@ -7,17 +7,12 @@
 namespace hasten {
 namespace {
 
-constexpr int kept_slices = 4;
-constexpr int lowest_exponent = -1056;
-constexpr int plus_infinity = 2 * OrderFreeSum::slices;
-constexpr int minus_infinity = plus_infinity + 1;
 constexpr Index batch = 1024;
-constexpr double too_large = 0x1p960;
 
 using Pair = double __attribute__((vector_size(16)));
 
 double unit_of(int slice) {
-  return std::ldexp(1.0, lowest_exponent + slice * OrderFreeSum::slice_bits);
+  return std::ldexp(1.0, OrderFreeSum::lowest_exponent + slice * OrderFreeSum::slice_bits);
 }
 
 /// Calls visit(pair, lane) on the terms, two at a time, padded with zero. Lanes hide the latency.
@@ -39,6 +34,7 @@ void OrderFreeSum::add(Doubles terms) {
 }
 
 void OrderFreeSum::add_batch(Doubles terms) {
+  const double too_large = std::ldexp(1.0, too_large_exponent);
   Pair most[2] = {};
   Pair zero_if_finite[2] = {};
   in_pairs(terms, [&](Pair pair, int lane) {
@@ -57,9 +53,7 @@ void OrderFreeSum::add_batch(Doubles terms) {
   }
   if (largest == 0) return;
 
-  // The terms are under half a unit of the next slice, so they would round to zero there.
-  const int top =
-      std::max((std::ilogb(largest) + 1 - lowest_exponent) / slice_bits, kept_slices - 1);
+  const int top = top_slice(std::ilogb(largest));
   ++words_[slices + top];
   double rounders[kept_slices];
   for (int k = 0; k < kept_slices; ++k) rounders[k] = 0x1.8p52 * unit_of(top - k);

@@ -23,6 +23,18 @@ class OrderFreeSum {
 
   static constexpr int slice_bits = 24;  ///< Leaves room for 2^39 terms.
   static constexpr int slices = 86;
+  static constexpr int kept_slices = 4;
+  static constexpr int lowest_exponent = -1056;
+  static constexpr int too_large_exponent = 960;
+  static constexpr int plus_infinity = 2 * slices;
+  static constexpr int minus_infinity = plus_infinity + 1;
+
+  /// For terms whose largest has this exponent. They are under half a unit of the next slice, so
+  /// they would round to zero there.
+  static constexpr int top_slice(int exponent) {
+    const int slice = (exponent + 1 - lowest_exponent) / slice_bits;
+    return slice < kept_slices ? kept_slices - 1 : slice;
+  }
 
  private:
   void add_batch(Doubles terms);

@@ -26,6 +26,8 @@ class Memory : public Interface {
   /// Copies the given rows of X to `out`, which is row-major and of X's type.
   virtual void gather_rows(const DenseView& X, std::span<const Index> rows,
                            const MutableDenseView& out) = 0;
+  /// Puts later kernels behind what the caller has queued by now, as opening the backend does.
+  virtual void follow_caller() {}
   /// Waits for every kernel.
   virtual void finish() = 0;
   /// Without float64 arithmetic a backend still reads and writes the type, to about 14 digits and
@@ -40,9 +42,9 @@ struct Backend {
   std::unique_ptr<ProductKernels> products;
   std::unique_ptr<ScalingKernels> scaling;
   std::unique_ptr<KMeansKernels> kmeans;
-  std::unique_ptr<FactorKernels> factors{};     ///< A GPU module leaves these to the CPU's.
-  std::unique_ptr<BoostingKernels> boosting{};  ///< Null on a GPU, as is the next.
-  std::unique_ptr<TreeKernels> trees{};
+  std::unique_ptr<BoostingKernels> boosting;
+  std::unique_ptr<TreeKernels> trees;
+  std::unique_ptr<FactorKernels> factors{};  ///< A GPU module leaves these to the CPU's.
 };
 
 /// What a GPU module exports, through a C function `hasten_gpu_module` that returns its address.

@@ -5,18 +5,20 @@
 #include <array>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include "core/order_free_sum.hpp"
 #include "core/parallel.hpp"
 #include "hasten/boosting.hpp"
+#include "kernels/boosting/curves.hpp"
 #include "kernels/boosting/frontier.hpp"
 #include "kernels/interface.hpp"
 
 namespace hasten {
 
-/// This rank's rows, block after block, with each X in the backend's memory. There is at least one
-/// block, and all have the same columns, format and optional parts.
+/// This rank's rows, block after block, with each X in the backend's memory or the host's. There is
+/// at least one block, and all have the same columns, format and optional parts.
 using LabelledBlocks = std::span<const LabelledRows>;
 
 inline Index rows_of(LabelledBlocks blocks) {
@@ -40,6 +42,13 @@ inline std::vector<Range> queries_of(LabelledBlocks blocks) {
   return queries;
 }
 
+/// How many values each of a range of columns stores.
+std::vector<Index> column_sizes(LabelledBlocks blocks, Range columns);
+
+/// One part of every block, end to end, as float32 or float64.
+Buffer<char> joined(const Context& context, LabelledBlocks blocks, Doubles LabelledRows::* part,
+                    DType dtype);
+
 /// Weights as integers: times a power of two, rounded up. Without weights, each row counts one.
 template <class T>
 std::int64_t fixed_weight(std::span<const T> weights, Index row, double scale) {
@@ -60,8 +69,8 @@ class SortedGroups : public Interface {
   virtual std::vector<std::int64_t> total_weights() = 0;
   /// How many rows of each group had no value, whatever their weight.
   virtual std::vector<std::int64_t> missing_rows() = 0;
-  /// Up to `most` of a group's distinct values, from the lowest.
-  virtual std::vector<double> distinct(Index group, Index most) = 0;
+  /// For each group, up to most[group] of its distinct values, from the lowest.
+  virtual std::vector<std::vector<double>> distinct(std::span<const Index> most) = 0;
   /// Fills in each value's weights.
   virtual void weigh(std::span<RankedValue> queries) = 0;
   /// Finds the lowest value at which the weight reaches `through`, and weighs it.
@@ -75,6 +84,12 @@ struct FeatureBins {
   bool categorical = false;
   bool may_be_missing = true;
 };
+
+inline Index code_count(const FeatureBins& feature) {
+  return feature.count + (feature.may_be_missing ? 1 : 0);
+}
+/// Whether some split on a feature could part its rows.
+inline bool can_split(const FeatureBins& feature) { return code_count(feature) > 1; }
 
 /// A numerical value's bin is the number of cuts that it goes right of; the last cut is only for
 /// splitting missing values from all others. A categorical feature's cuts are its categories.
@@ -93,25 +108,49 @@ class Scores : public Interface {
   /// To the rows' margins, if they have any.
   virtual void reset(Doubles intercepts) = 0;
   virtual void add_trees(std::span<const Tree> trees) = 0;
-  /// To host memory, row after row.
-  virtual void read(Link link, double* out) = 0;
-  /// The weighted sum of the terms of a metric that is a mean over rows.
+  /// `out` is in the backend's memory, and has a column for each output.
+  virtual void read(Link link, const MutableDenseView& out) = 0;
+  /// The weighted sum of the terms of a metric that is a mean over rows or over queries.
   virtual OrderFreeSum sum_metric(const Metric& metric) = 0;
-};
-
-/// Which rows a tree is grown on.
-struct RowDraw {
-  std::uint64_t key = 0;
-  Index first_row = 0;  ///< The number of this rank's first.
-  double share = 1;
-  /// If positive, a row's chance is instead its importance over this, and divides its gradients.
-  double certain_importance = 0;
+  /// The local rows' curve, for predictions rounded to float32 and weights times `weight_scale`.
+  /// A backend whose scores are in host memory leaves this to the driver.
+  virtual std::optional<Curve> curve(const Metric& /*metric*/, Index /*output*/,
+                                     double /*weight_scale*/) {
+    return std::nullopt;
+  }
 };
 
 /// sqrt(gradient² + hessian² / 10), as in Ibragimov and Gusev's "Minimal variance sampling" (2019).
-HASTEN_SHARED double importance_of(double gradient, double hessian) {
-  return __builtin_sqrt(gradient * gradient + 0.1 * hessian * hessian);
+template <class Real>
+HASTEN_SHARED Real importance_of(GradientPair pair) {
+  return root_of(Real(pair.gradient) * pair.gradient + 0.1 * Real(pair.hessian) * pair.hessian);
 }
+
+/// Which rows a tree is grown on.
+template <class Real>
+struct BasicRowDraw {
+  std::uint64_t key = 0;
+  Index first_row = 0;  ///< The number of this rank's first.
+  Real share = 1.0;
+  /// If positive, a row's chance is instead its importance over this, and divides its gradients.
+  Real certain_importance = 0.0;
+
+  /// Whether a local row is drawn. If not, its pair becomes zero.
+  HASTEN_SHARED bool draws(Index row, GradientPair& pair) const {
+    Real chance = share;
+    float factor = 1;
+    if (certain_importance > 0) {
+      chance = importance_of<Real>(pair) / certain_importance;
+      factor = static_cast<float>(1 / at_most(at_least(chance, 0x1p-53), 1.0));
+    }
+    const bool drawn = keyed_uniform<Real>(key, first_row + row) < chance;
+    factor *= static_cast<float>(drawn);
+    pair = {pair.gradient * factor, pair.hessian * factor};
+    return drawn;
+  }
+};
+
+using RowDraw = BasicRowDraw<double>;
 
 /// In fixed point: the gradients, the hessians, the sizes of both, and the rows drawn.
 using GradientTotals = std::array<std::int64_t, 5>;
@@ -121,7 +160,8 @@ class Gradients : public Interface {
  public:
   /// `key` and the number of this rank's first row serve for drawing a ranking's pairs.
   virtual void compute(std::uint64_t key, Index first_row, double query_scale) = 0;
-  virtual void assign(Doubles gradients, Doubles hessians) = 0;
+  /// Both are in the backend's memory, and have a column for each output.
+  virtual void assign(const DenseView& gradients, const DenseView& hessians) = 0;
   /// The sum of the importances below `limit`, and the number of the others.
   virtual std::pair<OrderFreeSum, Index> sum_importance(Index output, double limit) = 0;
   /// Chooses the rows of the next tree, and sets the others' gradients to zero.
@@ -165,8 +205,9 @@ class Grower : public Interface {
   virtual void partition() = 0;
   virtual void merge_rows(const Merge& merge) = 0;
   virtual bool is_finished() = 0;
-  /// How many steps are worth enqueuing before each `is_finished`.
-  [[nodiscard]] virtual int steps_between_reads() const = 0;
+  /// Runs a step as often as is worth doing before `is_finished`. Every call must give the same
+  /// step, whose kernels may be recorded once and replayed.
+  virtual void repeat(const std::function<void()>& step) = 0;
 
   virtual GrownTree read() = 0;
   /// Label minus score, for the drawn rows of the given nodes.
@@ -193,11 +234,14 @@ inline GrowthLimits growth_limits(const TreeOptions& options, Index bytes_per_hi
   const bool order_matters = options.max_leaves > 0 || options.choose_features;
   const std::int32_t slots =
       std::clamp<Index>(options.histogram_bytes / bytes_per_histogram, 2, 2048);
-  return {!order_matters ? NodeOrder::deepest_first
+  return {!order_matters ? NodeOrder::newest_first
           : by_gain      ? NodeOrder::by_gain
                          : NodeOrder::by_level,
-          limit(options.max_depth), limit(options.max_leaves),
-          options.choose_features ? 1 : std::max(slots / 8, 1), slots};
+          limit(options.max_depth),
+          limit(options.max_leaves),
+          options.choose_features ? 1 : std::max(slots / 8, 1),
+          slots,
+          1 + limit(options.max_leaves) / 16};
 }
 
 struct Training {
@@ -211,6 +255,8 @@ class BoostingKernels : public Interface {
  public:
   /// Throws if a value is infinite as a float32.
   virtual void require_no_infinity(const Table& X) = 0;
+  /// How many columns to sort at once, so as to need no more memory than training will.
+  virtual Index columns_per_sort(LabelledBlocks blocks, Rules rules) = 0;
   /// The values as `rules` reads them.
   virtual std::unique_ptr<SortedGroups> sort_columns(LabelledBlocks blocks, Range columns,
                                                      Rules rules, double weight_scale) = 0;

@@ -1,5 +1,7 @@
 // Functions that give the same bits on every instruction set and device, which the system's do not.
 // They use plain arithmetic and no branches, so loops over them vectorise.
+//
+// In shared code, `Real` is `double`, or `EmulatedDouble` on a device that has no float64.
 #pragma once
 
 #include <cstdint>
@@ -10,12 +12,12 @@
 namespace hasten {
 
 template <class T>
-HASTEN_SHARED T at_least(T value, T low) {
+HASTEN_SHARED T at_least(T value, std::type_identity_t<T> low) {
   return value < low ? low : value;
 }
 
 template <class T>
-HASTEN_SHARED T at_most(T value, T high) {
+HASTEN_SHARED T at_most(T value, std::type_identity_t<T> high) {
   return value > high ? high : value;
 }
 
@@ -24,13 +26,15 @@ HASTEN_SHARED T absolute(T value) {
   return value < 0 ? -value : value;
 }
 
+HASTEN_SHARED double root_of(double value) { return __builtin_sqrt(value); }
+
 /// Within about one unit in the last place. It stays within the type's normal numbers.
 template <class T>
 HASTEN_SHARED T exponential(T x) {
   constexpr bool single = sizeof(T) == 4;
   using Bits = std::conditional_t<single, std::uint32_t, std::uint64_t>;
   constexpr T rounder = single ? 0x1.8p23 : 0x1.8p52;
-  x = at_most<T>(at_least<T>(x, single ? -87 : -708), single ? 88 : 709);
+  x = at_most(at_least(x, single ? -87.0 : -708.0), single ? 88.0 : 709.0);
   const T shifted = x * T(1.4426950408889634) + rounder;
   const T n = shifted - rounder;
   // The first part of ln 2 is short enough for its product with n to be exact.
@@ -46,34 +50,35 @@ HASTEN_SHARED T exponential(T x) {
         r4 * ((1. / 3628800 + r * (1. / 39916800)) + r2 * (1. / 479001600 + r * (1. / 6227020800)));
   }
   const T series = (T(0.5) + r * T(1. / 6)) + r2 * (T(1. / 24) + r * T(1. / 120)) + r4 * tail;
-  const Bits power = (__builtin_bit_cast(Bits, shifted) + (single ? 127 : 1023))
-                     << (single ? 23 : 52);
-  return (1 + (r + r2 * series)) * __builtin_bit_cast(T, power);
+  const Bits power = (bits_as<Bits>(shifted) + (single ? 127 : 1023)) << (single ? 23 : 52);
+  return (1 + (r + r2 * series)) * bits_as<T>(power);
 }
 
 /// Of a positive, normal number, within about one unit in the last place; NaN of any other.
-HASTEN_SHARED double logarithm(double x) {
+template <class Real>
+HASTEN_SHARED Real logarithm(Real x) {
   constexpr std::uint64_t root_half = 0x3fe6a09e667f3bcd;
   constexpr std::uint64_t one = 0x3ff0000000000000;
-  const auto bits = __builtin_bit_cast(std::uint64_t, x);
+  const auto bits = bits_as<std::uint64_t>(x);
   const std::uint64_t biased = (bits + (one - root_half)) >> 52;
-  const double n = __builtin_bit_cast(double, biased | 0x4330000000000000) - (0x1p52 + 1023);
-  const double f = __builtin_bit_cast(double, bits - (biased << 52) + one) - 1;
+  const Real n = bits_as<Real>(biased | 0x4330000000000000) - (0x1p52 + 1023);
+  const Real f = bits_as<Real>(bits - (biased << 52) + one) - 1;
   // log(1 + f) = 2 atanh(s), and 2s = f - sf.
-  const double s = f / (2 + f);
-  const double z = s * s;
-  const double z2 = z * z;
-  const double z4 = z2 * z2;
-  const double low = (2. / 3 + z * (2. / 5)) + z2 * (2. / 7 + z * (2. / 9));
-  const double middle = (2. / 11 + z * (2. / 13)) + z2 * (2. / 15 + z * (2. / 17));
-  const double series = z * (low + z4 * (middle + z4 * (2. / 19 + z * (2. / 21))));
-  const double result = n * 0x1.62e42feep-1 + (f - (s * (f - series) - n * 0x1.a39ef35793c76p-33));
-  return x > 0 ? result : __builtin_nan("");
+  const Real s = f / (2 + f);
+  const Real z = s * s;
+  const Real z2 = z * z;
+  const Real z4 = z2 * z2;
+  const Real low = (2. / 3 + z * (2. / 5)) + z2 * (2. / 7 + z * (2. / 9));
+  const Real middle = (2. / 11 + z * (2. / 13)) + z2 * (2. / 15 + z * (2. / 17));
+  const Real series = z * (low + z4 * (middle + z4 * (2. / 19 + z * (2. / 21))));
+  const Real result = n * 0x1.62e42feep-1 + (f - (s * (f - series) - n * 0x1.a39ef35793c76p-33));
+  return x > 0 ? result : Real(__builtin_nan(""));
 }
 
 /// log(1 + x), accurate for small x too.
-HASTEN_SHARED double log_one_plus(double x) {
-  const double sum = 1 + x;
+template <class Real>
+HASTEN_SHARED Real log_one_plus(Real x) {
+  const Real sum = 1 + x;
   return logarithm(sum) + (x - (sum - 1)) / sum;
 }
 
@@ -96,9 +101,9 @@ HASTEN_SHARED std::uint64_t keyed_word(std::uint64_t key, std::uint64_t index) {
 }
 
 /// Between 0 and 1, and neither.
-HASTEN_SHARED double keyed_uniform(std::uint64_t key, std::uint64_t index) {
-  return __builtin_bit_cast(double, keyed_word(key, index) >> 12 | 0x3ff0000000000000) -
-         (1 - 0x1p-53);
+template <class Real = double>
+HASTEN_SHARED Real keyed_uniform(std::uint64_t key, std::uint64_t index) {
+  return bits_as<Real>(keyed_word(key, index) >> 12 | 0x3ff0000000000000) - (1 - 0x1p-53);
 }
 
 }  // namespace hasten

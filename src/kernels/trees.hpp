@@ -14,7 +14,7 @@ constexpr DType score_type(Rules rules) {
 
 class TreeKernels : public Interface {
  public:
-  /// As the functions of the API, with the trees already chosen.
+  /// As the functions of the API, with the trees already chosen. X may be in host memory.
   virtual void predict(const Ensemble& model, std::span<const Tree> trees, const Table& X,
                        const PredictOptions& options, const MutableDenseView& out) = 0;
   virtual void predict_leaves(Rules rules, std::span<const Tree> trees, const Table& X,
@@ -26,5 +26,8 @@ class TreeKernels : public Interface {
   throw InvalidInput("column " + std::to_string(column) +
                      " of X contains infinity, or a value too large for float32");
 }
+
+/// Throws if a value of X, which is in host memory, is infinite as a float32.
+void require_no_infinity(const Context& context, const Table& X);
 
 }  // namespace hasten

@@ -18,6 +18,17 @@ void on_each_instruction_set(const Test& test) {
   }
 }
 
+/// Calls test() as the backend would choose, and on a GPU again with each strategy for histograms.
+template <class Test>
+void for_each_strategy(const Backend& backend, const Test& test) {
+  for (const char* strategy : {"local", "global", ""}) {
+    if (*strategy != 0 && backend.context.device.is_host()) continue;
+    setenv("HASTEN_GPU_HISTOGRAMS", strategy, 1);
+    describe(strategy);
+    test();
+  }
+}
+
 /// Column j holds whole numbers below levels[j], or NaN with the chance `missing`.
 inline Matrix random_codes(Index rows, std::span<const Index> levels, double missing) {
   RandomState random(rows);

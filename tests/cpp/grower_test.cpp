@@ -107,7 +107,7 @@ class PlainSearch {
   const BoostingParameters& parameters_;
 };
 
-TEST(every_split_is_the_best_for_the_rows_of_its_node) {
+KERNEL_TEST(every_split_is_the_best_for_the_rows_of_its_node) {
   const Matrix values = random_codes(5000, std::array<Index, 8>{50, 9, 1, 2, 300, 1, 4, 3}, 0.15);
   const Compressed compressed(values);
   const std::vector<double> labels(values.rows());
@@ -126,14 +126,16 @@ TEST(every_split_is_the_best_for_the_rows_of_its_node) {
                                         .binning = {400, {-1, -1, -1, -1, -1, -1, -1, 0}},
                                         .tree = shape};
     const PlainSearch plain(values, parameters);
-    on_each_instruction_set([&](Backend& backend, const cpu::Machine&) {
+    const algorithms::Workspace gradients(backend, Matrix(as_row(plain.gradients).transposed()));
+    const algorithms::Workspace hessians(backend, Matrix(as_row(plain.hessians).transposed()));
+    for_each_strategy(backend, [&] {
       for (const Table& X : {Table(values.view()), compressed.table()}) {
         const LabelledRows block{X, labels};
         const LabelledBlocks blocks(&block, 1);
         algorithms::Booster booster(backend, {&blocks, 1}, parameters);
         booster.start(Ensemble(Rules::xgboost, values.columns(), {0}));
         const Index leaves =
-            plain.check(booster.boost(1, plain.gradients, plain.hessians)[0], 0, rows, 0);
+            plain.check(booster.boost(1, gradients.view(), hessians.view())[0], 0, rows, 0);
         CHECK(shape.max_leaves > 0 ? leaves == shape.max_leaves : leaves > 8);
       }
     });

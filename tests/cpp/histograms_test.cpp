@@ -1,79 +1,13 @@
 // The CPU's inner loops of boosting, each against a plain loop.
 #include <numeric>
 
-#include "algorithms/boosting/bins.hpp"
-#include "backends/cpu/boosting/binned.hpp"
+#include "backends/cpu/boosting/routines.hpp"
 #include "boosting_samples.hpp"
 
 namespace hasten::testing {
 namespace {
 
 using Words = std::vector<std::int64_t>;
-
-/// Every value has a bin of its own, so its code is its place among the cuts.
-Index plain_code(const Bins& bins, Index feature, double value) {
-  const Doubles cuts = bins.cuts_of(feature);
-  return std::isnan(value) ? std::ssize(cuts)
-                           : std::ranges::count_if(cuts, [&](double cut) { return cut <= value; });
-}
-
-void check_histograms(Backend& backend, const cpu::Machine& machine, const Matrix& values,
-                      const Table& X, bool counts_rows) {
-  const BoostingParameters parameters{.binning = {.max_bins = 1000}};
-  const LabelledRows block{X};
-  const Bins bins = algorithms::find_bins(backend, {&block, 1}, parameters);
-  const TrainingSetup setup{parameters, bins, counts_rows, 1'000'000};
-  Words has_missing(values.columns());
-  const auto matrix = X.is_sparse() ? cpu::bin_sparse(machine, {&block, 1}, setup)
-                                    : cpu::bin_dense(machine, {&block, 1}, setup, has_missing);
-
-  RandomState random(1);
-  std::vector<GradientPair> pairs;
-  std::vector<Index> rows;
-  for (Index i = 0; i < values.rows(); ++i) {
-    pairs.push_back({static_cast<float>(random.normal()), static_cast<float>(random.uniform())});
-    if (random.uniform() < 0.7) rows.push_back(i);
-  }
-  const FixedScale scale{0x1p40, 0x1p44};
-  const Index words = cpu::entry_words(counts_rows);
-  const cpu::Layout& layout = matrix->layout();
-  Words found(layout.entries * words);
-  const auto staging = std::make_unique<cpu::Staging>();
-  for (Index p = 0; p < std::ssize(layout.panels); ++p) {
-    matrix->add_rows(p,
-                     {rows.data(), std::ssize(rows), rows.data(), 5, pairs.data(), scale,
-                      counts_rows, found.data() + layout.panels[p].entries.first * words},
-                     *staging);
-    matrix->finish(p, found.data() + layout.panels[p].entries.first * words);
-  }
-
-  CHECK(std::ssize(layout.columns) == values.columns());
-  for (const cpu::Column& column : layout.columns) {
-    Words expected((column.bins + 1) * words);
-    for (const Index row : rows) {
-      std::int64_t* entry =
-          &expected[plain_code(bins, column.feature, values(row, column.feature)) * words];
-      entry[0] += static_cast<std::int64_t>(pairs[row].gradient * scale.gradient);
-      entry[1] += static_cast<std::int64_t>(pairs[row].hessian * scale.hessian);
-      if (counts_rows) ++entry[2];
-    }
-    CHECK(std::equal(expected.begin(), expected.end() - words,
-                     found.begin() + column.first_entry * words));
-  }
-}
-
-TEST(dense_and_sparse_histograms_are_the_plain_sums) {
-  on_each_instruction_set([](Backend& backend, const cpu::Machine& machine) {
-    for (const Index columns : {1, 7, 8, 29, 150}) {
-      std::vector<Index> levels(columns);
-      for (Index j = 0; j < columns; ++j) levels[j] = std::array{250, 2, 17, 700, 255, 3, 1}[j % 7];
-      const Matrix values = random_codes(1001 + columns, levels, 0.2);
-      for (const bool counts_rows : {false, true})
-        check_histograms(backend, machine, values, values.view(), counts_rows);
-      check_histograms(backend, machine, values, Compressed(values).table(), false);
-    }
-  });
-}
 
 TEST(histograms_add_and_subtract) {
   on_each_instruction_set([](Backend&, const cpu::Machine& machine) {

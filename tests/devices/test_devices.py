@@ -1,12 +1,11 @@
 """What is particular to GPUs. HASTEN_TEST_DEVICE names the one under test."""
 
 import importlib
-import importlib.util
-import os
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
+from array_libraries import LIBRARIES, to_device, to_host
 from sklearn.base import clone
 from sklearn.cluster import KMeans
 from sklearn.covariance import EmpiricalCovariance
@@ -25,7 +24,6 @@ from support import (
 
 import hasten
 from hasten import _core
-from hasten._runtime.device_arrays import on_host
 
 MODELS = [
     KMeans(20, random_state=0),
@@ -38,22 +36,6 @@ MODELS = [
     Normalizer(),
 ]
 X = table(2000, 12, dtype=np.float32)
-CANDIDATES = {"cuda": ["cupy", "torch", "jax"], "sycl": ["dpnp"]}[BACKEND]
-LIBRARIES = [name for name in CANDIDATES if importlib.util.find_spec(name)]
-os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
-
-
-def to_device(library, values):
-    if library == "torch":
-        return importlib.import_module("torch").as_tensor(values, device="cuda")
-    return importlib.import_module({"jax": "jax.numpy"}.get(library, library)).asarray(values)
-
-
-def to_host(array):
-    for method in ("cpu", "get", "asnumpy"):
-        if hasattr(array, method):
-            return np.asarray(getattr(array, method)())
-    return np.asarray(array)
 
 
 def apply(model, X):
@@ -252,26 +234,3 @@ def test_a_fork_after_another_library_and_data_larger_than_the_gpu(library):
         assert calls[0].reason.startswith("out of GPU memory")
     """,
     )
-
-
-@pytest.mark.parametrize("library", ["numpy", *LIBRARIES])
-@pytest.mark.parametrize(
-    "model",
-    [
-        hasten.boosting.BoostingRegressor(n_estimators=3),
-        hasten.ensemble.HistGradientBoostingRegressor(max_iter=3),
-    ],
-    ids=lambda model: type(model).__name__,
-)
-def test_boosting_steps_down_to_the_cpu(model, library):
-    expected = clone(model).fit(X, X[:, 0]).predict(X)
-    data = X if library == "numpy" else to_device(library, X)
-    with hasten.config_context(device=DEVICE), hasten.record() as calls:
-        found = clone(model).fit(data, data[:, 0]).predict(data)
-    np.testing.assert_array_equal(on_host(found), expected)
-    assert [(call.backend, "CPU" in call.reason) for call in calls] == [("cpu", True)] * 2
-    with (
-        hasten.config_context(device=DEVICE, fallback="error"),
-        pytest.raises(hasten.FallbackError),
-    ):
-        clone(model).fit(data, X[:, 0])

@@ -1,5 +1,6 @@
 import pytest
 from hypothesis import settings
+from support import DEVICE
 
 import hasten
 
@@ -13,3 +14,9 @@ def _restore_hasten():
     yield
     hasten.unpatch()
     hasten.set_config(**before)
+
+
+@pytest.fixture(autouse=True)
+def _boost_on_the_device_under_test(request, _restore_hasten):
+    if request.path.name.startswith("test_boosting_") and DEVICE != "cpu":
+        hasten.set_config(device=DEVICE, fallback="error")

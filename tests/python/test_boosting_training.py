@@ -9,7 +9,7 @@ from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 from sklearn.metrics import mean_absolute_error, ndcg_score
 from sklearn.model_selection import GridSearchCV
-from support import run_python
+from support import BACKEND, run_python
 
 import hasten
 from hasten import boosting
@@ -219,7 +219,8 @@ def test_calls_are_recorded():
         model.fit(X, SCORE > 0).predict_proba(X)
         model.apply(X)
     assert [call[:4] for call in calls] == [
-        ("BoostingClassifier", method, "cpu", None) for method in ("fit", "predict_proba", "apply")
+        ("BoostingClassifier", method, BACKEND, None)
+        for method in ("fit", "predict_proba", "apply")
     ]
 
 

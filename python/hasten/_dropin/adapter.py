@@ -27,7 +27,6 @@ class Adapter:
     composites: str = ""
     """Methods that only call other public ones, and keep scikit-learn's code."""
     sparse: bool = True
-    on_gpus: bool = True
     methods: dict[str, Callable[..., Any]] = field(default_factory=dict)
 
     def replaces(self, function: Method) -> Method:

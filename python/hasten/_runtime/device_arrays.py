@@ -38,20 +38,30 @@ def _namespace(X: Any) -> Any:
 
 
 class DeviceArray:
-    """The caller's array, as float32 or float64."""
+    """The caller's array, as float32 or float64 unless it `keeps_integers`."""
 
-    def __init__(self, source: Any) -> None:
+    def __init__(self, source: Any, keeps_integers: bool = False) -> None:
         self.source = source.detach() if getattr(source, "requires_grad", False) else source
         self._library = _namespace(source)
         shape, kind, self.device = _core.describe(export(self.source))
         if kind == "complex":
             raise ValueError("Complex data not supported")
-        if kind not in ("float32", "float64"):
+        keeps = keeps_integers and kind.startswith(("int", "uint", "bool"))
+        self._given_type = np.dtype(kind) if keeps else None
+        if not (kind.endswith(("32", "64")) and (keeps or kind.startswith("float"))):
             if self._library is None:
                 raise TypeError("an array on a GPU must hold float32 or float64")
-            self.source = self._library.asarray(self.source, dtype=self._library.float64)
+            wider = self._library.int32 if keeps else self._library.float64
+            self.source = self._library.asarray(self.source, dtype=wider)
             kind = _core.describe(export(self.source))[1]
         self.shape, self.ndim, self.dtype = tuple(shape), len(shape), np.dtype(kind)
+
+    def blanked(self, missing: float) -> Any:
+        """As float32, with NaN in place of `missing`."""
+        if self._library is None:
+            raise TypeError("missing must be NaN for this kind of array on a GPU")
+        values = self._library.asarray(self.source, dtype=self._library.float32)
+        return self._library.where(values == float(np.float32(missing)), float("nan"), values)
 
     def empty(self, shape: tuple[int, ...], dtype: DTypeLike) -> Any:
         """An array of the caller's type, from its own allocator, on the same device."""
@@ -76,7 +86,7 @@ class DeviceArray:
             return np.broadcast_to(self.dtype.type(0), self.shape)
         result = np.empty(self.shape, self.dtype)
         _core.copy(self._context(), export(self.source), result)
-        return result
+        return result if self._given_type is None else result.astype(self._given_type, copy=False)
 
     def _context(self) -> _core.Context:
         return _core.Context(self.device, 0, False, None)
@@ -85,11 +95,11 @@ class DeviceArray:
 def on_host(X: Any) -> Any:
     if isinstance(X, DeviceArray):
         return X.to_host()
-    return DeviceArray(X).to_host() if is_on_device(X) else X
+    return DeviceArray(X, keeps_integers=True).to_host() if is_on_device(X) else X
 
 
 def like(X: Any, values: NDArray[Any]) -> Any:
     """`values` in the array type of X, if that is on a device."""
     if is_on_device(X):
-        X = DeviceArray(X)
+        X = DeviceArray(X, keeps_integers=True)
     return X.from_host(values) if isinstance(X, DeviceArray) else values

@@ -7,18 +7,34 @@ from numpy.typing import NDArray
 from sklearn.base import ClassifierMixin
 from sklearn.utils.multiclass import type_of_target
 
-from hasten._runtime.device_arrays import like
+from hasten._runtime.device_arrays import like, on_host
 from hasten.boosting._booster import Booster
 from hasten.boosting._columns import is_null
 from hasten.boosting._estimator import IterationRange, Task, with_default_objective
 from hasten.boosting._pointwise import PointwiseModel
-from hasten.boosting._rows import vector
+from hasten.boosting._rows import per_row, vector
 
 # XGBoost knows classes by their numbers alone. This attribute of a model keeps their labels.
 _LABELS = "hasten_classes"
 
 
+def _numbered_classes(y: NDArray[Any]) -> NDArray[Any] | None:
+    """The classes, if a sample shows all of 0 to k - 1 and there are no others. It saves a sort."""
+    if y.dtype.kind not in "biuf" or len(y) == 0:
+        return None
+    seen = np.unique(y[:: 1 + len(y) // 4096])
+    if not _are_numbers(seen) or y.min() != 0 or y.max() != seen[-1]:
+        return None
+    return seen if y.dtype.kind != "f" or (np.floor(y) == y).all() else None
+
+
+def _are_numbers(classes: NDArray[Any]) -> bool:
+    return classes.dtype.kind in "biuf" and np.array_equal(classes, np.arange(len(classes)))
+
+
 def _classes_in(y: NDArray[Any]) -> NDArray[Any]:
+    if (classes := _numbered_classes(y)) is not None:
+        return classes
     nulls = np.frompyfunc(is_null, 1, 1)(y) if y.dtype == object else y != y
     if len(rows := np.flatnonzero(nulls)):
         raise ValueError(f"y contains NaN: the label of row {rows[0]} is missing")
@@ -114,7 +130,9 @@ class BoostingClassifier(ClassifierMixin, PointwiseModel):  # type: ignore[misc]
                     raise ValueError(
                         f"the label {unseen.pop()!r} is not one of the model's classes"
                     )
-            return np.searchsorted(classes, values).astype(np.float64)
+            return per_row(
+                values if _are_numbers(classes) else np.searchsorted(classes, values), "y"
+            )
 
         return Task(objective, encode, {"classes_": classes}, {_LABELS: _as_text(classes)})
 
@@ -148,6 +166,10 @@ class BoostingClassifier(ClassifierMixin, PointwiseModel):  # type: ignore[misc]
             scores.argmax(axis=1) if scores.shape[1] > 1 else (scores[:, 0] > 0.5).astype(np.intp)
         )
         return self.classes_.take(numbers, mode="clip")
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The share of the rows whose class is predicted."""
+        return float(super().score(X, on_host(y), on_host(sample_weight)))
 
     def predict_proba(
         self,

@@ -16,6 +16,7 @@ from sklearn.utils.validation import check_is_fitted
 import hasten._runtime.libraries  # noqa: F401 (it registers with threadpoolctl)
 from hasten._record import ActiveCall
 from hasten._runtime.device_arrays import like
+from hasten._runtime.execution import cpu_if_absent
 from hasten.boosting._booster import PICKLE_FORMAT, Booster, Source, require_known_format
 from hasten.boosting._callbacks import EvalsLog
 from hasten.boosting._features import Features, as_table
@@ -157,8 +158,11 @@ class BoostingModel(BaseEstimator):  # type: ignore[misc]
         given = self._parameters()
         n_jobs = given.get("nthread") if given["n_jobs"] is None else given["n_jobs"]
         with (
-            ActiveCall(self, f"Boosting{self._kind.title()}", method),
+            ActiveCall(self, f"Boosting{self._kind.title()}", method) as call,
             placed(given["device"], n_jobs),
+            contextlib.nullcontext()
+            if method == "fit" or not given["device"]
+            else cpu_if_absent(call),
         ):
             yield
 

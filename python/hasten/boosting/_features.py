@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hasten import _core
-from hasten._runtime.device_arrays import is_on_device, on_host
+from hasten._runtime.device_arrays import DeviceArray, is_on_device
 from hasten._runtime.tables import FLOATS, Data, is_sparse
 from hasten.boosting._categories import NO_LABELS, codes_of, labels_of
 from hasten.boosting._columns import Column, ObjectColumn, columns_of, names_of, plain_values
@@ -168,9 +168,8 @@ def _of_array(X: Any, missing: float) -> Data:
             data.X = copy.copy(data.X)
             data.X.data = _blanked(data.X.data, missing)
         return data
-    if is_on_device(X) and math.isnan(missing):
-        return Data(X)
-    X = on_host(X)
+    if is_on_device(X):
+        return Data(X if math.isnan(missing) else DeviceArray(X).blanked(missing))
     if X.dtype.kind in "cMmV":
         raise ValueError(
             "Complex data not supported"

@@ -1,5 +1,7 @@
 """The rounds of a fit, with their metrics and callbacks."""
 
+import contextlib
+import functools
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
@@ -8,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hasten import _core
+from hasten._runtime.device_arrays import DeviceArray, export, is_on_device
 from hasten._runtime.execution import execute
 from hasten._runtime.progress import counted
 from hasten._runtime.tables import Data, Doubles, floats
@@ -32,10 +35,24 @@ class Rows:
             self.data.table(context), self.labels, self.weights, margins, self.query_sizes
         )
 
-    def call(self, function: Callable[..., Any], predictions: NDArray[Any]) -> Any:
-        """A user's objective or metric."""
-        weights = {} if self.weights is None else {"sample_weight": self.weights.astype(np.float32)}
-        return function(self.labels.astype(np.float32), predictions, **weights)
+    def bound(self, function: Callable[..., Any], on_host: bool) -> Callable[[Any], Any]:
+        """A user's objective or metric, as a function of the predictions alone."""
+
+        def placed(values: Doubles) -> Any:
+            rounded = values.astype(np.float32)
+            return rounded if on_host else self.data.X.from_host(rounded)
+
+        labels = placed(self.labels)
+        weights = {} if self.weights is None else {"sample_weight": placed(self.weights)}
+        return lambda predictions: function(labels, predictions, **weights)
+
+
+def _derivative(part: Any, shape: tuple[int, int]) -> Any:
+    """What an objective returned, as the library takes it; None if its shape is wrong."""
+    part = DeviceArray(part).source if is_on_device(part) else floats(part)
+    if tuple(part.shape) not in (shape, (shape[0] * shape[1],)):
+        return None
+    return export(part if shape[1] == 1 else part.reshape(shape))
 
 
 def metrics_of(settings: dict[str, Any], objective: Objective) -> list[Any]:
@@ -52,6 +69,10 @@ def metrics_of(settings: dict[str, Any], objective: Objective) -> list[Any]:
     if not names and not settings["disable_default_eval_metric"]:
         names = [objective.default_metric()]
     return names + [metric for metric in given if callable(metric)]
+
+
+def _name_of(metric: Any) -> str:
+    return metric if isinstance(metric, str) else getattr(metric, "__name__", type(metric).__name__)
 
 
 class Training:
@@ -87,11 +108,23 @@ class Training:
         return execute(training.data, None, lambda context, _: self._run_on(context))
 
     def _run_on(self, context: _core.Context) -> Booster:
+        # A GPU may have got some way before it ran out of memory.
+        self.log = {}
         sets = [rows.borrowed(context, self._objective.outputs) for rows in self._sets]
-        trainer = _core.Trainer(context, sets, self._parameters)
+        with contextlib.closing(_core.Trainer(context, sets, self._parameters)) as trainer:
+            booster = self._train(trainer)
+        if self._settings["verbosity"] >= 2:
+            for phase, seconds in sorted(context.timings.items(), key=lambda item: -item[1]):
+                print(f"{phase:<24}{seconds:9.3f} s")
+        # A callback may keep the model that it saw.
+        return booster.copy() if self._settings["callbacks"] else booster
+
+    def _train(self, trainer: _core.Trainer) -> Booster:
         booster = Booster._of(self._first_model(trainer))
         booster._learning_rate = self._settings["learning_rate"]
         trainer.start(booster._model.trees)
+        own_gradients = self._own_gradients(trainer)
+        measures = self._measures(trainer, booster)
         for callback in self._callbacks:
             if callback.before_training(booster) is not booster:
                 raise TypeError(
@@ -102,9 +135,10 @@ class Training:
                 callback.before_iteration(booster, epoch, self.log) for callback in self._callbacks
             ):
                 break
-            for tree in trainer.boost(booster._learning_rate or 0, *self._own_gradients(trainer)):
+            for tree in trainer.boost(booster._learning_rate or 0, *own_gradients()):
                 booster._model.trees.add(tree)
-            self._measure(trainer, booster)
+            for data, name, measure in measures:
+                self.log.setdefault(data, {}).setdefault(name, []).append(measure())
             if any(
                 callback.after_iteration(booster, epoch, self.log) for callback in self._callbacks
             ):
@@ -112,11 +146,7 @@ class Training:
         for callback in self._callbacks:
             if not isinstance(booster := callback.after_training(booster), Booster):
                 raise TypeError("a callback's after_training must return a model")
-        if self._settings["verbosity"] >= 2:
-            for phase, seconds in sorted(context.timings.items(), key=lambda item: -item[1]):
-                print(f"{phase:<24}{seconds:9.3f} s")
-        # A callback may keep the model that it saw.
-        return booster.copy() if self._settings["callbacks"] else booster
+        return booster
 
     def _first_model(self, trainer: _core.Trainer) -> _core.XgboostModel:
         objective, features = self._objective, self._features
@@ -156,39 +186,51 @@ class Training:
             }
         return model
 
-    def _predictions(
-        self, trainer: _core.Trainer, number: int, link: _core.Link
-    ) -> NDArray[np.float32]:
-        return np.asarray(trainer.predictions(number, link), np.float32).reshape(
-            -1, self._objective.outputs
-        )
-
-    def _own_gradients(self, trainer: _core.Trainer) -> list[Doubles]:
+    def _own_gradients(self, trainer: _core.Trainer) -> Callable[[], list[Any]]:
+        """A callable objective gets arrays of the kind of X."""
         if self._objective.function is None:
-            return []
-        scores = self._predictions(trainer, 0, _core.Link.identity)
-        result = self._sets[0].call(
-            self._objective.function, scores[:, 0] if scores.shape[1] == 1 else scores
-        )
-        parts = [floats(part) for part in result] if isinstance(result, tuple | list) else []
-        if len(parts) != 2 or any(
-            part.shape not in (scores.shape, (scores.size,)) for part in parts
-        ):
-            raise ValueError(
-                "the objective must return a gradient and a hessian, each shaped like its scores"
-            )
-        return [np.ascontiguousarray(part, np.float64).reshape(-1) for part in parts]
+            return list
+        data = self._sets[0].data
+        objective = self._sets[0].bound(self._objective.function, data.device == "cpu")
+        shape = (data.rows, self._objective.outputs)
 
-    def _measure(self, trainer: _core.Trainer, booster: Booster) -> None:
+        def derive() -> list[Any]:
+            scores = data.empty(shape[:1] if shape[1] == 1 else shape, np.float32)
+            trainer.predict(0, _core.Link.identity, export(scores))
+            result = objective(scores)
+            parts = (
+                [_derivative(p, shape) for p in result] if isinstance(result, tuple | list) else []
+            )
+            if len(parts) != 2 or any(part is None for part in parts):
+                raise ValueError(
+                    "the objective must return a gradient and a hessian, "
+                    "each shaped like its scores"
+                )
+            return parts
+
+        return derive
+
+    def _measures(
+        self, trainer: _core.Trainer, booster: Booster
+    ) -> list[tuple[str, str, Callable[[], float]]]:
+        """The names of each watched set and metric, and what gives the current value."""
         link, raw = booster._model.link, self._objective.function is not None
-        for position, number in enumerate(self._watched):
-            for metric in self._metrics:
-                if isinstance(metric, str):
-                    name, value = metric, trainer.measure(number, metric_named(metric, link))
-                else:
-                    scores = self._predictions(
-                        trainer, number, _core.Link.identity if raw else link
-                    )
-                    name = getattr(metric, "__name__", type(metric).__name__)
-                    value = float(self._sets[number].call(metric, booster._shaped(scores, raw)))
-                self.log.setdefault(f"validation_{position}", {}).setdefault(name, []).append(value)
+
+        def measure_of(number: int, metric: Any) -> Callable[[], float]:
+            if isinstance(metric, str):
+                return functools.partial(trainer.measure, number, metric_named(metric, link))
+            rows = self._sets[number]
+            function = rows.bound(metric, on_host=True)
+
+            def measure() -> float:
+                scores = np.empty((rows.data.rows, self._objective.outputs), np.float32)
+                trainer.predict(number, _core.Link.identity if raw else link, scores)
+                return float(function(booster._shaped(scores, raw)))
+
+            return measure
+
+        return [
+            (f"validation_{position}", _name_of(metric), measure_of(number, metric))
+            for position, number in enumerate(self._watched)
+            for metric in self._metrics
+        ]

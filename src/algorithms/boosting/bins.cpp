@@ -13,22 +13,13 @@ using Cuts = std::vector<double>;
 
 constexpr double infinity = std::numeric_limits<double>::infinity();
 
-/// Calls visit(groups, first_column) for batches of sorted columns. A batch takes no more memory
-/// than the binned matrix will.
+/// Calls visit(groups, first_column) for batches of sorted columns.
 template <class Visit>
 void for_sorted_columns(Backend& backend, LabelledBlocks blocks, Rules rules, double scale,
                         const Visit& visit) {
   const Context& context = backend.context;
   const Index columns = blocks[0].X.columns();
-  const Index value_bytes = is_weighted(blocks) ? 16 : size_of(score_type(rules));
-  const Index threads = thread_count(context);
-  std::int64_t width = columns;
-  if (blocks[0].X.is_sparse()) {
-    width = ceil_div(columns, is_weighted(blocks) ? 2 : 1);
-  } else if (rows_of(blocks) * columns * value_bytes > Index{8} << 20) {
-    // Sixteen columns a thread use whole cache lines of a row-major X.
-    width = round_up(std::clamp<Index>(columns / value_bytes, 1, 16 * threads), threads);
-  }
+  std::int64_t width = backend.boosting->columns_per_sort(blocks, rules);
   largest_over_ranks(context, {&width, 1});
   const Chunks batches{columns, width};
   for (Index b = 0; b < batches.count(); ++b)

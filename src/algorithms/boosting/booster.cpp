@@ -103,9 +103,13 @@ Booster::Booster(Backend& backend, std::span<const LabelledBlocks> sets,
   for (const LabelledBlocks blocks : sets) {
     auto scores =
         sets_.empty() ? std::move(training_.scores) : backend.boosting->score(blocks, parameters);
-    sets_.push_back({blocks, std::move(scores), total_weight(context_, blocks)});
+    sets_.push_back({blocks, std::move(scores), score_type(parameters.rules),
+                     total_weight(context_, blocks),
+                     query_weight(context_, blocks, score_type(parameters.rules))});
   }
-  if (parameters.objective.ranks()) query_scale_ = 1 / mean_query_weight(context_, sets[0]);
+  if (parameters.objective.ranks())
+    query_scale_ = sum_over_ranks(context_, static_cast<double>(queries_of(sets[0]).size())) /
+                   sets_[0].query_weight;
 }
 
 void Booster::start(const Ensemble& model) {
@@ -166,20 +170,21 @@ void Booster::grow(const TreeSetup& tree) {
   Grower& grower = *training_.grower;
   const bool alone = context_.communicator->size() == 1;
   const Merge merge = [&](std::span<std::int64_t> sums) { sum_over_ranks(context_, sums); };
+  const std::function<void()> step = [&] {
+    {
+      const Phase phase(context_, "histograms and splits");
+      grower.build();
+      if (!alone) grower.merge_histograms(merge);
+      grower.evaluate();
+      grower.select();
+    }
+    const Phase phase(context_, "partition");
+    grower.partition();
+    if (!alone) grower.merge_rows(merge);
+  };
   grower.start(tree);
   do {
-    for (int step = 0; step < grower.steps_between_reads(); ++step) {
-      {
-        const Phase phase(context_, "histograms and splits");
-        grower.build();
-        if (!alone) grower.merge_histograms(merge);
-        grower.evaluate();
-        grower.select();
-      }
-      const Phase phase(context_, "partition");
-      grower.partition();
-      if (!alone) grower.merge_rows(merge);
-    }
+    grower.repeat(step);
   } while (!grower.is_finished());
 }
 
@@ -204,7 +209,8 @@ void Booster::settle_leaves(BuiltTree& built, double learning_rate) {
   training_.grower->add_leaves(built.leaves, values);
 }
 
-std::vector<Tree> Booster::boost(double learning_rate, Doubles gradients, Doubles hessians) {
+std::vector<Tree> Booster::boost(double learning_rate, const DenseView& gradients,
+                                 const DenseView& hessians) {
   {
     const Phase phase(context_, "gradients");
     if (parameters_.objective.loss == Loss::custom)

@@ -17,7 +17,9 @@ class Booster {
   ~Booster() = default;
 
   void start(const Ensemble& model);
-  std::vector<Tree> boost(double learning_rate, Doubles gradients, Doubles hessians);
+  /// The caller's own derivatives are in the backend's memory.
+  std::vector<Tree> boost(double learning_rate, const DenseView& gradients = {},
+                          const DenseView& hessians = {});
   [[nodiscard]] const ScoredRows& set(Index number) const { return sets_[number]; }
 
  private:

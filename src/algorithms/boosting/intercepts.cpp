@@ -3,7 +3,6 @@
 #include <limits>
 #include <numeric>
 
-#include "algorithms/blocks.hpp"
 #include "algorithms/boosting/quantiles.hpp"
 #include "algorithms/boosting/row_sums.hpp"
 #include "kernels/boosting/losses.hpp"
@@ -15,12 +14,10 @@ constexpr double epsilon = std::numeric_limits<double>::epsilon();
 
 std::vector<double> label_quantiles(Backend& backend, LabelledBlocks blocks,
                                     const BoostingParameters& parameters) {
-  std::vector<Workspace> copies;
   std::vector<LabelledRows> columns;
-  for (const LabelledRows& block : blocks) {
-    copies.emplace_back(backend, Matrix(as_row(block.labels).transposed()));
-    columns.push_back({copies.back().view(), {}, block.weights});
-  }
+  for (const LabelledRows& block : blocks)
+    columns.push_back(
+        {row_major(block.labels.data(), std::ssize(block.labels), 1), {}, block.weights});
   const double scale = weight_scale(total_weight(backend.context, blocks));
   const RankedGroups labels(
       backend.context, backend.boosting->sort_columns(columns, {0, 1}, parameters.rules, scale));

@@ -36,9 +36,7 @@ std::vector<std::int64_t> RankedGroups::missing_rows() const {
 }
 
 std::vector<std::vector<double>> RankedGroups::distinct(std::span<const Index> most) const {
-  std::vector<std::vector<double>> values(size());
-  for (Index group = 0; group < size(); ++group)
-    values[group] = local_->distinct(group, most[group]);
+  std::vector<std::vector<double>> values = local_->distinct(most);
   if (context_.communicator->size() == 1) return values;
 
   struct Member {

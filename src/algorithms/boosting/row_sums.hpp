@@ -6,49 +6,45 @@
 
 namespace hasten::algorithms {
 
+inline double rounded(double value, DType dtype) {
+  return dtype == DType::float32 ? static_cast<float>(value) : value;
+}
+
 /// The sum over all ranks of term(label) times the row's weight.
 template <class Term>
 double weighted_sum(const Context& context, LabelledBlocks blocks, const Term& term) {
   constexpr Index run = 512;
-  OrderFreeSum sum;
+  PerWorker<OrderFreeSum> sums(context);
   for (const LabelledRows& block : blocks) {
-    const Chunks runs{std::ssize(block.labels), run};
-    for (Index r = 0; r < runs.count(); ++r) {
-      double terms[run];
-      const auto [first, count] = runs[r];
-      for (Index i = 0; i < count; ++i)
-        terms[i] = term(block.labels[first + i]) * value_or(block.weights, first + i, 1);
-      sum.add(Doubles(terms, count));
-    }
+    parallel_for(
+        context, chunks_by_cost(std::ssize(block.labels), 4, run), [&](Range rows, int worker) {
+          for (Index first = rows.first; first < rows.end(); first += run) {
+            double terms[run];
+            const Index count = std::min(run, rows.end() - first);
+            for (Index i = 0; i < count; ++i)
+              terms[i] = term(block.labels[first + i]) * value_or(block.weights, first + i, 1);
+            sums[worker].add(Doubles(terms, count));
+          }
+        });
   }
-  return sum_over_ranks(context, sum);
+  OrderFreeSum total;
+  sums.for_each([&](const OrderFreeSum& sum) { total.add(sum); });
+  return sum_over_ranks(context, total);
 }
 
-/// Calls visit(block, rows, first) for each local query, whose `rows` count within its block and
-/// start at `first` among all blocks.
-template <class Visit>
-void for_each_query(LabelledBlocks blocks, const Visit& visit) {
-  Index first = 0;
-  for (const LabelledRows& block : blocks) {
-    Index start = 0;
-    for (const Index size : block.query_sizes) {
-      visit(block, Range{start, size}, first + start);
-      start += size;
-    }
-    first += block.X.rows();
-  }
-}
-
-/// The mean weight of the queries of all ranks.
-inline double mean_query_weight(const Context& context, LabelledBlocks blocks) {
+/// The weight of the queries of all ranks, each rounded to `dtype` as a backend keeps it.
+inline double query_weight(const Context& context, LabelledBlocks blocks, DType dtype) {
   std::vector<double> weights;
-  for_each_query(blocks, [&](const LabelledRows& block, Range rows, Index) {
-    weights.push_back(value_or(block.weights, rows.first, 1));
-  });
+  for (const LabelledRows& block : blocks) {
+    Index first = 0;
+    for (const Index size : block.query_sizes) {
+      const double weight = value_or(block.weights, std::exchange(first, first + size), 1);
+      weights.push_back(rounded(weight, dtype));
+    }
+  }
   OrderFreeSum sum;
   sum.add(weights);
-  const double total = sum_over_ranks(context, sum);
-  return total / sum_over_ranks(context, static_cast<double>(weights.size()));
+  return sum_over_ranks(context, sum);
 }
 
 }  // namespace hasten::algorithms

@@ -37,9 +37,9 @@ Backend open(const Context& context, const Routines& routines) {
           product_kernels(machine),
           scaling_kernels(machine),
           kmeans_kernels(machine),
-          factor_kernels(machine),
           boosting_kernels(machine),
-          tree_kernels(machine)};
+          tree_kernels(machine),
+          factor_kernels(machine)};
 }
 
 }  // namespace hasten::cpu

@@ -1,6 +1,7 @@
 // The host side of the shim. cuda/ and sycl/ each implement it; their shim.hpp is the device side.
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <string>
 #include <vector>
@@ -16,6 +17,16 @@ struct Capabilities {
   bool float64 = true;
   bool is_gpu = true;
   bool tensor_cores = false;  ///< Of CUDA compute capability 8.0 or later.
+  int units = 1;              ///< Multiprocessors, or cores.
+  int most_threads = 0;       ///< In a group, up to 1024.
+  int local_bytes = 0;        ///< The most that a group can have.
+};
+
+/// For a kernel whose groups are sized at run time.
+struct Shape {
+  Index groups = 0;
+  int threads = 0;
+  int local_bytes = 0;
 };
 
 /// An in-order queue of work on one device, used by one call at a time.
@@ -28,6 +39,8 @@ class Stream {
 
   /// Readies this thread for the device, and puts later work behind that of the caller's stream.
   void begin(void* callers_stream);
+  /// The same again, between `begin` and `end`.
+  void follow(void* callers_stream);
   /// Waits, and restores the thread's state.
   void end() noexcept;
 
@@ -49,6 +62,22 @@ class Stream {
   struct State;
   std::unique_ptr<State> state_;
   Capabilities capabilities_;
+};
+
+/// Launches that repeat with the same arguments. Where it can, the shim replays them in one go.
+class Recording {
+ public:
+  Recording();
+  Recording(const Recording&) = delete;
+  Recording& operator=(const Recording&) = delete;
+  ~Recording();
+
+  /// `launches` may use the stream for nothing but kernels.
+  void run(Stream& stream, const std::function<void()>& launches);
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
 };
 
 }  // namespace hasten::gpu

@@ -11,7 +11,9 @@ Backend open(const Context& context) {
           statistics_kernels(queue),
           product_kernels(queue),
           scaling_kernels(queue),
-          kmeans_kernels(queue)};
+          kmeans_kernels(queue),
+          boosting_kernels(queue),
+          tree_kernels(queue)};
 }
 
 Index memory_held(int device) { return Pool::of(device).held(); }

@@ -12,7 +12,7 @@ namespace {
 
 constexpr Index small_staging_bytes = Index{2} << 20;
 /// There are two, so that threads fill or empty one while the other is on the bus.
-constexpr Index large_staging_bytes = Index{16} << 20;
+constexpr Index large_staging_bytes = Queue::piece_bytes;
 
 Index memory_limit() {
   const std::string text = os::environment("HASTEN_DEVICE_MEMORY_LIMIT");
@@ -66,15 +66,32 @@ std::shared_ptr<void> Queue::allocate(Index bytes) {
     pool_.absorb(stream(), free_, 0);
     block = pool_.allocate(stream(), bytes, limit_);
   }
-  if (block == nullptr) {
-    const Index unused = stream().free_memory();
-    const Index room =
-        std::min(unused < 0 ? limit_ : unused, std::max<Index>(limit_ - pool_.held(), 0));
-    const bool known = unused >= 0 || limit_ < std::numeric_limits<Index>::max();
-    throw OutOfDeviceMemory("out of GPU memory: " + megabytes(bytes) + " more are needed" +
-                            (known ? ", and " + megabytes(room) + " are free" : ""));
-  }
+  if (block == nullptr) throw_no_room(bytes);
   return {block, [this, bytes](void* freed) { free_.put(freed, bytes); }};
+}
+
+Index Queue::room() {
+  const Index unused = stream().free_memory();
+  if (limit_ == std::numeric_limits<Index>::max()) return unused;
+  return std::min(unused < 0 ? limit_ : unused, std::max<Index>(limit_ - pool_.held(), 0));
+}
+
+void Queue::throw_no_room(Index bytes) {
+  const Index left = room();
+  throw OutOfDeviceMemory("out of GPU memory: " + megabytes(bytes) + " more are needed" +
+                          (left >= 0 ? ", and " + megabytes(left) + " are free" : ""));
+}
+
+bool Queue::has_room(Index bytes) {
+  finish();
+  pool_.absorb(stream(), free_, Pool::kept_bytes);
+  const auto fits = [&] {
+    const Index left = room();
+    return left < 0 || bytes <= left;
+  };
+  if (fits()) return true;
+  pool_.absorb(stream(), free_, 0);
+  return fits();
 }
 
 char* Queue::staging(char*& memory, Index bytes) {
@@ -90,26 +107,38 @@ void Queue::copy_in_parallel(const char* source, char* target, Index bytes) cons
   });
 }
 
-void Queue::upload(const void* host, void* device, Index bytes) {
+void Queue::upload_packed(void* device, Index bytes, const std::function<void(char*)>& pack) {
   if (bytes == 0) return;
-  const auto* source = static_cast<const char*>(host);
+  char* staged = nullptr;
+  if (bytes > large_staging_bytes) {
+    const Buffer<char> packed(bytes);
+    pack(packed.data());
+    return upload(packed.data(), device, bytes);
+  }
   if (bytes <= small_staging_bytes) {
     // Parameters queue up behind each other, without a wait for each.
     if (small_staging_used_ + bytes > small_staging_bytes) finish();
-    char* staged = staging(channel_->small_staging, small_staging_bytes) + small_staging_used_;
+    staged = staging(channel_->small_staging, small_staging_bytes) + small_staging_used_;
     small_staging_used_ += round_up(bytes, 64);
-    std::memcpy(staged, source, bytes);
-    return stream().copy(staged, device, bytes);
+    pack(staged);
+  } else {
+    staged = staging(channel_->large_staging, 2 * large_staging_bytes) +
+             large_uploads_++ % 2 * large_staging_bytes;
+    pack(staged);
+    // The other half is then free for the next.
+    finish();
   }
-  char* halves = staging(channel_->large_staging, 2 * large_staging_bytes);
+  stream().copy(staged, device, bytes);
+}
+
+void Queue::upload(const void* host, void* device, Index bytes) {
   const Chunks chunks{bytes, large_staging_bytes};
   for (Index i = 0; i < chunks.count(); ++i) {
-    char* staged = halves + i % 2 * large_staging_bytes;
-    copy_in_parallel(source + chunks[i].first, staged, chunks[i].count);
-    finish();
-    stream().copy(staged, static_cast<char*>(device) + chunks[i].first, chunks[i].count);
+    const Range part = chunks[i];
+    upload_packed(static_cast<char*>(device) + part.first, part.count, [&](char* staged) {
+      copy_in_parallel(static_cast<const char*>(host) + part.first, staged, part.count);
+    });
   }
-  finish();
 }
 
 void Queue::download(const void* device, void* host, Index bytes) {

@@ -20,10 +20,27 @@ class Queue final : public Memory {
   void download(const void* device, void* host, Index bytes) override;
   void gather_rows(const DenseView& X, std::span<const Index> rows,
                    const MutableDenseView& out) override;
+  void follow_caller() override { stream().follow(context_.stream); }
   void finish() override;
   [[nodiscard]] bool takes_float64() const override { return float64_; }
 
   Stream& stream() { return channel_->stream; }
+  [[nodiscard]] const Context& context() const { return context_; }
+  /// Enough groups to fill the device, for a kernel whose groups take turns at `tasks`.
+  Index groups_for(Index tasks, int per_unit = 8) {
+    return std::clamp<Index>(tasks, 1, Index{stream().capabilities().units} * per_unit);
+  }
+
+  /// Up to this many bytes are packed straight into pinned memory, while the last are on the bus.
+  static constexpr Index piece_bytes = Index{16} << 20;
+  /// Uploads what pack(host) writes.
+  void upload_packed(void* device, Index bytes, const std::function<void(char*)>& pack);
+
+  /// Frees the blocks that are not in use, and says whether so many more bytes would fit.
+  bool has_room(Index bytes);
+  void require_room(Index bytes) {
+    if (!has_room(bytes)) throw_no_room(bytes);
+  }
 
   /// Calls launch(rows) on runs of rows, a `multiple` each, that are short enough for a
   /// cancellation to be answered between them. A row costs `row_cost` multiplications.
@@ -40,6 +57,9 @@ class Queue final : public Memory {
   }
 
  private:
+  /// Negative if the device does not tell.
+  Index room();
+  [[noreturn]] void throw_no_room(Index bytes);
   char* staging(char*& memory, Index bytes);
   void copy_in_parallel(const char* source, char* target, Index bytes) const;
 
@@ -50,6 +70,7 @@ class Queue final : public Memory {
   bool float64_;
   FreeList free_;
   Index small_staging_used_ = 0;
+  Index large_uploads_ = 0;
 };
 
 /// Typed device memory.
@@ -97,5 +118,7 @@ std::unique_ptr<StatisticsKernels> statistics_kernels(Queue& queue);
 std::unique_ptr<ProductKernels> product_kernels(Queue& queue);
 std::unique_ptr<ScalingKernels> scaling_kernels(Queue& queue);
 std::unique_ptr<KMeansKernels> kmeans_kernels(Queue& queue);
+std::unique_ptr<BoostingKernels> boosting_kernels(Queue& queue);
+std::unique_ptr<TreeKernels> tree_kernels(Queue& queue);
 
 }  // namespace hasten::gpu

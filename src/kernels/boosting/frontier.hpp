@@ -1,5 +1,5 @@
 // Chooses the nodes to expand next, and the slots of their histograms. It works on plain arrays
-// that a backend owns, so it can run as a kernel.
+// that a backend owns, and a team of threads shares the work, so it can run as a kernel.
 //
 // A limit on leaves makes the tree depend on the order of splits, which is one at a time. To work
 // in batches, we expand the likeliest nodes early, and commit them by replaying that order. A node
@@ -12,13 +12,14 @@ namespace hasten {
 
 inline constexpr std::int32_t none = -1;
 
-struct GrowingNode {
+template <class Real>
+struct BasicGrowingNode {
   Sums sums{};
   Index rows = 0;  ///< Those drawn for this tree, on all ranks.
-  double value = 0;
-  ValueRange range{};
+  Real value = 0.0;
+  BasicValueRange<Real> range{};
   std::uint64_t key = 0;  ///< For random draws. It depends on the path from the root alone.
-  Split split{};
+  BasicSplit<Real> split{};
   std::int32_t parent = none;
   std::int32_t left = none;  ///< Set by expansion. The right child follows it.
   std::int32_t depth = 0;
@@ -27,212 +28,314 @@ struct GrowingNode {
   bool committed = false;
 };
 
+using GrowingNode = BasicGrowingNode<double>;
+
 /// A node that this step splits. If a child is to be searched, there are two slots; the first still
 /// holds the parent's histogram if `subtracts`.
 struct Expansion {
   std::int32_t parent = none;
   std::int32_t slots[2] = {none, none};
+  bool searched[2] = {};
   bool subtracts = false;
 };
+
+/// How a new node gets its histogram.
+struct HistogramSource {
+  std::int32_t slot = none;
+  std::int32_t subtracted_slot = none;
+  bool is_built = false;
+};
+
+/// Once the children's rows are counted: the smaller is built, in the second slot, and the larger
+/// takes over the parent's.
+HASTEN_SHARED HistogramSource histogram_source(const Expansion& expansion, int side,
+                                               Index left_rows, Index right_rows) {
+  const bool searched = side == 0 ? expansion.searched[0] : expansion.searched[1];
+  if ((left_rows < right_rows) == (side == 0))
+    return {expansion.slots[1], none, searched || expansion.subtracts};
+  return {expansion.slots[0], expansion.subtracts ? expansion.slots[1] : none,
+          searched && !expansion.subtracts};
+}
 
 enum class NodeOrder : std::uint8_t {
   by_gain,
   by_level,
-  deepest_first,  ///< Where the order changes nothing, this needs the fewest histograms.
+  newest_first,  ///< Where the order changes nothing, this needs the fewest histograms.
 };
 
 struct GrowthLimits {
-  NodeOrder order = NodeOrder::deepest_first;
+  NodeOrder order = NodeOrder::newest_first;
   std::int32_t max_depth = 0;
   std::int32_t max_leaves = 0;
   std::int32_t width = 1;  ///< The most expansions in a step.
   std::int32_t slots = 2;  ///< At least twice the width.
+  std::int32_t batch = 1;  ///< By gain, a step expands at least so many of the best, if it can.
 };
 
-/// A stack or a heap of numbers.
-struct NumberList {
-  std::int32_t* items = nullptr;
+struct WaitingNode {
+  std::int64_t priority;
+  std::int32_t node;
+};
+
+/// A stack, or a heap that moves its items as Python's heapq does, so that equal gains leave in
+/// scikit-learn's order.
+struct WaitingList {
+  WaitingNode* items = nullptr;
   std::int32_t size = 0;
+
+  HASTEN_SHARED void rise(std::int32_t place, WaitingNode item) const {
+    WaitingNode* heap = items;
+    for (; place > 0 && item.priority > heap[(place - 1) / 2].priority; place = (place - 1) / 2)
+      heap[place] = heap[(place - 1) / 2];
+    heap[place] = item;
+  }
+
+  HASTEN_SHARED void push(WaitingNode item) { rise(size++, item); }
+
+  HASTEN_SHARED std::int32_t pop() {
+    WaitingNode* heap = items;
+    const std::int32_t top = heap[0].node;
+    const std::int32_t end = --size;
+    const WaitingNode last = heap[end];
+    std::int32_t place = 0;
+    for (std::int32_t child = 1; child < end; child = 2 * place + 1) {
+      const WaitingNode left = heap[child];
+      const WaitingNode right = heap[child + 1];
+      const bool takes_right = child + 1 < end && left.priority <= right.priority;
+      heap[place] = takes_right ? right : left;
+      place = child + (takes_right ? 1 : 0);
+    }
+    rise(place, last);
+    return top;
+  }
 };
 
-struct Frontier {
+/// A team of one thread. Every member of a team makes the same calls, and a call ends when all have
+/// made it.
+struct LoneThread {
+  /// Calls visit(i, is_real) for each i below `count`, and perhaps a few more that are not real.
+  template <class Visit>
+  static HASTEN_SHARED void share(std::int32_t count, const Visit& visit) {
+    for (std::int32_t i = 0; i < count; ++i) visit(i, true);
+  }
+  template <class Work>
+  static HASTEN_SHARED void once(const Work& work) {
+    work();
+  }
+  /// Adds to a counter in the order of the members, and returns what it was before this one's turn.
+  static HASTEN_SHARED std::int32_t add(std::int32_t& counter, std::int32_t amount) {
+    return (counter += amount) - amount;
+  }
+};
+
+struct FrontierLists {
   GrowthLimits limits;
-  SplitRules rules;
-  /// These three have room for `node_count` and two more per expansion of a step.
-  GrowingNode* nodes = nullptr;
-  NumberList queue;    ///< The leaves of the committed tree that can split.
-  NumberList pending;  ///< Every node that can split, of which some have since been expanded.
+  /// These two, and the nodes, have room for `node_count` and two more per expansion of a step.
+  WaitingList queue;    ///< The leaves of the committed tree that can split, if the order matters.
+  WaitingList pending;  ///< Every node that can split, of which some have since been expanded.
   Expansion* expansions = nullptr;
-  NumberList free_slots;
+  std::int32_t* free_slots = nullptr;
   std::int32_t* slot_holders = nullptr;  ///< The pending node that each slot is kept for.
 
+  std::int32_t free_count = 0;
   std::int32_t node_count = 0;
   std::int32_t first_new = 0;  ///< The nodes from here on were made by the last step.
   std::int32_t expansion_count = 0;
   std::int32_t leaves = 0;
   std::int32_t uncommitted = 0;
   std::int32_t last_committed = none;
+  std::int32_t wanted_slots = 0;
+  bool ends_with_first = false;  ///< The step's first expansion completes the tree.
+};
+
+template <class Real>
+struct BasicFrontier : FrontierLists {
+  using Node = BasicGrowingNode<Real>;
+
+  BasicSplitRules<Real> rules;
+  Node* nodes = nullptr;
 
   /// Makes the root, whose histogram goes in slot 0.
-  HASTEN_SHARED void start(const Sums& totals, Index rows, std::uint64_t key) {
-    queue.size = pending.size = free_slots.size = 0;
-    for (std::int32_t slot = limits.slots - 1; slot >= 0; --slot) release(slot);
-    node_count = leaves = 1;
-    first_new = expansion_count = uncommitted = 0;
-    last_committed = none;
-    GrowingNode& root = nodes[0] = {totals, rows};
-    // scikit-learn gives the root no value, and so counts its whole score as gain.
-    if (rules.rules == Rules::xgboost) root.value = node_value(rules, totals, {});
-    root.key = key;
-    root.slot = take_slot();
-    root.searched = is_worth_searching(root) && rules.allows(totals) && limits.max_leaves > 1;
+  template <class Team = LoneThread>
+  HASTEN_SHARED void start(const Sums& totals, Index rows, std::uint64_t key, Team team = {}) {
+    team.share(limits.slots, [&](std::int32_t slot, bool is_real) {
+      if (is_real) slot_holders[slot] = none, free_slots[slot] = limits.slots - 1 - slot;
+    });
+    team.once([&] {
+      queue.size = pending.size = first_new = expansion_count = uncommitted = 0;
+      free_count = limits.slots - 1;
+      node_count = leaves = 1;
+      last_committed = none;
+      Node root{totals, rows};
+      // scikit-learn gives the root no value, and so counts its whole score as gain.
+      if (rules.rules == Rules::xgboost) root.value = node_value(rules, totals, {});
+      root.key = key;
+      root.slot = 0;
+      root.searched = is_worth_searching(root) && rules.allows(totals) && limits.max_leaves > 1;
+      nodes[0] = root;
+    });
   }
 
   /// Takes in the splits found for the new nodes, and makes the next ones. With none, the tree is
   /// done.
-  HASTEN_SHARED void select() {
-    absorb();
-    commit();
-    first_new = node_count;
-    expansion_count = 0;
-    const std::int32_t remaining = limits.max_leaves - leaves;
-    if (queue.size == 0 || remaining == 0) return;
-    expand(queue.items[0], remaining == 1);
-    // Few of the best third of the candidates are later crowded out by their betters' children.
-    const std::int32_t ahead = limits.order == NodeOrder::by_gain ? 1 + remaining / 3 : remaining;
-    while (pending.size > 0 && expansion_count < limits.width && uncommitted < ahead) {
-      const std::int32_t node = pop(pending);
-      if (nodes[node].left == none) expand(node, false);
-    }
+  template <class Team = LoneThread>
+  HASTEN_SHARED void select(Team team = {}) {
+    const std::int32_t settled = pending.size;
+    absorb(team);
+    team.once([&] {
+      limits.order == NodeOrder::newest_first ? take_newest() : take_in_order(settled);
+      first_new = node_count;
+      node_count += 2 * expansion_count;
+      wanted_slots = 0;
+    });
+    team.share(expansion_count, [&](std::int32_t number, bool is_real) {
+      std::int32_t unused = none;
+      team.add(wanted_slots, is_real ? expand(number, unused) : 0);
+      release(team, unused);
+    });
+    free_enough_slots(team);
+    team.share(expansion_count, [&](std::int32_t number, bool is_real) {
+      const int wanted = is_real ? slots_to_take(expansions[number]) : 0;
+      const std::int32_t end = team.add(free_count, -wanted);
+      for (int k = 1; k <= wanted; ++k) expansions[number].slots[2 - k] = free_slots[end - k];
+    });
   }
 
  private:
-  [[nodiscard]] HASTEN_SHARED bool is_worth_searching(const GrowingNode& node) const {
+  [[nodiscard]] HASTEN_SHARED bool is_worth_searching(const Node& node) const {
     if (node.depth == limits.max_depth) return false;
     return node.sums.rows / 2 >= rules.least_rows &&
            node.sums.hessian >= rules.least_searched_hessian;
   }
 
-  HASTEN_SHARED void absorb() {
-    for (std::int32_t node = first_new; node < node_count; ++node) {
-      const std::int32_t slot = nodes[node].slot;
-      if (nodes[node].split.exists()) {
-        slot_holders[slot] = node;
-        push(pending, node);
-        if (node == 0) push(queue, node);
-      } else if (slot != none) {
-        release(slot);
-      }
+  /// Positive gains are in the order of their bits.
+  [[nodiscard]] HASTEN_SHARED WaitingNode waiting(std::int32_t node) const {
+    return {limits.order == NodeOrder::by_gain ? bits_as<std::int64_t>(nodes[node].split.gain)
+                                               : -(std::int64_t{nodes[node].depth} << 32 | node),
+            node};
+  }
+
+  template <class Team>
+  HASTEN_SHARED void absorb(Team team) {
+    team.share(node_count - first_new, [&](std::int32_t offset, bool is_real) {
+      const std::int32_t node = first_new + offset;
+      const std::int32_t slot = is_real ? nodes[node].slot : none;
+      const bool splits = is_real && nodes[node].split.exists();
+      const std::int32_t place = team.add(pending.size, splits ? 1 : 0);
+      if (splits) slot_holders[slot] = node, pending.items[place] = waiting(node);
+      release(team, splits ? none : slot);
+    });
+  }
+
+  /// The chosen nodes are left just past the end of the stack.
+  HASTEN_SHARED void take_newest() {
+    expansion_count = at_most(at_most(pending.size, limits.width), limits.max_leaves - leaves);
+    pending.size -= expansion_count;
+    leaves += expansion_count;
+  }
+
+  /// The pending nodes from `settled` on are not yet part of the heap.
+  HASTEN_SHARED void take_in_order(std::int32_t settled) {
+    for (; settled < pending.size; ++settled) pending.rise(settled, pending.items[settled]);
+    if (first_new == 0 && pending.size > 0) queue.push(pending.items[0]);
+    commit();
+    expansion_count = 0;
+    const std::int32_t remaining = limits.max_leaves - leaves;
+    if (queue.size == 0 || remaining == 0) return;
+    ends_with_first = remaining == 1;
+    const std::int32_t next = queue.items[0].node;
+    take(next);
+    // Few of the best tenth are later crowded out by their betters' children. Those that are stay
+    // uncommitted for good, and must not hold up the others.
+    const bool by_gain = limits.order == NodeOrder::by_gain;
+    const std::int32_t batch =
+        at_most(by_gain ? at_most(at_least(limits.batch, remaining / 10), remaining) : remaining,
+                limits.width);
+    const std::int32_t most_uncommitted = by_gain ? limits.max_leaves : remaining;
+    while (pending.size > 0 && expansion_count < batch && uncommitted < most_uncommitted) {
+      const std::int32_t node = pending.pop();
+      if (node != next && nodes[node].left == none) take(node);
     }
+  }
+
+  HASTEN_SHARED void take(std::int32_t node) {
+    expansions[expansion_count++].parent = node;
+    ++uncommitted;
   }
 
   HASTEN_SHARED void commit() {
-    while (queue.size > 0 && leaves < limits.max_leaves && nodes[queue.items[0]].left != none) {
-      GrowingNode& node = nodes[last_committed = pop(queue)];
-      node.committed = true;
+    while (queue.size > 0 && leaves < limits.max_leaves) {
+      const std::int32_t left = nodes[queue.items[0].node].left;
+      if (left == none) return;
+      const bool splits[2] = {nodes[left].split.exists(), nodes[left + 1].split.exists()};
+      nodes[last_committed = queue.pop()].committed = true;
       ++leaves;
       --uncommitted;
-      for (std::int32_t child = node.left; child < node.left + 2; ++child) {
-        if (nodes[child].split.exists()) push(queue, child);
-      }
+      if (splits[0]) queue.push(waiting(left));
+      if (splits[1]) queue.push(waiting(left + 1));
     }
   }
 
-  HASTEN_SHARED void expand(std::int32_t number, bool is_last) {
-    GrowingNode& parent = nodes[number];
-    parent.left = node_count;
-    GrowingNode* children = nodes + node_count;
-    for (int side = 0; side < 2; ++side) {
-      GrowingNode& child = children[side] = {};
-      child.sums = side == 0 ? parent.split.left : parent.sums - parent.split.left;
+  /// Makes an expansion's children, and returns how many slots they lack.
+  HASTEN_SHARED int expand(std::int32_t number, std::int32_t& unused_slot) {
+    const bool any_order = limits.order == NodeOrder::newest_first;
+    Expansion expansion{any_order ? pending.items[pending.size + number].node
+                                  : expansions[number].parent};
+    const Node parent = nodes[expansion.parent];
+    const auto child_on = [&](int side) {
+      Node child{side == 0 ? parent.split.left : parent.sums - parent.split.left};
       child.value = node_value(rules, child.sums, parent.range);
       child.range = parent.range;
       child.key = keyed_word(parent.key, side);
-      child.parent = number;
+      child.parent = expansion.parent;
       child.depth = parent.depth + 1;
-      child.searched = !is_last && is_worth_searching(child);
+      child.searched = !(ends_with_first && number == 0) && is_worth_searching(child);
+      return child;
+    };
+    Node left = child_on(0);
+    Node right = child_on(1);
+    const Real middle = (left.value + right.value) * 0.5;
+    if (parent.split.monotone > 0) right.range.lower = left.range.upper = middle;
+    if (parent.split.monotone < 0) left.range.lower = right.range.upper = middle;
+    const std::int32_t first = first_new + 2 * number;
+    nodes[first] = left;
+    nodes[first + 1] = right;
+    nodes[expansion.parent].left = first;
+    nodes[expansion.parent].slot = none;
+    nodes[expansion.parent].committed = any_order;
+
+    expansion.searched[0] = left.searched;
+    expansion.searched[1] = right.searched;
+    expansion.subtracts = parent.slot != none && (left.searched || right.searched);
+    if (expansion.subtracts) expansion.slots[0] = parent.slot, slot_holders[parent.slot] = none;
+    unused_slot = expansion.subtracts ? none : parent.slot;
+    return slots_to_take(expansions[number] = expansion);
+  }
+
+  static HASTEN_SHARED int slots_to_take(const Expansion& expansion) {
+    return expansion.subtracts ? 1 : expansion.searched[0] || expansion.searched[1] ? 2 : 0;
+  }
+
+  template <class Team>
+  HASTEN_SHARED void release(Team team, std::int32_t slot) {
+    const std::int32_t place = team.add(free_count, slot == none ? 0 : 1);
+    if (slot != none) slot_holders[slot] = none, free_slots[place] = slot;
+  }
+
+  /// Drops the histograms whose children are the cheapest to build without them.
+  template <class Team>
+  HASTEN_SHARED void free_enough_slots(Team team) {
+    for (Index most_rows = 16; free_count < wanted_slots; most_rows *= 2) {
+      team.share(limits.slots, [&](std::int32_t slot, bool is_real) {
+        const std::int32_t holder = is_real ? slot_holders[slot] : none;
+        const bool drops = holder != none && nodes[holder].rows <= most_rows;
+        if (drops) nodes[holder].slot = none;
+        release(team, drops ? slot : none);
+      });
     }
-    if (parent.split.monotone != 0) {
-      const int higher = parent.split.monotone > 0 ? 1 : 0;
-      children[higher].range.lower = children[1 - higher].range.upper =
-          (children[0].value + children[1].value) / 2;
-    }
-    node_count += 2;
-    ++uncommitted;
-
-    Expansion& expansion = expansions[expansion_count++] = {number};
-    const bool kept = parent.slot != none;
-    if (children[0].searched || children[1].searched) {
-      if (kept) slot_holders[parent.slot] = none;
-      expansion.slots[0] = kept ? parent.slot : take_slot();
-      expansion.slots[1] = take_slot();
-      expansion.subtracts = kept;
-    } else if (kept) {
-      release(parent.slot);
-    }
-    parent.slot = none;
-  }
-
-  HASTEN_SHARED void release(std::int32_t slot) {
-    slot_holders[slot] = none;
-    free_slots.items[free_slots.size++] = slot;
-  }
-
-  /// With none free, drops the histogram whose children are the cheapest to build without it.
-  HASTEN_SHARED std::int32_t take_slot() {
-    if (free_slots.size == 0) {
-      GrowingNode* smallest = nullptr;
-      for (std::int32_t slot = 0; slot < limits.slots; ++slot) {
-        if (slot_holders[slot] == none) continue;
-        GrowingNode* holder = nodes + slot_holders[slot];
-        if (smallest == nullptr || holder->rows < smallest->rows) smallest = holder;
-      }
-      release(smallest->slot);
-      smallest->slot = none;
-    }
-    return free_slots.items[--free_slots.size];
-  }
-
-  [[nodiscard]] HASTEN_SHARED bool precedes(std::int32_t a, std::int32_t b) const {
-    if (limits.order == NodeOrder::by_gain) return nodes[a].split.gain > nodes[b].split.gain;
-    if (nodes[a].depth == nodes[b].depth) return a < b;
-    return (nodes[a].depth < nodes[b].depth) == (limits.order == NodeOrder::by_level);
-  }
-
-  // The heaps move their items as Python's heapq does, so equal gains leave in scikit-learn's
-  // order.
-  HASTEN_SHARED void rise(NumberList& heap, std::int32_t place, std::int32_t node) const {
-    for (; place > 0 && precedes(node, heap.items[(place - 1) / 2]); place = (place - 1) / 2)
-      heap.items[place] = heap.items[(place - 1) / 2];
-    heap.items[place] = node;
-  }
-
-  HASTEN_SHARED void push(NumberList& heap, std::int32_t node) const {
-    rise(heap, heap.size++, node);
-  }
-
-  HASTEN_SHARED std::int32_t pop(NumberList& heap) const {
-    const std::int32_t top = heap.items[0];
-    const std::int32_t last = heap.items[--heap.size];
-    std::int32_t place = 0;
-    for (std::int32_t child = 1; child < heap.size; child = 2 * place + 1) {
-      if (child + 1 < heap.size && !precedes(heap.items[child], heap.items[child + 1])) ++child;
-      heap.items[place] = heap.items[child];
-      place = child;
-    }
-    rise(heap, place, last);
-    return top;
   }
 };
 
-/// Once the children's rows are counted: the smaller is built, in the second slot, and the larger
-/// takes over the parent's. Returns the smaller.
-HASTEN_SHARED std::int32_t assign_slots(GrowingNode* nodes, const Expansion& expansion) {
-  const std::int32_t left = nodes[expansion.parent].left;
-  const int smaller = nodes[left].rows < nodes[left + 1].rows ? 0 : 1;
-  nodes[left + smaller].slot = expansion.slots[1];
-  nodes[left + 1 - smaller].slot = expansion.slots[0];
-  return left + smaller;
-}
+using Frontier = BasicFrontier<double>;
 
 }  // namespace hasten

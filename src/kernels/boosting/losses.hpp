@@ -16,17 +16,20 @@ struct Derivatives {
 using GradientPair = Derivatives<float>;
 
 /// An objective's settings for one output, in the form that the formulas want.
-struct LossConstants {
+template <class Real>
+struct BasicLossConstants {
   Loss loss = Loss::squared;
-  double parameter = 0;  ///< Huber's slope, Tweedie's power, or the factor of a damped hessian.
-  double positive_weight = 1;
-  double least_hessian = 0;
+  Real parameter = 0.0;  ///< Huber's slope, Tweedie's power, or the factor of a damped hessian.
+  Real positive_weight = 1.0;
+  Real least_hessian = 0.0;
   /// The slopes of the absolute and quantile losses, where the score is below, at or above the
   /// label.
-  double below = 0;
-  double level = 0;
-  double above = 0;
+  Real below = 0.0;
+  Real level = 0.0;
+  Real above = 0.0;
 };
+
+using LossConstants = BasicLossConstants<double>;
 
 inline LossConstants loss_constants(const Objective& objective, Rules rules, Index output) {
   const bool xgboost = rules == Rules::xgboost;
@@ -43,22 +46,23 @@ inline LossConstants loss_constants(const Objective& objective, Rules rules, Ind
 }
 
 /// For softmax, `score` is the class's probability, and `label` says whether it is the row's.
-template <Loss Kind, class T>
-HASTEN_SHARED Derivatives<T> derivatives(const LossConstants& constants, T score, T label) {
+template <Loss Kind, class T, class Real>
+HASTEN_SHARED Derivatives<T> derivatives(const BasicLossConstants<Real>& constants, T score,
+                                         T label) {
   const auto parameter = static_cast<T>(constants.parameter);
   const auto least = static_cast<T>(constants.least_hessian);
   if constexpr (Kind == Loss::squared) {
     return {score - label, 1};
   } else if constexpr (Kind == Loss::squared_log) {
-    const double kept = at_least<double>(score, -1 + 1e-6);
-    const double gap = log_one_plus(kept) - log_one_plus(label);
+    const Real kept = at_least<Real>(score, -1 + 1e-6);
+    const Real gap = log_one_plus(kept) - log_one_plus<Real>(label);
     return {T(gap / (kept + 1)), T(at_least((1 - gap) / ((kept + 1) * (kept + 1)), 1e-6))};
   } else if constexpr (Kind == Loss::quantile) {
     const T not_above = score < label ? T(constants.below) : T(constants.level);
     return {score > label ? T(constants.above) : not_above, 1};
   } else if constexpr (Kind == Loss::pseudo_huber) {
-    const double ratio = (double{score} - label) / parameter;
-    const double damping = 1 / __builtin_sqrt(1 + ratio * ratio);
+    const Real ratio = (Real(score) - label) / parameter;
+    const Real damping = 1 / root_of(1 + ratio * ratio);
     return {T(ratio * parameter * damping), T(damping * damping * damping)};
   } else if constexpr (Kind == Loss::logistic) {
     // Neither the probability nor its complement comes from a subtraction.
@@ -113,6 +117,14 @@ HASTEN_SHARED void with_loss(Loss loss, const Function& function) {
   }
 }
 
+/// For any link but softmax, which takes all of a row's scores.
+template <class Real>
+HASTEN_SHARED Real linked(Link link, Real score) {
+  if (link == Link::sigmoid) return 1 / (1 + exponential(-score));
+  if (link == Link::step) return score > 0 ? 1 : 0;
+  return link == Link::exponential ? exponential(score) : score;
+}
+
 constexpr bool is_over_classes(MetricKind kind) {
   return kind == MetricKind::mlogloss || kind == MetricKind::merror ||
          kind == MetricKind::half_multinomial;
@@ -124,24 +136,24 @@ constexpr bool is_over_queries(MetricKind kind) {
 
 /// One row's term of a metric that takes one prediction per row. The root of `rmse` and `rmsle`
 /// and the constant of `poisson_nloglik` are left to the caller.
-template <MetricKind Kind>
-HASTEN_SHARED double metric_term(double parameter, double found, double label) {
+template <MetricKind Kind, class Real>
+HASTEN_SHARED Real metric_term(Real parameter, Real found, std::type_identity_t<Real> label) {
   using enum MetricKind;
-  constexpr double tiny = 1e-16;
-  const double gap = found - label;
+  constexpr Real tiny = 1e-16;
+  const Real gap = found - label;
   if constexpr (Kind == rmse) {
     return gap * gap;
   } else if constexpr (Kind == half_squared) {
     return 0.5 * gap * gap;
   } else if constexpr (Kind == rmsle) {
-    const double log_gap = log_one_plus(found) - log_one_plus(label);
+    const Real log_gap = log_one_plus(found) - log_one_plus(label);
     return log_gap * log_gap;
   } else if constexpr (Kind == mae) {
     return absolute(gap);
   } else if constexpr (Kind == mape) {
     return absolute(gap / label);
   } else if constexpr (Kind == mphe) {
-    return gap * gap / (__builtin_sqrt(1 + gap * gap / (parameter * parameter)) + 1);
+    return gap * gap / (root_of(1 + gap * gap / (parameter * parameter)) + 1);
   } else if constexpr (Kind == quantile) {
     return gap * (gap > 0 ? 1 - parameter : -parameter);
   } else if constexpr (Kind == logloss) {
@@ -154,10 +166,10 @@ HASTEN_SHARED double metric_term(double parameter, double found, double label) {
   } else if constexpr (Kind == gamma_nloglik) {
     return label / at_least(found, 1e-6) + logarithm(at_least(found, 1e-6));
   } else if constexpr (Kind == gamma_deviance) {
-    const double ratio = (label + 1e-6) / (found + 1e-6);
+    const Real ratio = (label + 1e-6) / (found + 1e-6);
     return 2 * (ratio - 1 - logarithm(ratio));
   } else if constexpr (Kind == tweedie_nloglik) {
-    const double score = logarithm(found);
+    const Real score = logarithm(found);
     return exponential((2 - parameter) * score) / (2 - parameter) -
            label * exponential((1 - parameter) * score) / (1 - parameter);
   } else if constexpr (Kind == half_binomial) {
@@ -168,6 +180,23 @@ HASTEN_SHARED double metric_term(double parameter, double found, double label) {
     static_assert(Kind == half_gamma);
     return found + label * exponential(-found);
   }
+}
+
+/// The term of a metric over all classes. probability(k) is that of class k.
+template <class Real, class Probability>
+HASTEN_SHARED Real class_term(MetricKind kind, Index classes, Index label,
+                              const Probability& probability) {
+  if (kind == MetricKind::mlogloss) return -logarithm(at_least<Real>(probability(label), 1e-16));
+  if (kind != MetricKind::merror) return -logarithm(at_least<Real>(probability(label), 1e-307));
+  Index best = 0;
+  for (Index k = 1; k < classes; ++k) best = probability(k) > probability(best) ? k : best;
+  return best == label ? 0 : 1;
+}
+
+/// The `parameter` of `metric_term` for an output.
+inline double term_parameter(const Metric& metric, const Objective& objective, Index output) {
+  if (metric.kind == MetricKind::quantile) return objective.quantiles[output];
+  return metric.kind == MetricKind::mphe ? objective.huber_slope : metric.parameter;
 }
 
 /// Calls function<Kind>() for a metric that has a `metric_term`.

@@ -28,14 +28,15 @@ struct FixedScale {
   double hessian = 1;
 };
 
-struct SplitRules {
+template <class Real>
+struct BasicSplitRules {
   Rules rules = Rules::xgboost;
-  double gradient_unit = 1;
-  double hessian_unit = 1;
-  double l1 = 0;
-  double l2 = 0;
-  double max_step = 0;
-  double gain_to_beat = 0;
+  Real gradient_unit = 1.0;
+  Real hessian_unit = 1.0;
+  Real l1 = 0.0;
+  Real l2 = 0.0;
+  Real max_step = 0.0;
+  Real gain_to_beat = 0.0;
   std::int64_t least_hessian = 1;  ///< Of a child, in fixed point.
   std::int64_t least_rows = 0;
   /// A node with less is not searched. scikit-learn decides by the rows alone, and draws as it
@@ -44,11 +45,11 @@ struct SplitRules {
   std::int32_t one_hot_below = 0;
   std::int32_t max_split_categories = 0;
 
-  [[nodiscard]] HASTEN_SHARED double gradient(const Sums& sums) const {
-    return static_cast<double>(sums.gradient) * gradient_unit;
+  [[nodiscard]] HASTEN_SHARED Real gradient(const Sums& sums) const {
+    return static_cast<Real>(sums.gradient) * gradient_unit;
   }
-  [[nodiscard]] HASTEN_SHARED double hessian(const Sums& sums) const {
-    return static_cast<double>(sums.hessian) * hessian_unit;
+  [[nodiscard]] HASTEN_SHARED Real hessian(const Sums& sums) const {
+    return static_cast<Real>(sums.hessian) * hessian_unit;
   }
   [[nodiscard]] HASTEN_SHARED bool allows(const Sums& child) const {
     return child.hessian >= least_hessian && child.rows >= least_rows;
@@ -56,17 +57,20 @@ struct SplitRules {
 };
 
 /// What monotone constraints leave of a node's range of values.
-struct ValueRange {
-  double lower = -__builtin_inf();
-  double upper = __builtin_inf();
+template <class Real>
+struct BasicValueRange {
+  Real lower = -__builtin_inf();
+  Real upper = __builtin_inf();
 };
 
 inline constexpr double scikit_learn_guard = 1e-15;  ///< It adds this to every denominator.
 
-HASTEN_SHARED double node_value(const SplitRules& rules, const Sums& sums, ValueRange range) {
-  const double gradient = rules.gradient(sums);
-  const double curvature = rules.hessian(sums) + rules.l2;
-  double value = 0;
+template <class Real>
+HASTEN_SHARED Real node_value(const BasicSplitRules<Real>& rules, const Sums& sums,
+                              BasicValueRange<Real> range) {
+  const Real gradient = rules.gradient(sums);
+  const Real curvature = rules.hessian(sums) + rules.l2;
+  Real value = 0.0;
   if (rules.rules == Rules::scikit_learn) {
     value = -gradient / (curvature + scikit_learn_guard);
   } else if (sums.hessian >= rules.least_hessian) {
@@ -77,39 +81,54 @@ HASTEN_SHARED double node_value(const SplitRules& rules, const Sums& sums, Value
 }
 
 /// Twice what a node's loss falls by at `value`. scikit-learn's form is that only at the optimum.
-HASTEN_SHARED double node_score(const SplitRules& rules, const Sums& sums, double value) {
+template <class Real>
+HASTEN_SHARED Real node_score(const BasicSplitRules<Real>& rules, const Sums& sums, Real value) {
   if (rules.rules == Rules::scikit_learn) return -rules.gradient(sums) * value;
   return -(2 * rules.gradient(sums) * value + (rules.hessian(sums) + rules.l2) * value * value +
            2 * rules.l1 * absolute(value));
 }
 
 /// The node whose splits are being weighed.
-struct Parent {
+template <class Real>
+struct BasicParent {
   Sums sums;
-  ValueRange range;
-  double score = 0;
+  BasicValueRange<Real> range;
+  Real score = 0.0;
 };
 
 inline constexpr double no_gain = -1;
+/// Under scikit-learn's rules, a category with fewer rows, going by its hessian, stays on the
+/// right.
+inline constexpr double least_category_support = 10;
 
-HASTEN_SHARED double split_gain(const SplitRules& rules, const Parent& parent, const Sums& left,
-                                int monotone) {
+template <class Real>
+HASTEN_SHARED Real split_gain(const BasicSplitRules<Real>& rules, const BasicParent<Real>& parent,
+                              const Sums& left, int monotone) {
   const Sums right = parent.sums - left;
   if (!rules.allows(left) || !rules.allows(right)) return no_gain;
-  const double left_value = node_value(rules, left, parent.range);
-  const double right_value = node_value(rules, right, parent.range);
-  if (monotone * (left_value - right_value) > 0) return no_gain;
-  const double left_score = node_score(rules, left, left_value);
-  const double right_score = node_score(rules, right, right_value);
+  const Real left_value = node_value(rules, left, parent.range);
+  const Real right_value = node_value(rules, right, parent.range);
+  if (monotone > 0 ? left_value > right_value : monotone < 0 && left_value < right_value)
+    return no_gain;
+  const Real left_score = node_score(rules, left, left_value);
+  const Real right_score = node_score(rules, right, right_value);
   // Ties fall by the order of these additions.
-  const double gain = rules.rules == Rules::scikit_learn
-                          ? (left_score - parent.score) + right_score
-                          : (left_score + right_score) - parent.score;
-  return gain > rules.gain_to_beat ? gain : no_gain;
+  const Real gain = rules.rules == Rules::scikit_learn ? (left_score - parent.score) + right_score
+                                                       : (left_score + right_score) - parent.score;
+  return gain > rules.gain_to_beat ? gain : Real(no_gain);
 }
 
-struct Split {
-  double gain = no_gain;
+/// Where a category comes in the order that the best partition cuts.
+template <class Real>
+HASTEN_SHARED Real category_order(const BasicSplitRules<Real>& rules, const Sums& sums) {
+  return rules.rules == Rules::xgboost
+             ? node_value(rules, sums, {})
+             : rules.gradient(sums) / (rules.hessian(sums) + least_category_support);
+}
+
+template <class Real>
+struct BasicSplit {
+  Real gain = no_gain;
   Sums left{};
   std::int32_t feature = 0;
   std::int32_t bin = 0;  ///< The last that goes left, for a numerical feature.
@@ -118,9 +137,14 @@ struct Split {
 
   [[nodiscard]] HASTEN_SHARED bool exists() const { return gain != no_gain; }
   /// The lowest feature wins a tie. Within a feature, the candidate that was weighed first does.
-  [[nodiscard]] HASTEN_SHARED bool loses_to(double other_gain, std::int32_t other_feature) const {
+  [[nodiscard]] HASTEN_SHARED bool loses_to(Real other_gain, std::int32_t other_feature) const {
     return other_gain > gain || (other_gain == gain && other_feature < feature);
   }
 };
+
+using SplitRules = BasicSplitRules<double>;
+using ValueRange = BasicValueRange<double>;
+using Parent = BasicParent<double>;
+using Split = BasicSplit<double>;
 
 }  // namespace hasten

@@ -7,9 +7,7 @@ from hasten._dropin.hist_boosting.fit import BYPASSES, PARAMETERS, fit
 from hasten._dropin.hist_boosting.scores import raw_scores, staged_scores
 from hasten._runtime.tables import Doubles
 
-adapter = Adapter(
-    f"{PARAMETERS} class_weight", BYPASSES, composites="score", sparse=False, on_gpus=False
-)
+adapter = Adapter(f"{PARAMETERS} class_weight", BYPASSES, composites="score", sparse=False)
 adapter.replaces(fit)
 
 

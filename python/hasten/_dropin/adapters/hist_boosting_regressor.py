@@ -4,9 +4,7 @@ from hasten._dropin.adapter import Adapter
 from hasten._dropin.hist_boosting.fit import BYPASSES, PARAMETERS, fit
 from hasten._dropin.hist_boosting.scores import raw_scores, staged_scores
 
-adapter = Adapter(
-    f"{PARAMETERS} quantile", BYPASSES, composites="score", sparse=False, on_gpus=False
-)
+adapter = Adapter(f"{PARAMETERS} quantile", BYPASSES, composites="score", sparse=False)
 adapter.replaces(fit)
 
 

@@ -1,5 +1,6 @@
 """Checks and splits the input as scikit-learn does, and takes its random draws."""
 
+import contextlib
 import copy
 from typing import Any
 
@@ -22,8 +23,8 @@ from hasten._dropin.hist_boosting.parameters import engine_parameters, native_lo
 from hasten._dropin.hist_boosting.rounds import Rounds, Rows
 from hasten._dropin.hist_boosting.scores import prepared, require_stock_scores
 from hasten._dropin.validation import validate, validate_weights
-from hasten._runtime.device_arrays import on_host
-from hasten._runtime.execution import execute
+from hasten._runtime.device_arrays import is_on_device, on_host
+from hasten._runtime.execution import device_of, execute
 from hasten._runtime.tables import Data
 
 PARAMETERS = (
@@ -38,12 +39,14 @@ BYPASSES = (
 
 def _training_rows(self: Any, X: Any, y: Any, sample_weight: Any) -> tuple[Rows, Any]:
     """With each feature's known categories."""
-    X, known = on_host(X), None
-    if _check_categorical_features(X, self.categorical_features) is None:
+    known = None
+    # For its columns' types and their number, an array on a device needs only a stand-in.
+    shown = np.broadcast_to(0.0, X.shape) if is_on_device(X) else X
+    if _check_categorical_features(shown, self.categorical_features) is None:
         self.is_categorical_ = self._preprocessor = self._is_categorical_remapped = None
         X = validate(self, X, reset=True)
     else:
-        X, known = self._preprocess_X(X, reset=True)
+        X, known = self._preprocess_X(on_host(X), reset=True)
     y = self._encode_y(_check_y(on_host(y), estimator=self))
     check_consistent_length(X, y)
     if sample_weight is not None:
@@ -69,9 +72,10 @@ def _split(self: Any, rows: Rows) -> list[Rows]:
         stratify=rows.y if hasattr(self._loss, "predict_proba") else None,
         random_state=self._random_seed,
     )
+    X = on_host(rows.X)
     return [
         Rows(
-            rows.X.take(part, axis=0),
+            X.take(part, axis=0),
             rows.y[part],
             None if rows.weights is None else rows.weights[part],
         )
@@ -120,9 +124,7 @@ def fit(
     )
 
     random = check_random_state(self.random_state)
-    if continues:
-        self._feature_subsample_rng = copy.deepcopy(self._feature_subsample_rng)
-    else:
+    if not continues:
         self._random_seed, seed = (random.randint(2**32 - 1, dtype="u8") for _ in range(2))
         self._feature_subsample_rng = np.random.default_rng(seed)
     self.do_early_stopping_ = self.early_stopping
@@ -143,9 +145,13 @@ def fit(
     )
 
     def boost(context: _core.Context, _: _core.Table) -> None:
-        Rounds(self, context, sets, parameters, metric).run(continues)
+        # A GPU may have got some way before it ran out of memory.
+        vars(self).update(before, _feature_subsample_rng=copy.deepcopy(feature_draws))
+        with contextlib.closing(Rounds(self, context, sets, parameters, metric)) as rounds:
+            rounds.run(continues)
 
     self._in_fit = True
-    execute(Data(sets[0].X), None, boost)
+    before, feature_draws = dict(vars(self)), self._feature_subsample_rng
+    execute(Data(sets[0].X), device_of(X), boost)
     del self._in_fit
     return self

@@ -1,15 +1,16 @@
 """The bins, the rounds and the early stopping of a fit whose input has been checked."""
 
+import math
 import time
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 from sklearn.metrics import check_scoring, get_scorer_names
 from sklearn.utils import check_random_state
 
 from hasten import _core
 from hasten._dropin.hist_boosting.predictors import PredictorMaker, ensemble_of, threshold_table
+from hasten._runtime.device_arrays import on_host
 from hasten._runtime.progress import counted
 from hasten._runtime.tables import Data, Doubles, doubles
 
@@ -22,7 +23,8 @@ _REPORTED_PHASES = {
 
 
 class Rows(NamedTuple):
-    X: NDArray[Any]
+    X: Any
+    """A NumPy array, or a `DeviceArray` if no feature is categorical."""
     y: Doubles
     weights: Doubles | None
 
@@ -83,8 +85,12 @@ class Rounds:
             for rows, kind, seconds in zip(
                 sets, ("training", "validation"), (time.time() - self._start_time, 0), strict=False
             ):
-                print(f"Binning {8 * rows.X.size / 1e9:.3f} GB of {kind} data: {seconds:.3f} s")
+                gigabytes = 8 * math.prod(rows.X.shape) / 1e9
+                print(f"Binning {gigabytes:.3f} GB of {kind} data: {seconds:.3f} s")
             print("Fitting gradient boosted rounds:")
+
+    def close(self) -> None:
+        self._trainer.close()
 
     def run(self, continues: bool) -> None:
         estimator = self._estimator
@@ -140,18 +146,19 @@ class Rounds:
     def _choose_scored_rows(self) -> None:
         estimator, mapper = self._estimator, self._estimator._bin_mapper
         X, y, weights, self._chosen = estimator._get_small_trainset(
-            *self._sets[0], estimator._random_seed
+            on_host(self._sets[0].X), *self._sets[0][1:], estimator._random_seed
         )
         self._scored = [mapper.transform(X), y, weights, None, None, None]
         for X, y, weights in self._sets[1:]:
-            self._scored[3:] = np.ascontiguousarray(mapper.transform(X)), y, weights
+            self._scored[3:] = np.ascontiguousarray(mapper.transform(on_host(X))), y, weights
         self._gives_scores = estimator.scoring in get_scorer_names()
 
     def _raw(self, number: int) -> Doubles:
-        scores = self._trainer.predictions(number, _core.Link.identity)
-        return np.asfortranarray(scores.reshape(len(self._sets[number].y), -1))
+        shape = len(self._sets[number].y), self._estimator.n_trees_per_iteration_
+        self._trainer.predict(number, _core.Link.identity, scores := np.empty(shape, order="F"))
+        return scores
 
-    def _own_gradients(self) -> list[Doubles]:
+    def _own_gradients(self) -> list[Any]:
         if self._metric is not None:
             return []
         loss, (_, y, weights) = self._estimator._loss, self._sets[0]
@@ -166,10 +173,7 @@ class Rounds:
             loss.gradient(**rows)
         else:
             loss.gradient_hessian(**rows, hessian_out=hessians)
-        return [
-            np.ascontiguousarray(np.broadcast_to(part, gradients.shape), np.float64).ravel()
-            for part in (gradients, hessians)
-        ]
+        return [gradients, np.broadcast_to(hessians, gradients.shape)]
 
     def _loss(self, number: int) -> float:
         if self._metric is None:

@@ -12,7 +12,7 @@ from hasten._dropin.adapter import Decline, Reject
 from hasten._dropin.hist_boosting.predictors import ensemble_of
 from hasten._dropin.validation import require_fitted, validate
 from hasten._runtime.device_arrays import on_host
-from hasten._runtime.execution import execute
+from hasten._runtime.execution import device_of, execute
 from hasten._runtime.tables import Data, Doubles
 
 _STOCK = BaseHistGradientBoosting._raw_predict
@@ -40,11 +40,11 @@ def _encoded(self: Any, X: Any) -> NDArray[Any]:
     )
 
 
-def prepared(self: Any, X: Any) -> NDArray[Any]:
+def prepared(self: Any, X: Any) -> Any:
     """`_preprocess_X`, except that float32 is not copied."""
     if self._preprocessor is not None:
         return _encoded(self, on_host(X))
-    return np.asarray(on_host(validate(self, X, reset=False)))
+    return validate(self, X, reset=False)
 
 
 def _model_and_data(self: Any, X: Any) -> tuple[_core.Ensemble, Data]:
@@ -63,13 +63,18 @@ def _model_and_data(self: Any, X: Any) -> tuple[_core.Ensemble, Data]:
 
 
 def _scores(
-    model: _core.Ensemble, data: Data, first: int, end: int, earlier: Doubles | None
+    model: _core.Ensemble,
+    data: Data,
+    device: str | None,
+    first: int,
+    end: int,
+    earlier: Doubles | None,
 ) -> Doubles:
     out = np.empty((data.rows, model.outputs), order="F")
     margins = None if earlier is None else earlier.ravel()
     execute(
         data,
-        None,
+        device,
         lambda context, table: _core.predict_trees(
             context, model, table, first, end, _core.Link.identity, margins, out
         ),
@@ -84,7 +89,7 @@ def raw_scores(self: Any, X: Any) -> Doubles:
     ):
         return np.asarray(self._raw_predict(X))  # The running scores, for a built-in scorer.
     model, data = _model_and_data(self, X)
-    return _scores(model, data, 0, len(model), None)
+    return _scores(model, data, device_of(X), 0, len(model), None)
 
 
 def staged_scores(self: Any, X: Any) -> Iterator[Doubles]:
@@ -94,7 +99,11 @@ def staged_scores(self: Any, X: Any) -> Iterator[Doubles]:
 
     def stages(scores: Doubles) -> Iterator[Doubles]:
         for end in range(width, len(model) + 1, width):
-            scores = scores if end == width else _scores(model, data, end - width, end, scores)
+            scores = (
+                scores
+                if end == width
+                else _scores(model, data, device_of(X), end - width, end, scores)
+            )
             yield scores.copy()
 
-    return stages(_scores(model, data, 0, min(width, len(model)), None))
+    return stages(_scores(model, data, device_of(X), 0, min(width, len(model)), None))

@@ -43,12 +43,6 @@ struct Layout {
   void reserve(Index entry_count);
 };
 
-inline Index code_count(const FeatureBins& feature) {
-  return feature.count + (feature.may_be_missing ? 1 : 0);
-}
-/// Whether some split on a feature could part its rows.
-inline bool can_split(const FeatureBins& feature) { return code_count(feature) > 1; }
-
 /// One feature's codes for a shard's rows; just one of the two is set.
 struct Codes {
   const std::uint8_t* narrow = nullptr;

@@ -50,7 +50,7 @@ void Searcher::search_categories(const SearchedNode& node, const Column& column,
 /// reached.
 void Searcher::split_as_xgboost(const SearchedNode& node, const Column& column, FoundSplit& best) {
   for (std::int32_t bin = 0; bin < column.bins; ++bin)
-    categories_.push_back({node_value(node.rules, node.entry(column.first_entry + bin), {}), bin});
+    categories_.push_back({category_order(node.rules, node.entry(column.first_entry + bin)), bin});
   sort_categories();
   const double to_reach = score_to_reach(node, best.split.gain);
   std::int32_t right_count = 0;
@@ -75,16 +75,14 @@ void Searcher::split_as_xgboost(const SearchedNode& node, const Column& column, 
 /// Missing values are one more category. Up to half of the common ones, from either end, go left.
 void Searcher::split_as_scikit_learn(const SearchedNode& node, const Column& column,
                                      const Sums& missing, FoundSplit& best) {
-  constexpr double least_support = 10;
   const SplitRules& rules = node.rules;
   const auto sums_of = [&](std::int32_t bin) {
     return bin == column.bins ? missing : node.entry(column.first_entry + bin);
   };
   const double rows_per_hessian = static_cast<double>(node.rows) / rules.hessian(node.parent.sums);
   for (std::int32_t bin = 0; bin <= column.bins; ++bin) {
-    const double hessian = rules.hessian(sums_of(bin));
-    if (hessian * rows_per_hessian >= least_support)
-      categories_.push_back({rules.gradient(sums_of(bin)) / (hessian + least_support), bin});
+    if (rules.hessian(sums_of(bin)) * rows_per_hessian >= least_category_support)
+      categories_.push_back({category_order(rules, sums_of(bin)), bin});
   }
   if (categories_.size() < 2) return;
   // scikit-learn's comparison never says "equal", so a merge sort leaves ties in reverse.

@@ -2,60 +2,30 @@
 
 #include <numeric>
 
-#include "hasten/errors.hpp"
+#include "kernels/boosting/feature_draws.hpp"
 
 namespace hasten::cpu {
-namespace {
-
-// A node's key gives its children's with 0 and 1.
-constexpr std::uint64_t node_stream = 2;
-constexpr std::uint64_t tree_stream = 3;
-constexpr std::uint64_t first_level_stream = 4;
-
-/// The features split on above a node, from the root down.
-std::vector<std::int32_t> path_to(const GrowingNode* nodes, std::int32_t node) {
-  std::vector<std::int32_t> path(nodes[node].depth);
-  for (node = nodes[node].parent; node != none; node = nodes[node].parent)
-    path[nodes[node].depth] = nodes[node].split.feature;
-  return path;
-}
-
-}  // namespace
 
 FeatureMasks::FeatureMasks(const BoostingParameters& parameters, Index features)
     : parameters_(parameters) {
   if (!restricts()) return;
   all_.resize(features);
   std::iota(all_.begin(), all_.end(), 0);
-  const auto& groups = parameters.tree.interactions;
-  groups_with_.resize(groups.empty() ? 0 : features);
-  for (std::int32_t group = 0; group < std::ssize(groups); ++group) {
-    for (const std::int32_t feature : groups[group]) groups_with_[feature].push_back(group);
-  }
+  groups_with_ = groups_by_feature(parameters.tree, features);
 }
 
-bool FeatureMasks::restricts() const {
-  const SamplingOptions& sampling = parameters_.sampling;
-  return std::min({sampling.features_by_tree, sampling.features_by_level,
-                   sampling.features_by_node}) < 1 ||
-         !parameters_.tree.interactions.empty() || parameters_.tree.choose_features;
-}
+bool FeatureMasks::restricts() const { return restricts_features(parameters_); }
 
-/// The features whose exponential clocks ring first, each running at the speed of its weight.
 FeatureMasks::Features FeatureMasks::sample(const Features& from, double share,
                                             std::uint64_t key) const {
   if (share >= 1) return from;
   const std::vector<double>& weights = parameters_.sampling.feature_weights;
   std::vector<std::pair<double, std::int32_t>> clocks;
   clocks.reserve(from.size());
-  for (const std::int32_t feature : from) {
-    const double draw = keyed_uniform(key, feature);
-    clocks.emplace_back(weights.empty() ? draw : -logarithm(draw) / weights[feature], feature);
-  }
-  // XGBoost multiplies in float32, where 0.7 of 10 is 7.
-  Features chosen(std::max<Index>(
-      1, static_cast<Index>(static_cast<float>(share) * static_cast<float>(from.size()))));
-  chosen.resize(std::min(chosen.size(), from.size()));
+  for (const std::int32_t feature : from)
+    clocks.emplace_back(feature_clock(key, feature, weights.empty() ? nullptr : weights.data()),
+                        feature);
+  Features chosen(drawn_count(share, std::ssize(from)));
   std::ranges::nth_element(clocks, clocks.begin() + std::ssize(chosen) - 1);
   for (std::size_t i = 0; i < chosen.size(); ++i) chosen[i] = clocks[i].second;
   return chosen;
@@ -78,12 +48,8 @@ void FeatureMasks::prepare(const GrowingNode* nodes, std::int32_t node,
     of_levels_.push_back(
         sample(of_tree_, share, keyed_word(key_, first_level_stream + of_levels_.size())));
   if (!parameters_.tree.choose_features) return;
-  mask.assign(all_.size(), 0);
-  for (const std::int32_t feature : parameters_.tree.choose_features(path_to(nodes, node))) {
-    if (feature < 0 || feature >= std::ssize(mask))
-      throw InvalidInput("a chosen feature does not exist");
-    mask[feature] = 1;
-  }
+  mask.resize(all_.size());
+  mark_chosen_features(parameters_.tree, nodes, node, mask);
 }
 
 void FeatureMasks::fill(const GrowingNode* nodes, std::int32_t node,

@@ -36,14 +36,14 @@ void CpuGradients::compute(std::uint64_t key, Index first_row, double query_scal
   });
 }
 
-void CpuGradients::assign(Doubles gradients, Doubles hessians) {
-  const Index outputs = parameters_.objective.outputs;
+void CpuGradients::assign(const DenseView& gradients, const DenseView& hessians) {
   scores_.for_each_run([&](Range rows, int) {
-    for (Index k = 0; k < outputs; ++k) {
-      for (Index i = rows.first; i < rows.end(); ++i)
-        pairs(k)[i] = {static_cast<float>(gradients[i * outputs + k]),
-                       static_cast<float>(hessians[i * outputs + k])};
-    }
+    const auto part = [&](float& first) {
+      return MutableDenseView{&first, DType::float32,    rows.count, gradients.columns,
+                              2,      2 * scores_.rows()};
+    };
+    copy_on_host(gradients.slice_rows(rows.first, rows.count), part(pairs_[rows.first].gradient));
+    copy_on_host(hessians.slice_rows(rows.first, rows.count), part(pairs_[rows.first].hessian));
   });
 }
 
@@ -55,7 +55,7 @@ std::pair<OrderFreeSum, Index> CpuGradients::sum_importance(Index output, double
     double below[scored_run];
     Index others = 0;
     for (Index i = 0; i < rows.count; ++i) {
-      const double importance = importance_of(pair[i].gradient, pair[i].hessian);
+      const double importance = importance_of<double>(pair[i]);
       below[i] = importance >= limit ? 0 : importance;
       others += importance >= limit ? 1 : 0;
     }
@@ -73,19 +73,7 @@ std::pair<OrderFreeSum, Index> CpuGradients::sum_importance(Index output, double
 void CpuGradients::draw(Index output, const RowDraw& draw) {
   if (draw.share >= 1) return row_lists_.reset(machine_.context);
   GradientPair* all = pairs(output);
-  row_lists_.draw(machine_.context, [all, draw](Index row) {
-    GradientPair& pair = all[row];
-    double chance = draw.share;
-    float factor = 1;
-    if (draw.certain_importance > 0) {
-      chance = importance_of(pair.gradient, pair.hessian) / draw.certain_importance;
-      factor = static_cast<float>(1 / at_most(at_least(chance, 0x1p-53), 1.0));
-    }
-    const bool drawn = keyed_uniform(draw.key, draw.first_row + row) < chance;
-    factor *= static_cast<float>(drawn);
-    pair = {pair.gradient * factor, pair.hessian * factor};
-    return drawn;
-  });
+  row_lists_.draw(machine_.context, [all, draw](Index row) { return draw.draws(row, all[row]); });
 }
 
 std::array<std::int64_t, 2> CpuGradients::largest(Index output) {

@@ -11,7 +11,7 @@ class CpuGradients final : public Gradients {
                const BoostingParameters& parameters);
 
   void compute(std::uint64_t key, Index first_row, double query_scale) override;
-  void assign(Doubles gradients, Doubles hessians) override;
+  void assign(const DenseView& gradients, const DenseView& hessians) override;
   std::pair<OrderFreeSum, Index> sum_importance(Index output, double limit) override;
   void draw(Index output, const RowDraw& draw) override;
   std::array<std::int64_t, 2> largest(Index output) override;

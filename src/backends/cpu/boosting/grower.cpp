@@ -24,7 +24,7 @@ class CpuGrower final : public Grower {
     free_slots_.resize(frontier_.limits.slots);
     slot_holders_.resize(frontier_.limits.slots);
     frontier_.expansions = expansions_.data();
-    frontier_.free_slots.items = free_slots_.data();
+    frontier_.free_slots = free_slots_.data();
     frontier_.slot_holders = slot_holders_.data();
   }
 
@@ -42,15 +42,13 @@ class CpuGrower final : public Grower {
     if (frontier_.node_count == 1 && frontier_.first_new == 0 && nodes_[0].searched)
       builds_.push_back({0});
     for (const Expansion& expansion : expansions()) {
-      if (expansion.slots[0] == none) continue;
-      const std::int32_t smaller = assign_slots(nodes_.data(), expansion);
-      const std::int32_t larger = 2 * nodes_[expansion.parent].left + 1 - smaller;
-      if (expansion.subtracts) {
-        builds_.push_back({smaller, larger});
-        continue;
-      }
-      for (const std::int32_t child : {smaller, larger}) {
-        if (nodes_[child].searched) builds_.push_back({child});
+      const std::int32_t left = nodes_[expansion.parent].left;
+      for (const int side : {0, 1}) {
+        const HistogramSource source =
+            histogram_source(expansion, side, nodes_[left].rows, nodes_[left + 1].rows);
+        nodes_[left + side].slot = source.slot;
+        if (source.is_built)
+          builds_.push_back({left + side, expansion.subtracts ? left + 1 - side : none});
       }
     }
     histograms_.build(step());
@@ -98,7 +96,7 @@ class CpuGrower final : public Grower {
   }
 
   bool is_finished() override { return frontier_.first_new == frontier_.node_count; }
-  [[nodiscard]] int steps_between_reads() const override { return 1; }
+  void repeat(const std::function<void()>& step) override { step(); }
 
   GrownTree read() override {
     return {{nodes_.begin(), nodes_.begin() + frontier_.node_count},
@@ -227,8 +225,8 @@ class CpuGrower final : public Grower {
   Frontier frontier_;
   std::vector<GrowingNode> nodes_;
   std::vector<std::vector<std::int32_t>> right_bins_;
-  std::vector<std::int32_t> queue_;
-  std::vector<std::int32_t> pending_;
+  std::vector<WaitingNode> queue_;
+  std::vector<WaitingNode> pending_;
   std::vector<std::int32_t> free_slots_;
   std::vector<std::int32_t> slot_holders_;
   std::vector<Expansion> expansions_;

@@ -1,6 +1,5 @@
 #include "backends/cpu/boosting/grower.hpp"
 #include "backends/cpu/boosting/sorted_groups.hpp"
-#include "backends/cpu/trees/walk.hpp"
 
 namespace hasten::cpu {
 namespace {
@@ -10,7 +9,17 @@ class CpuBoosting final : public BoostingKernels {
   explicit CpuBoosting(const Machine& machine) : machine_(machine) {}
 
   void require_no_infinity(const Table& X) override {
-    cpu::require_no_infinity(machine_.context, X);
+    hasten::require_no_infinity(machine_.context, X);
+  }
+
+  Index columns_per_sort(LabelledBlocks blocks, Rules rules) override {
+    const Index columns = blocks[0].X.columns();
+    if (blocks[0].X.is_sparse()) return ceil_div(columns, is_weighted(blocks) ? 2 : 1);
+    const Index value_bytes = is_weighted(blocks) ? 16 : size_of(score_type(rules));
+    if (rows_of(blocks) * columns * value_bytes <= Index{8} << 20) return columns;
+    // Sixteen columns a thread use whole cache lines of a row-major X.
+    const Index threads = thread_count(machine_.context);
+    return round_up(std::clamp<Index>(columns / value_bytes, 1, 16 * threads), threads);
   }
 
   std::unique_ptr<SortedGroups> sort_columns(LabelledBlocks blocks, Range columns, Rules rules,

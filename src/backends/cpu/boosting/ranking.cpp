@@ -1,137 +1,89 @@
 #include "backends/cpu/boosting/ranking.hpp"
 
-#include <numbers>
 #include <numeric>
-
-#include "kernels/boosting/ranking.hpp"
 
 namespace hasten::cpu {
 namespace {
+
+/// The rows from the highest score down. Ties keep their order.
+template <class T>
+void rank_rows(const T* scores, Index size, std::vector<std::pair<T, Index>>& order) {
+  order.resize(size);
+  for (Index i = 0; i < size; ++i) order[i] = {-scores[i], i};
+  std::ranges::sort(order);
+}
 
 /// One query at a time, with its rows in the order of their scores.
 class Query {
  public:
   void load(const Objective& objective, const float* scores, const float* labels, Index size) {
-    objective_ = &objective;
-    places_.resize(size);
-    for (Index i = 0; i < size; ++i) places_[i] = {i, scores[i], labels[i]};
-    std::ranges::sort(places_, [](const Place& a, const Place& b) {
-      return a.score != b.score ? a.score > b.score : a.row < b.row;
-    });
-    divides_ =
-        objective.ranking.divides_by_distance && places_.front().score != places_.back().score;
+    options_ = &objective.ranking;
+    rank_rows(scores, size, order_);
+    rows_.clear();
+    for (const auto& place : order_) rows_.push_back({scores[place.second], labels[place.second]});
+    sums_.assign(size, {});
     pull_ = 0;
-    if (objective.loss == Loss::ndcg) prepare_ndcg();
-    if (objective.loss == Loss::map) prepare_map();
+    if (objective.loss == Loss::ndcg) {
+      while (std::ssize(discounts_) < size)
+        discounts_.push_back(place_discount(std::ssize(discounts_)));
+      best_labels_.assign(labels, labels + size);
+      std::ranges::sort(best_labels_, std::greater());
+    }
+    const double ideal = prepare_query(objective.loss, *options_, rows_.data(), size,
+                                       discounts_.data(), [&](Index i) { return best_labels_[i]; });
+    query_.emplace(objective.loss, *options_, rows_.data(), size, discounts_.data(), ideal);
   }
 
   void pair_with_top() {
-    const Index size = std::ssize(places_);
-    for (Index i = 0; i < std::min(size, objective_->ranking.pairs); ++i) {
+    const Index size = std::ssize(rows_);
+    for (Index i = 0; i < std::min(size, options_->pairs); ++i) {
       for (Index j = i + 1; j < size; ++j) add_pair(i, j);
     }
   }
 
-  /// Each row draws its partners from those with another label.
   void pair_at_random(std::uint64_t key, Index first_row) {
-    const Index size = std::ssize(places_);
+    const Index size = std::ssize(rows_);
     by_label_.resize(size);
     std::iota(by_label_.begin(), by_label_.end(), 0);
-    const auto label_at = [&](Index place) { return places_[place].label; };
+    const auto label_at = [&](Index place) { return rows_[place].label; };
     std::ranges::stable_sort(by_label_, {}, label_at);
     for (Index place = 0; place < size; ++place) {
       const auto alike = std::ranges::equal_range(by_label_, label_at(place), {}, label_at);
-      const Index others = size - std::ssize(alike);
-      const std::uint64_t row_key = keyed_word(key, first_row + places_[place].row);
-      for (Index draw = 0; others > 0 && draw < objective_->ranking.pairs; ++draw) {
-        Index drawn = static_cast<Index>(keyed_word(row_key, draw) % others);
-        if (drawn >= alike.begin() - by_label_.begin()) drawn += std::ssize(alike);
-        add_pair(std::min(place, by_label_[drawn]), std::max(place, by_label_[drawn]));
+      const std::uint64_t row_key = keyed_word(key, first_row + order_[place].second);
+      for (Index draw = 0; std::ssize(alike) < size && draw < options_->pairs; ++draw) {
+        const Index partner = by_label_[draw_partner(
+            row_key, draw, size, alike.begin() - by_label_.begin(), std::ssize(alike))];
+        add_pair(std::min(place, partner), std::max(place, partner));
       }
     }
   }
 
   void store(double weight, GradientPair* out) const {
-    const RankingOptions& options = objective_->ranking;
-    if (options.normalizes && options.draws_pairs) weight /= static_cast<double>(options.pairs);
-    if (options.normalizes && !options.draws_pairs && pull_ > 0)
-      weight *= log_one_plus(pull_) / (std::numbers::ln2 * pull_);
-    for (const Place& place : places_)
-      out[place.row] = {static_cast<float>(place.sums.gradient * weight),
-                        static_cast<float>(place.sums.hessian * weight)};
+    weight = damped_weight(*options_, weight, pull_);
+    for (std::size_t i = 0; i < sums_.size(); ++i)
+      out[order_[i].second] = {static_cast<float>(sums_[i].gradient * weight),
+                               static_cast<float>(sums_[i].hessian * weight)};
   }
 
  private:
-  struct Place {
-    Index row = 0;
-    float score = 0;
-    float label = 0;
-    Derivatives<double> sums{};
-    double gain = 0;       ///< NDCG: of the label. MAP: the relevant rows down to here.
-    double precision = 0;  ///< MAP: the sum of 1 / rank over those rows.
-  };
-
-  void prepare_ndcg() {
-    const RankingOptions& options = objective_->ranking;
-    while (discounts_.size() < places_.size())
-      discounts_.push_back(place_discount(std::ssize(discounts_)));
-    gains_.clear();
-    for (Place& place : places_)
-      gains_.push_back(place.gain = relevance_gain(place.label, options.exponential_gain));
-    const Index counted =
-        options.draws_pairs ? std::ssize(gains_) : std::min(std::ssize(gains_), options.pairs);
-    std::ranges::sort(gains_, std::greater());
-    const double ideal =
-        std::inner_product(gains_.begin(), gains_.begin() + counted, discounts_.begin(), 0.0);
-    scale_ = ideal > 0 ? 1 / ideal : 0;
-  }
-
-  void prepare_map() {
-    double relevant = 0;
-    double precision = 0;
-    double rank = 0;
-    for (Place& place : places_) {
-      place.gain = relevant += place.label;
-      place.precision = precision += place.label / ++rank;
-    }
-    scale_ = relevant > 0 ? 1 / relevant : 0;
-  }
-
-  [[nodiscard]] double change_if_swapped(Index upper, Index lower) const {
-    const Place& high = places_[upper];
-    const Place& low = places_[lower];
-    if (objective_->loss == Loss::pairwise) return 1;
-    if (objective_->loss == Loss::ndcg)
-      return (high.gain - low.gain) * (discounts_[upper] - discounts_[lower]) * scale_;
-    // The relevant one moves, and each relevant row between gains or loses one above it.
-    const double above = high.gain - high.label + 1;
-    const double between = places_[lower - 1].precision - high.precision;
-    return (above / static_cast<double>(upper + 1) - low.gain / static_cast<double>(lower + 1) +
-            between) *
-           scale_;
-  }
-
   void add_pair(Index upper, Index lower) {
-    if (places_[upper].label == places_[lower].label) return;
-    const bool in_order = places_[upper].label > places_[lower].label;
-    Place& better = places_[in_order ? upper : lower];
-    Place& worse = places_[in_order ? lower : upper];
-    const auto found =
-        pair_derivatives(better.score - worse.score, change_if_swapped(upper, lower), divides_);
-    better.sums.gradient += found.gradient;
-    worse.sums.gradient -= found.gradient;
-    better.sums.hessian += found.hessian;
-    worse.sums.hessian += found.hessian;
-    pull_ -= 2 * found.gradient;
+    if (rows_[upper].label == rows_[lower].label) return;
+    const Derivatives<double> found = query_->pair(upper, lower);
+    sums_[upper].gradient += found.gradient;
+    sums_[lower].gradient -= found.gradient;
+    sums_[upper].hessian += found.hessian;
+    sums_[lower].hessian += found.hessian;
+    pull_ += 2 * absolute(found.gradient);
   }
 
-  const Objective* objective_ = nullptr;
-  std::vector<Place> places_;
+  const RankingOptions* options_ = nullptr;
+  std::vector<std::pair<float, Index>> order_;
+  std::vector<RankedRow<double>> rows_;
+  std::vector<Derivatives<double>> sums_;
   std::vector<Index> by_label_;
   std::vector<double> discounts_;
-  std::vector<double> gains_;
-  bool divides_ = false;
-  double scale_ = 0;
+  std::vector<float> best_labels_;
+  std::optional<RankedQuery<double>> query_;
   double pull_ = 0;
 };
 
@@ -156,6 +108,35 @@ void ranking_gradients(const Context& context, const Objective& objective, const
                   out + rows.first);
     }
   });
+}
+
+OrderFreeSum sum_over_queries(const Context& context, const QueryMetric<double>& metric, Link link,
+                              CpuScores& scores) {
+  const Buffer<double> predictions(scores.rows());
+  scores.read(link, row_major(predictions.data(), scores.rows(), 1));
+  const std::vector<Range> queries = queries_of(scores.blocks());
+  std::vector<double> terms(queries.size());
+  const Index cost = 64 * scores.rows() / std::max<Index>(std::ssize(queries), 1);
+  parallel_for(context, chunks_by_cost(std::ssize(queries), cost), [&](Range range, int) {
+    with_type(scores.dtype(), [&]<class T>(T) {
+      std::vector<std::pair<double, Index>> order;
+      std::vector<T> best;
+      for (Index q = range.first; q < range.end(); ++q) {
+        const auto [first, size] = queries[q];
+        const T* labels = &scores.labels<T>()[first];
+        rank_rows(predictions.data() + first, size, order);
+        best.assign(labels, labels + size);
+        std::ranges::sort(best, std::greater());
+        terms[q] = (scores.weights<T>().empty() ? 1 : scores.weights<T>()[first]) *
+                   metric(
+                       size, [&](Index i) { return labels[order[i].second]; },
+                       [&](Index i) { return best[i]; });
+      }
+    });
+  });
+  OrderFreeSum sum;
+  sum.add(terms);
+  return sum;
 }
 
 }  // namespace hasten::cpu

@@ -1,18 +1,16 @@
 #pragma once
 
 #include "backends/cpu/boosting/scores.hpp"
+#include "kernels/boosting/ranking.hpp"
 
 namespace hasten::cpu {
-
-struct RankingRound {
-  std::uint64_t key;
-  Index first_row;
-  double query_scale;  ///< Multiplies every query's weight.
-};
 
 /// The scores are float32.
 void ranking_gradients(const Context& context, const Objective& objective, const CpuScores& scores,
                        std::span<const Range> queries, const RankingRound& round,
                        GradientPair* out);
+
+OrderFreeSum sum_over_queries(const Context& context, const QueryMetric<double>& metric, Link link,
+                              CpuScores& scores);
 
 }  // namespace hasten::cpu

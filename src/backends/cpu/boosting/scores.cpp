@@ -1,40 +1,9 @@
 #include "backends/cpu/boosting/scores.hpp"
 
+#include "backends/cpu/boosting/ranking.hpp"
 #include "backends/cpu/trees/walk.hpp"
 
 namespace hasten::cpu {
-namespace {
-
-/// One part of every block, end to end.
-Buffer<char> joined(LabelledBlocks blocks, Doubles LabelledRows::* part, DType dtype) {
-  Index size = 0;
-  for (const LabelledRows& block : blocks) size += std::ssize(block.*part);
-  Buffer<char> bytes(size * size_of(dtype));
-  with_type(dtype, [&]<class T>(T) {
-    T* place = reinterpret_cast<T*>(bytes.data());
-    for (const LabelledRows& block : blocks) place = std::ranges::copy(block.*part, place).out;
-  });
-  return bytes;
-}
-
-/// Replaces the first class's probabilities with the terms of a metric over all classes.
-template <class T>
-void class_terms(MetricKind kind, const T* labels, Index classes, Index count, double* values) {
-  const double least = kind == MetricKind::mlogloss ? 1e-16 : 1e-307;
-  for (Index i = 0; i < count; ++i) {
-    const auto label = static_cast<Index>(labels[i]);
-    if (kind != MetricKind::merror) {
-      values[i] = -logarithm(at_least(values[label * count + i], least));
-      continue;
-    }
-    Index best = 0;
-    for (Index k = 1; k < classes; ++k)
-      best = values[k * count + i] > values[best * count + i] ? k : best;
-    values[i] = best == label ? 0 : 1;
-  }
-}
-
-}  // namespace
 
 CpuScores::CpuScores(const Machine& machine, LabelledBlocks blocks,
                      const BoostingParameters& parameters)
@@ -43,8 +12,8 @@ CpuScores::CpuScores(const Machine& machine, LabelledBlocks blocks,
       parameters_(parameters),
       dtype_(score_type(parameters.rules)),
       rows_(rows_of(blocks)),
-      labels_(joined(blocks, &LabelledRows::labels, dtype_)),
-      weights_(joined(blocks, &LabelledRows::weights, dtype_)),
+      labels_(joined(machine.context, blocks, &LabelledRows::labels, dtype_)),
+      weights_(joined(machine.context, blocks, &LabelledRows::weights, dtype_)),
       scores_(rows_ * parameters.objective.outputs * size_of(dtype_)) {}
 
 MutableDenseView CpuScores::table() const {
@@ -94,31 +63,33 @@ double* CpuScores::predict(Range rows, Link link, Buffer<double>& scratch) const
   return values;
 }
 
-void CpuScores::read(Link link, double* out) {
+void CpuScores::read(Link link, const MutableDenseView& out) {
   const Index outputs = parameters_.objective.outputs;
   PerWorker<Buffer<double>> scratch(machine_.context);
   for_each_run([&](Range rows, int worker) {
     copy_on_host(column_major(predict(rows, link, scratch[worker]), rows.count, outputs),
-                 row_major(out + rows.first * outputs, rows.count, outputs));
+                 out.slice_rows(rows.first, rows.count));
   });
 }
 
 OrderFreeSum CpuScores::sum_metric(const Metric& metric) {
   const Objective& objective = parameters_.objective;
+  if (is_over_queries(metric.kind))
+    return sum_over_queries(machine_.context, query_metric(metric, objective), metric.link, *this);
   const bool over_classes = is_over_classes(metric.kind);
   PerWorker<Buffer<double>> scratch(machine_.context);
   PerWorker<OrderFreeSum> sums(machine_.context);
   for_each_run([&](Range rows, int worker) {
     double* values = predict(rows, over_classes ? Link::softmax : metric.link, scratch[worker]);
     for (Index k = 0; k < (over_classes ? 1 : objective.outputs); ++k, values += rows.count) {
-      const double parameter = metric.kind == MetricKind::quantile ? objective.quantiles[k]
-                               : metric.kind == MetricKind::mphe   ? objective.huber_slope
-                                                                   : metric.parameter;
+      if (!over_classes)
+        machine_.routines.losses.metric_terms(run(rows), metric.kind,
+                                              term_parameter(metric, objective, k), values);
       with_type(dtype_, [&]<class T>(T) {
-        if (over_classes)
-          class_terms(metric.kind, &labels<T>()[rows.first], objective.outputs, rows.count, values);
-        else
-          machine_.routines.losses.metric_terms(run(rows), metric.kind, parameter, values);
+        for (Index i = 0; over_classes && i < rows.count; ++i)
+          values[i] = class_term<double>(
+              metric.kind, objective.outputs, static_cast<Index>(labels<T>()[rows.first + i]),
+              [&](Index number) { return values[number * rows.count + i]; });
         if (weights<T>().empty()) return;
         const T* weight = &weights<T>()[rows.first];
         for (Index i = 0; i < rows.count; ++i)

@@ -12,7 +12,7 @@ class CpuScores final : public Scores {
 
   void reset(Doubles intercepts) override;
   void add_trees(std::span<const Tree> trees) override;
-  void read(Link link, double* out) override;
+  void read(Link link, const MutableDenseView& out) override;
   OrderFreeSum sum_metric(const Metric& metric) override;
 
   [[nodiscard]] Index rows() const { return rows_; }

@@ -62,19 +62,6 @@ struct Filling {
   std::vector<typename Sorted::Item*> places;
 };
 
-std::vector<Index> column_sizes(LabelledBlocks blocks, Range columns) {
-  const bool sparse = blocks[0].X.is_sparse();
-  std::vector<Index> sizes(columns.count, sparse ? 0 : rows_of(blocks));
-  for (Index b = 0; sparse && b < std::ssize(blocks); ++b) {
-    const CsrView& X = blocks[b].X.sparse();
-    for (Index e = X.offsets[0]; e < X.offsets[X.rows]; ++e) {
-      const Index j = X.indices[e] - columns.first;
-      if (j >= 0 && j < columns.count) ++sizes[j];
-    }
-  }
-  return sizes;
-}
-
 template <class T, bool Weighted>
 std::unique_ptr<SortedGroups> sorted(const Context& context, LabelledBlocks blocks, Range columns,
                                      double scale) {

@@ -61,15 +61,17 @@ class SortedValues final : public SortedGroups {
 
   std::vector<std::int64_t> missing_rows() override { return missing_; }
 
-  std::vector<double> distinct(Index group, Index most) override {
-    const auto items = items_of(group);
-    std::vector<double> values;
-    for (auto at = items.begin(); at != items.end() && std::ssize(values) < most;) {
-      values.push_back(from_ordered_bits(at->key));
-      const auto key = at->key;
-      ++at;
-      if (at != items.end() && at->key == key)
-        at = std::ranges::upper_bound(at, items.end(), key, {}, &Item::key);
+  std::vector<std::vector<double>> distinct(std::span<const Index> most) override {
+    std::vector<std::vector<double>> values(groups_.size());
+    for (Index group = 0; group < std::ssize(groups_); ++group) {
+      const auto items = items_of(group);
+      for (auto at = items.begin(); at != items.end() && std::ssize(values[group]) < most[group];) {
+        values[group].push_back(from_ordered_bits(at->key));
+        const auto key = at->key;
+        ++at;
+        if (at != items.end() && at->key == key)
+          at = std::ranges::upper_bound(at, items.end(), key, {}, &Item::key);
+      }
     }
     return values;
   }

@@ -87,11 +87,11 @@ void apply_link(Link link, double* values, Index outputs, Index count) {
   if (link == Link::softmax) {
     softmax(values, outputs, count, count, values);
   } else if (link == Link::sigmoid) {
-    for (Index i = 0; i < size; ++i) values[i] = 1 / (1 + exponential(-values[i]));
+    for (Index i = 0; i < size; ++i) values[i] = linked(Link::sigmoid, values[i]);
   } else if (link == Link::exponential) {
-    for (Index i = 0; i < size; ++i) values[i] = exponential(values[i]);
+    for (Index i = 0; i < size; ++i) values[i] = linked(Link::exponential, values[i]);
   } else if (link == Link::step) {
-    for (Index i = 0; i < size; ++i) values[i] = values[i] > 0 ? 1 : 0;
+    for (Index i = 0; i < size; ++i) values[i] = linked(Link::step, values[i]);
   }
 }
 

@@ -3,8 +3,6 @@
 #include <cmath>
 #include <limits>
 
-#include "kernels/trees.hpp"
-
 namespace hasten::cpu {
 namespace {
 
@@ -50,20 +48,6 @@ void walk_rows(const Tree& tree, const DenseView& X, std::int32_t* leaves) {
                                                                                         leaves);
 }
 
-/// The place of the first value that is infinite as a float32, or -1.
-template <class T>
-Index find_infinity(const T* values, Index count, Index stride) {
-  const auto is_infinite = [&](Index i) {
-    return std::isinf(static_cast<float>(values[i * stride]));
-  };
-  int any = 0;
-  for (Index i = 0; i < count; ++i) any |= is_infinite(i);
-  for (Index i = 0; any != 0; ++i) {
-    if (is_infinite(i)) return i;
-  }
-  return -1;
-}
-
 }  // namespace
 
 Chunks Walker::runs(const Table& X, std::span<const Tree> trees) {
@@ -100,28 +84,6 @@ std::span<const std::int32_t> Walker::walk(const Tree& tree, Rules rules) {
       walk_rows<In, Rules::scikit_learn>(tree, rows_, leaves_.data());
   });
   return std::span(leaves_).first(rows_.rows);
-}
-
-void require_no_infinity(const Context& context, const Table& X) {
-  parallel_for(context, chunks_by_cost(X.rows(), values_per_row(X), 64), [&](Range range, int) {
-    with_type(X.dtype(), [&]<class T>(T) {
-      const Table rows = X.slice_rows(range.first, range.count);
-      if (rows.is_sparse()) {
-        const CsrView& sparse = rows.sparse();
-        const Index found =
-            find_infinity(static_cast<const T*>(stored_values(sparse).data), sparse.stored(), 1);
-        if (found >= 0) throw_infinite_feature(sparse.indices[sparse.offsets[0] + found]);
-        return;
-      }
-      const bool by_rows = rows.dense().column_stride == 1;
-      const DenseView lines = by_rows ? rows.dense() : rows.dense().transposed();
-      for (Index i = 0; i < lines.rows; ++i) {
-        const Index found = find_infinity(static_cast<const T*>(lines.address(i, 0)), lines.columns,
-                                          lines.column_stride);
-        if (found >= 0) throw_infinite_feature(by_rows ? found : i);
-      }
-    });
-  });
 }
 
 }  // namespace hasten::cpu

@@ -33,7 +33,4 @@ class Walker {
   std::array<std::int32_t, scored_run> leaves_{};
 };
 
-/// Throws if a value of X is infinite as a float32.
-void require_no_infinity(const Context& context, const Table& X);
-
 }  // namespace hasten::cpu

@@ -27,7 +27,62 @@ class CurrentDevice {
   int before_ = -1;
 };
 
+/// Built node by node: a stream capture would fail if another thread waited for the device.
+struct GraphInProgress {
+  static inline thread_local GraphInProgress* current = nullptr;
+  cudaGraph_t graph = nullptr;
+  cudaGraphNode_t last = nullptr;
+
+  GraphInProgress() {
+    check(cudaGraphCreate(&graph, 0));
+    current = this;
+  }
+  GraphInProgress(const GraphInProgress&) = delete;
+  ~GraphInProgress() {
+    current = nullptr;
+    cudaGraphDestroy(graph);
+  }
+};
+
 }  // namespace
+
+void submit(Stream& stream, const void* function, Shape shape, const void* argument) {
+  if (shape.groups == 0) return;
+  // Always the most, since other threads may be launching the same function.
+  if (shape.local_bytes > 0)
+    check(cudaFuncSetAttribute(function, cudaFuncAttributeMaxDynamicSharedMemorySize,
+                               stream.capabilities().local_bytes));
+  void* arguments[] = {const_cast<void*>(argument)};
+  const cudaKernelNodeParams node{const_cast<void*>(function), dim3(shape.groups),
+                                  dim3(shape.threads), static_cast<unsigned>(shape.local_bytes),
+                                  arguments};
+  GraphInProgress* recorded = GraphInProgress::current;
+  if (recorded == nullptr)
+    return check(cudaLaunchKernel(function, node.gridDim, node.blockDim, arguments,
+                                  node.sharedMemBytes, static_cast<cudaStream_t>(stream.native())));
+  const cudaGraphNode_t before = recorded->last;
+  check(cudaGraphAddKernelNode(&recorded->last, recorded->graph, &before, before == nullptr ? 0 : 1,
+                               &node));
+}
+
+struct Recording::State {
+  cudaGraphExec_t graph = nullptr;
+};
+
+Recording::Recording() : state_(std::make_unique<State>()) {}
+
+Recording::~Recording() {
+  if (state_->graph != nullptr) cudaGraphExecDestroy(state_->graph);
+}
+
+void Recording::run(Stream& stream, const std::function<void()>& launches) {
+  if (state_->graph == nullptr) {
+    GraphInProgress recorded;
+    launches();
+    check(cudaGraphInstantiate(&state_->graph, recorded.graph, 0));
+  }
+  check(cudaGraphLaunch(state_->graph, static_cast<cudaStream_t>(stream.native())));
+}
 
 void check(cudaError_t status) {
   if (status == cudaSuccess) return;
@@ -74,15 +129,26 @@ Stream::Stream(int device) : state_(std::make_unique<State>()) {
   state_->device = device;
   check(cudaStreamCreateWithFlags(&state_->stream, cudaStreamNonBlocking));
   check(cudaEventCreateWithFlags(&state_->event, cudaEventDisableTiming));
-  int major = 0;
-  check(cudaDeviceGetAttribute(&major, cudaDevAttrComputeCapabilityMajor, device));
-  capabilities_.tensor_cores = major >= 8;
+  const auto attribute = [&](cudaDeviceAttr name) {
+    int value = 0;
+    check(cudaDeviceGetAttribute(&value, name, device));
+    return value;
+  };
+  capabilities_.tensor_cores = attribute(cudaDevAttrComputeCapabilityMajor) >= 8;
+  capabilities_.units = attribute(cudaDevAttrMultiProcessorCount);
+  capabilities_.most_threads = 1024;
+  capabilities_.local_bytes = attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin);
 }
 
 Stream::~Stream() = default;
 
 void Stream::begin(void* callers_stream) {
   state_->current = std::make_unique<CurrentDevice>(state_->device);
+  follow(callers_stream);
+}
+
+void Stream::follow(void* callers_stream) {
+  check(cudaSetDevice(state_->device));
   check(cudaEventRecord(state_->event, callers_stream != nullptr
                                            ? static_cast<cudaStream_t>(callers_stream)
                                            : cudaStreamLegacy));

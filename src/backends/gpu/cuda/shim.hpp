@@ -13,15 +13,21 @@
 #include "kernels/shared.hpp"
 
 #define HASTEN_DEVICE __device__ __forceinline__
+/// Goes between the captures and the parameters of a lambda that is a kernel. nvcc wants it in a
+/// public function that has a name and a stated return type, and not within a generic lambda.
+#define HASTEN_KERNEL __device__
 #define HASTEN_UNROLL _Pragma("unroll")
 
 namespace hasten::gpu {
 
 inline constexpr int group_size = 256;
+inline constexpr bool always_has_float64 = true;
 
 /// One thread of a kernel.
 struct Item {
   HASTEN_DEVICE Index group() const { return blockIdx.x; }
+  HASTEN_DEVICE Index groups() const { return gridDim.x; }
+  HASTEN_DEVICE int size() const { return blockDim.x; }
   HASTEN_DEVICE int local() const { return threadIdx.x; }
   HASTEN_DEVICE void barrier() const { __syncthreads(); }
 
@@ -37,6 +43,12 @@ struct Item {
 
 /// In global or local memory. Returns the value before.
 HASTEN_DEVICE int atomic_add(int* target, int value) { return atomicAdd(target, value); }
+HASTEN_DEVICE unsigned atomic_add(unsigned* target, unsigned value) {
+  return atomicAdd(target, value);
+}
+HASTEN_DEVICE void atomic_max(std::int64_t* target, std::int64_t value) {
+  atomicMax(reinterpret_cast<long long*>(target), static_cast<long long>(value));
+}
 HASTEN_DEVICE void atomic_add(std::int64_t* target, std::int64_t value) {
   atomicAdd(reinterpret_cast<unsigned long long*>(target), static_cast<unsigned long long>(value));
 }
@@ -58,13 +70,25 @@ __global__ void __launch_bounds__(group_size) run_kernel(const Kernel kernel) {
   }
 }
 
+template <class Kernel>
+__global__ void __launch_bounds__(1024, 1) run_shaped_kernel(const Kernel kernel) {
+  extern __shared__ uint4 local_words[];
+  kernel(Item{}, reinterpret_cast<std::uint32_t*>(local_words));
+}
+
+/// Launches a function of one argument, or adds it to the recording that this thread is making.
+void submit(Stream& stream, const void* function, Shape shape, const void* argument);
+
 /// Runs kernel(item), or kernel(item, local) if it names a type `Local` for its group's memory.
 template <class Kernel>
 void launch(Stream& stream, Index groups, const Kernel& kernel) {
-  if (groups == 0) return;
-  run_kernel<<<static_cast<unsigned>(groups), group_size, 0,
-               static_cast<cudaStream_t>(stream.native())>>>(kernel);
-  check(cudaGetLastError());
+  submit(stream, reinterpret_cast<const void*>(run_kernel<Kernel>), {groups, group_size}, &kernel);
+}
+
+/// Runs kernel(item, words), where the words are its group's memory.
+template <class Kernel>
+void launch(Stream& stream, Shape shape, const Kernel& kernel) {
+  submit(stream, reinterpret_cast<const void*>(run_shaped_kernel<Kernel>), shape, &kernel);
 }
 
 }  // namespace hasten::gpu

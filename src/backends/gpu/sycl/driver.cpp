@@ -1,3 +1,5 @@
+#include <bit>
+
 #include "hasten/errors.hpp"
 #include "shim.hpp"
 
@@ -56,13 +58,23 @@ Stream::Stream(int device) {
     const sycl::device chosen = sycl::device::get_devices().at(device);
     state_ = std::make_unique<State>(
         sycl::queue(chosen, throw_first, sycl::property::queue::in_order()));
-    capabilities_ = {.float64 = chosen.has(sycl::aspect::fp64), .is_gpu = chosen.is_gpu()};
+    namespace info = sycl::info::device;
+    // A processor gains nothing from more threads than its vectors need.
+    const std::size_t threads = chosen.is_gpu() ? 1024 : group_size;
+    capabilities_ = {.float64 = chosen.has(sycl::aspect::fp64),
+                     .is_gpu = chosen.is_gpu(),
+                     .units = static_cast<int>(chosen.get_info<info::max_compute_units>()),
+                     .most_threads = static_cast<int>(std::bit_floor(
+                         std::min(chosen.get_info<info::max_work_group_size>(), threads))),
+                     .local_bytes = static_cast<int>(chosen.get_info<info::local_mem_size>())};
   });
 }
 
 Stream::~Stream() = default;
 
-void Stream::begin(void* callers_stream) {
+void Stream::begin(void* callers_stream) { follow(callers_stream); }
+
+void Stream::follow(void* callers_stream) {
   if (callers_stream != nullptr)
     translated([&] { static_cast<sycl::queue*>(callers_stream)->wait(); });
 }
@@ -105,5 +117,12 @@ void Stream::fill(void* target, unsigned char byte, Index bytes) {
 void Stream::wait() {
   translated([&] { state_->queue.wait_and_throw(); });
 }
+
+struct Recording::State {};
+
+Recording::Recording() = default;
+Recording::~Recording() = default;
+
+void Recording::run(Stream& /*stream*/, const std::function<void()>& launches) { launches(); }
 
 }  // namespace hasten::gpu
