@@ -37,9 +37,8 @@ test: $(VENV)/test.installed build
 # For a build with a GPU module: make test-device DEVICE=cuda CMAKE_FLAGS=-DHASTEN_CUDA=ON
 test-device: $(VENV)/test.installed build
 	$(BUILD)/hasten_tests $(DEVICE)
-	HASTEN_TEST_DEVICE=$(DEVICE) $(RUN) -m pytest -q tests/devices tests/python/test_kmeans.py \
-		tests/python/test_pca.py tests/python/test_scalers.py tests/python/test_statistics.py tests/python/test_input.py \
-		tests/python/test_boosting_input.py tests/python/test_boosting_training.py
+	HASTEN_TEST_DEVICE=$(DEVICE) $(RUN) -m pytest -q tests/devices \
+		$(wildcard $(patsubst %,tests/python/test_%.py,kmeans pca scalers statistics input *boosting*))
 
 # Adds what is slow: the estimators on every instruction set, and `pip install .`.
 test-all: test

@@ -2,15 +2,25 @@
 
 namespace hasten {
 
-std::vector<Index> column_sizes(LabelledBlocks blocks, Range columns) {
+std::vector<Index> column_sizes(const Context& context, LabelledBlocks blocks, Range columns) {
   const bool sparse = blocks[0].X.is_sparse();
   std::vector<Index> sizes(columns.count, sparse ? 0 : rows_of(blocks));
   for (Index b = 0; sparse && b < std::ssize(blocks); ++b) {
     const CsrView& X = blocks[b].X.sparse();
-    for (Index e = X.offsets[0]; e < X.offsets[X.rows]; ++e) {
-      const Index j = X.indices[e] - columns.first;
-      if (j >= 0 && j < columns.count) ++sizes[j];
-    }
+    const Chunks parts{X.stored(), std::max(Index{1} << 20, 16 * columns.count)};
+    ordered_reduce(
+        context, parts,
+        [&](Range part, int) {
+          std::vector<Index> counts(columns.count);
+          for (const std::int32_t column :
+               std::span(X.indices + X.offsets[0] + part.first, part.count)) {
+            if (column >= columns.first && column < columns.end()) ++counts[column - columns.first];
+          }
+          return counts;
+        },
+        [&](const std::vector<Index>& counts) {
+          std::ranges::transform(sizes, counts, sizes.begin(), std::plus());
+        });
   }
   return sizes;
 }

@@ -43,7 +43,7 @@ inline std::vector<Range> queries_of(LabelledBlocks blocks) {
 }
 
 /// How many values each of a range of columns stores.
-std::vector<Index> column_sizes(LabelledBlocks blocks, Range columns);
+std::vector<Index> column_sizes(const Context& context, LabelledBlocks blocks, Range columns);
 
 /// One part of every block, end to end, as float32 or float64.
 Buffer<char> joined(const Context& context, LabelledBlocks blocks, Doubles LabelledRows::* part,
@@ -255,8 +255,8 @@ class BoostingKernels : public Interface {
  public:
   /// Throws if a value is infinite as a float32.
   virtual void require_no_infinity(const Table& X) = 0;
-  /// How many columns to sort at once, so as to need no more memory than training will.
-  virtual Index columns_per_sort(LabelledBlocks blocks, Rules rules) = 0;
+  /// How many columns from `first` on to sort at once, so as to need no more memory than training.
+  virtual Index columns_per_sort(LabelledBlocks blocks, Index first, Rules rules) = 0;
   /// The values as `rules` reads them.
   virtual std::unique_ptr<SortedGroups> sort_columns(LabelledBlocks blocks, Range columns,
                                                      Rules rules, double weight_scale) = 0;

@@ -19,12 +19,13 @@ void for_sorted_columns(Backend& backend, LabelledBlocks blocks, Rules rules, do
                         const Visit& visit) {
   const Context& context = backend.context;
   const Index columns = blocks[0].X.columns();
-  std::int64_t width = backend.boosting->columns_per_sort(blocks, rules);
-  largest_over_ranks(context, {&width, 1});
-  const Chunks batches{columns, width};
-  for (Index b = 0; b < batches.count(); ++b)
-    visit(RankedGroups(context, backend.boosting->sort_columns(blocks, batches[b], rules, scale)),
-          batches[b].first);
+  for (Index first = 0, width = 0; first < columns; first += width) {
+    width = std::min(backend.boosting->columns_per_sort(blocks, first, rules), columns - first);
+    largest_over_ranks(context, {&width, 1});
+    visit(
+        RankedGroups(context, backend.boosting->sort_columns(blocks, {first, width}, rules, scale)),
+        first);
+  }
 }
 
 /// The weight at which part `j` of `parts` equal ones begins.

@@ -12,7 +12,7 @@ class CpuBoosting final : public BoostingKernels {
     hasten::require_no_infinity(machine_.context, X);
   }
 
-  Index columns_per_sort(LabelledBlocks blocks, Rules rules) override {
+  Index columns_per_sort(LabelledBlocks blocks, Index /*first*/, Rules rules) override {
     const Index columns = blocks[0].X.columns();
     if (blocks[0].X.is_sparse()) return ceil_div(columns, is_weighted(blocks) ? 2 : 1);
     const Index value_bytes = is_weighted(blocks) ? 16 : size_of(score_type(rules));

@@ -66,7 +66,7 @@ template <class T, bool Weighted>
 std::unique_ptr<SortedGroups> sorted(const Context& context, LabelledBlocks blocks, Range columns,
                                      double scale) {
   using Sorted = SortedValues<T, Weighted>;
-  const std::vector<Index> sizes = column_sizes(blocks, columns);
+  const std::vector<Index> sizes = column_sizes(context, blocks, columns);
   auto result = std::make_unique<Sorted>(sizes);
   const Index rows = rows_of(blocks);
   const bool sparse = blocks[0].X.is_sparse();

@@ -15,16 +15,25 @@ class DeviceBoosting final : public BoostingKernels {
 
   void require_no_infinity(const Table& X) override { gpu::require_no_infinity(queue_, X); }
 
-  Index columns_per_sort(LabelledBlocks blocks, Rules rules) override {
-    const Index columns = blocks[0].X.columns();
+  Index columns_per_sort(LabelledBlocks blocks, Index first, Rules rules) override {
+    // Training takes a byte for each dense value or four for a sparse one, and 24 for each row.
+    Index training = 24 * rows_of(blocks);
+    for (const LabelledRows& block : blocks) {
+      const Table& X = block.X;
+      training += X.is_sparse() ? 4 * X.sparse().stored() : X.rows() * X.columns();
+    }
+    // So a fit that cannot succeed ends here, and names about what it needs.
+    if (first == 0) queue_.require_room(training);
     // A key and its spare place; with weights, also its row's number and their running sum.
     const Index value_bytes = 2 * size_of(score_type(rules)) + (is_weighted(blocks) ? 16 : 0);
-    if (blocks[0].X.is_sparse()) return ceil_div(columns, value_bytes / 4);
-    // Training takes a byte for each value, and some 24 for each row.
-    const Index rows = std::max<Index>(rows_of(blocks), 1);
-    const Index bytes = std::clamp(rows * (columns + 24), Index{1} << 20, Index{1} << 32);
-    const Index widest = std::max<Index>(bytes / (rows * value_bytes), 1);
-    return ceil_div(columns, ceil_div(columns, widest));
+    Index room = std::clamp(training, Index{1} << 20, Index{1} << 32) / value_bytes;
+    Index width = 0;
+    for (const Index size :
+         column_sizes(queue_.context(), blocks, {first, blocks[0].X.columns() - first})) {
+      if ((room -= size) < 0) break;
+      ++width;
+    }
+    return std::max<Index>(width, 1);
   }
 
   std::unique_ptr<SortedGroups> sort_columns(LabelledBlocks blocks, Range columns, Rules rules,

@@ -50,7 +50,7 @@ void add_sparse(Queue& queue, const Filling<Key> filling, const DeviceRows X, In
 template <class Key>
 std::unique_ptr<SortedGroups> sorted(Queue& queue, LabelledBlocks blocks, Range columns,
                                      Rules rules, double scale) {
-  Segments segments = Segments::of_sizes(queue, column_sizes(blocks, columns));
+  Segments segments = Segments::of_sizes(queue, column_sizes(queue.context(), blocks, columns));
   const Array<std::int64_t> weights = fixed_weights(queue, blocks, scale, DType::float64);
   Array<Key> keys(queue, segments.items());
   const Array<std::uint32_t> rows(queue, weights.size() > 0 ? segments.items() : 0);
