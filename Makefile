@@ -38,7 +38,8 @@ test: $(VENV)/test.installed build
 test-device: $(VENV)/test.installed build
 	$(BUILD)/hasten_tests $(DEVICE)
 	HASTEN_TEST_DEVICE=$(DEVICE) $(RUN) -m pytest -q tests/devices \
-		$(wildcard $(patsubst %,tests/python/test_%.py,kmeans pca scalers statistics input *boosting*))
+		$(patsubst %,tests/python/test_%.py,kmeans pca scalers statistics input \
+		hist_boosting boosting_files boosting_input boosting_training)
 
 # Adds what is slow: the estimators on every instruction set, and `pip install .`.
 test-all: test

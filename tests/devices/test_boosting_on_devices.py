@@ -101,7 +101,8 @@ def test_a_callable_objective_gets_arrays_like_x(library):
 
     def squared(labels, scores, sample_weight):
         seen.update(map(type, (labels, scores, sample_weight)))
-        return (scores - labels) * sample_weight, sample_weight
+        labels -= scores
+        return -labels * sample_weight, sample_weight
 
     model, weights = BoostingRegressor(n_estimators=4, base_score=0), np.arange(len(X)) % 4
     expected = fitted_on("cpu", model, X, SCORE, sample_weight=weights)

@@ -44,7 +44,10 @@ class Rows:
 
         labels = placed(self.labels)
         weights = {} if self.weights is None else {"sample_weight": placed(self.weights)}
-        return lambda predictions: function(labels, predictions, **weights)
+        # Each call gets copies, which it may change.
+        return lambda predictions: function(
+            labels * 1, predictions, **{name: values * 1 for name, values in weights.items()}
+        )
 
 
 def _derivative(part: Any, shape: tuple[int, int]) -> Any:
