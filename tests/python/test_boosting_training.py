@@ -187,6 +187,8 @@ def test_queries_by_qid_group_or_column():
     assert model.score(table.assign(qid=qid), y) == pytest.approx(
         ndcg_score(y.reshape(20, 30), scores.reshape(20, 30))
     )
+    model.set_params(eval_metric=lambda labels, _: labels.sum())
+    assert model.score(table.assign(qid=qid), y) == y.sum()
 
 
 def test_other_names_search_and_subclasses():

@@ -4,6 +4,7 @@ from typing import Any, Self
 import numpy as np
 
 from hasten import _core
+from hasten._runtime.device_arrays import on_host
 from hasten._runtime.execution import execute
 from hasten._runtime.tables import Data
 from hasten.boosting._booster import Booster
@@ -122,7 +123,7 @@ class BoostingRanker(BoostingModel):
             return trainer.measure(0, metric_named(metric, _core.Link.identity))
 
         return (
-            float(rows.call(metric, scores))
+            float(rows.bound(metric, on_host=True)(on_host(scores)))
             if callable(metric)
             else execute(rows.data, "cpu", measure)
         )
