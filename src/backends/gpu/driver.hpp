@@ -19,7 +19,8 @@ struct Capabilities {
   bool tensor_cores = false;  ///< Of CUDA compute capability 8.0 or later.
   int units = 1;              ///< Multiprocessors, or cores.
   int most_threads = 0;       ///< In a group, up to 1024.
-  int local_bytes = 0;        ///< The most that a group can have.
+  int lanes = 32;  ///< The widest subgroup, up to 32. A kernel asks its item for the actual size.
+  int local_bytes = 0;  ///< The most that a group can have.
 };
 
 /// For a kernel whose groups are sized at run time.

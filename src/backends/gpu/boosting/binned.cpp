@@ -32,9 +32,10 @@ void add_panel(Layout& layout, Panel panel, Index rows) {
   layout.panels.push_back(panel);
 }
 
-/// Tiles are as wide as local memory allows. A few columns left over get a narrower one.
+/// Tiles are as wide as local memory allows, but need no more columns than a subgroup has lanes.
+/// A few columns left over get a narrower one.
 void add_dense_columns(Layout& layout, const TrainingSetup& setup, int code_bytes, Index rows,
-                       int local_bytes) {
+                       const Capabilities& device) {
   Panel panel;
   panel.first_column = static_cast<std::int32_t>(layout.columns.size());
   panel.code_bytes = code_bytes;
@@ -47,7 +48,8 @@ void add_dense_columns(Layout& layout, const TrainingSetup& setup, int code_byte
     panel.codes = std::max(panel.codes, codes);
     ++panel.columns;
   }
-  const int most_columns = local_bytes / (panel.codes * cell_words(setup.counts_rows) * 4);
+  const int most_columns = std::min(
+      device.local_bytes / (panel.codes * cell_words(setup.counts_rows) * 4), device.lanes);
   while (panel.tile_columns() > most_columns && most_columns * code_bytes >= narrowest_tile)
     panel.tile_bytes /= 2;
   Panel rest = panel;
@@ -135,8 +137,7 @@ Layout::Layout(Queue& queue, LabelledBlocks blocks, const TrainingSetup& setup)
     : sparse(blocks[0].X.is_sparse()), features(setup.bins.features.size()) {
   if (!sparse) {
     for (const int code_bytes : {1, 2})
-      add_dense_columns(*this, setup, code_bytes, rows_of(blocks),
-                        queue.stream().capabilities().local_bytes);
+      add_dense_columns(*this, setup, code_bytes, rows_of(blocks), queue.stream().capabilities());
     return;
   }
   for (Index j = 0; j < std::ssize(features); ++j) {

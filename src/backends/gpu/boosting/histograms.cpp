@@ -283,7 +283,7 @@ void Histograms::build(const TreeState& state) const {
   }
   if (sparse_tile_entries_ == 0) return;
   int threads_per_row = 1;
-  while (threads_per_row < 32 && 2 * threads_per_row * state.rows <= layout.stored)
+  while (threads_per_row < device.lanes && 2 * threads_per_row * state.rows <= layout.stored)
     threads_per_row *= 2;
   launch(queue_.stream(), shape_for(sparse_tile_entries_ * entry_bytes),
          SparseHistograms{state, matrix_.view(), static_cast<int>(layout.entries),

@@ -78,9 +78,10 @@ Search::Search(Queue& queue, const Layout& layout, int width) : queue_(queue) {
   few_bins_ = {queue, few};
   many_bins_ = {queue, many};
   categorical_ = {queue, categorical};
-  numerical_parts_ = static_cast<int>(
-      std::min(std::max(ceil_div(many_bins_.size(), 8), ceil_div(few_bins_.size(), group_size)),
-               most_parts));
+  const int subgroups = group_size / queue.stream().capabilities().lanes;
+  numerical_parts_ = static_cast<int>(std::min(
+      std::max(ceil_div(many_bins_.size(), subgroups), ceil_div(few_bins_.size(), group_size)),
+      most_parts));
   categorical_parts_ = static_cast<int>(std::min(categorical_.size(), most_parts));
   if (categorical.empty()) return;
   const Index groups = std::min(queue.groups_for(2 * width * categorical_parts_, 4),

@@ -66,6 +66,8 @@ Stream::Stream(int device) {
                      .units = static_cast<int>(chosen.get_info<info::max_compute_units>()),
                      .most_threads = static_cast<int>(std::bit_floor(
                          std::min(chosen.get_info<info::max_work_group_size>(), threads))),
+                     .lanes = static_cast<int>(std::min<std::size_t>(
+                         std::ranges::max(chosen.get_info<info::sub_group_sizes>()), 32)),
                      .local_bytes = static_cast<int>(chosen.get_info<info::local_mem_size>())};
   });
 }
