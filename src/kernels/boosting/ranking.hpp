@@ -65,6 +65,7 @@ struct RankedQuery {
   Real scale;
   bool divides_by_distance;
 
+  RankedQuery() = default;
   HASTEN_SHARED RankedQuery(Loss loss, const RankingOptions& options, const RankedRow<Real>* rows,
                             Index size, const Real* discounts, Real ideal)
       : loss(loss),

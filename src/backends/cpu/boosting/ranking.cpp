@@ -31,7 +31,7 @@ class Query {
     }
     const double ideal = prepare_query(objective.loss, *options_, rows_.data(), size,
                                        discounts_.data(), [&](Index i) { return best_labels_[i]; });
-    query_.emplace(objective.loss, *options_, rows_.data(), size, discounts_.data(), ideal);
+    query_ = {objective.loss, *options_, rows_.data(), size, discounts_.data(), ideal};
   }
 
   void pair_with_top() {
@@ -68,7 +68,7 @@ class Query {
  private:
   void add_pair(Index upper, Index lower) {
     if (rows_[upper].label == rows_[lower].label) return;
-    const Derivatives<double> found = query_->pair(upper, lower);
+    const Derivatives<double> found = query_.pair(upper, lower);
     sums_[upper].gradient += found.gradient;
     sums_[lower].gradient -= found.gradient;
     sums_[upper].hessian += found.hessian;
@@ -83,7 +83,7 @@ class Query {
   std::vector<Index> by_label_;
   std::vector<double> discounts_;
   std::vector<float> best_labels_;
-  std::optional<RankedQuery<double>> query_;
+  RankedQuery<double> query_{};
   double pull_ = 0;
 };
 
