@@ -6,6 +6,7 @@
 
 #include "arrays.hpp"
 #include "hasten/errors.hpp"
+#include "hasten/shap.hpp"
 #include "hasten/xgboost_format.hpp"
 
 namespace hasten::bindings {
@@ -183,6 +184,17 @@ void bind_trees(nb::module_& module) {
         });
       },
       "context"_a, "model"_a, "X"_a, "first"_a, "end"_a, "out"_a.noconvert());
+
+  module.def(
+      "shap_values",
+      [](const Context& context, const Ensemble& model, const BorrowedTable& X, Index first,
+         Index end, bool interactions, const Output& out) {
+        released([&] {
+          shap_values(context, model, X.checked(), {first, end, interactions},
+                      mutable_view_of(out));
+        });
+      },
+      "context"_a, "model"_a, "X"_a, "first"_a, "end"_a, "interactions"_a, "out"_a.noconvert());
 }
 
 }  // namespace hasten::bindings

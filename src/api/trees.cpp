@@ -2,6 +2,8 @@
 
 #include "api/checks.hpp"
 #include "api/session.hpp"
+#include "hasten/shap.hpp"
+#include "kernels/shap.hpp"
 
 namespace hasten {
 namespace {
@@ -38,6 +40,20 @@ void predict_leaves(const Context& context, const Ensemble& model, const Table& 
   const Table input = session.streamed_input(X);
   session.backend().trees->predict_leaves(model.rules(), trees, input,
                                           session.output(LabelsView{out.data(), std::ssize(out)}));
+  session.finish();
+}
+
+void shap_values(const Context& context, const Ensemble& model, const Table& X,
+                 const ShapOptions& options, const MutableDenseView& out) {
+  const auto trees = chosen_trees(model, X, {options.first_tree, options.end_tree});
+  const auto side = static_cast<double>(model.features() + 1);
+  require(static_cast<double>(model.outputs()) * side * (options.interactions ? side : 1) < 0x1p40,
+          "a row would have more than 2^40 SHAP values");
+  const ShapPlan plan(model, trees, options.interactions);
+  require_shape(out, X.rows(), model.outputs() * plan.values_per_output(), "the output");
+  Session session(context);
+  const Table input = session.streamed_input(X);
+  session.backend().trees->explain(model.rules(), trees, plan, input, session.output(out));
   session.finish();
 }
 

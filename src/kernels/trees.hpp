@@ -12,6 +12,8 @@ constexpr DType score_type(Rules rules) {
   return rules == Rules::xgboost ? DType::float32 : DType::float64;
 }
 
+struct ShapPlan;
+
 class TreeKernels : public Interface {
  public:
   /// As the functions of the API, with the trees already chosen. X may be in host memory.
@@ -19,6 +21,8 @@ class TreeKernels : public Interface {
                        const PredictOptions& options, const MutableDenseView& out) = 0;
   virtual void predict_leaves(Rules rules, std::span<const Tree> trees, const Table& X,
                               std::int32_t* out) = 0;
+  virtual void explain(Rules rules, std::span<const Tree> trees, const ShapPlan& plan,
+                       const Table& X, const MutableDenseView& out) = 0;
 };
 
 /// For a feature that is infinite under XGBoost's rules.

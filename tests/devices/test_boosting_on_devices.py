@@ -90,6 +90,9 @@ def test_device_arrays_are_read_in_place(library, layout):
         )
         np.testing.assert_array_equal(to_host(shares), expected.predict_proba(X))
     model = BoostingRegressor(n_estimators=2).fit(X, y)
+    values = model.shap_values(array)
+    assert type(values) is type(array)
+    np.testing.assert_allclose(to_host(values), model.shap_values(X), atol=1e-6)
     assert model.score(array, to_device(library, y)) == model.score(X, y)
     with pytest.raises(ValueError, match="column 3 of X contains infinity"):
         BoostingRegressor().fit(to_device(library, np.where(np.arange(8) == 3, np.inf, X)), SCORE)

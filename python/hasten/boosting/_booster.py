@@ -1,5 +1,6 @@
 """A trained model, apart from the parameters that it was trained with."""
 
+import math
 import os
 from collections.abc import Mapping
 from pathlib import Path
@@ -9,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hasten import _core
-from hasten._runtime.device_arrays import like
+from hasten._runtime.device_arrays import export, like
 from hasten._runtime.execution import execute
 from hasten._runtime.files import write_atomically
 from hasten._runtime.tables import Doubles, floats
@@ -204,6 +205,22 @@ class Booster:
         return like(
             X, out.astype(np.float32).reshape(-1) if end - first == 1 else out.astype(np.float32)
         )
+
+    def _shap_values(
+        self, X: Any, interactions: bool, iteration_range: tuple[int, int], **reading: Any
+    ) -> Any:
+        data, trees = self._features.encode(as_table(X), **reading), self._model.trees
+        first, end = self._tree_range(iteration_range)
+        shape = [trees.outputs] * (trees.outputs > 1) + [trees.features + 1] * (1 + interactions)
+        out = data.empty((data.rows, math.prod(shape)), np.float32)
+        execute(
+            data,
+            None,
+            lambda context, table: _core.shap_values(
+                context, trees, table, first, end, interactions, export(out)
+            ),
+        )
+        return out.reshape(data.rows, *shape)
 
     def _shaped(self, scores: NDArray[Any], raw: bool) -> NDArray[Any]:
         """Scores with a column for each output, as XGBoost returns them."""

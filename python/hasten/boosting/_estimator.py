@@ -303,6 +303,18 @@ class BoostingModel(BaseEstimator):  # type: ignore[misc]
                 X, self._rounds(iteration_range), **self._reading(True)
             )
 
+    def shap_values(
+        self, X: Any, *, interactions: bool = False, iteration_range: IterationRange = None
+    ) -> Any:
+        """Each feature's part in each raw score, and last the expected score.
+
+        The shapes are those of XGBoost's `pred_contribs`, or of its `pred_interactions`.
+        """
+        with self._call("shap_values"):
+            return self.get_booster()._shap_values(
+                X, bool(interactions), self._rounds(iteration_range), **self._reading(True)
+            )
+
     def evals_result(self) -> EvalsLog:
         """For each set of `eval_set` and each metric, the value after every round."""
         check_is_fitted(self)

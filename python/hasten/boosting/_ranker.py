@@ -97,6 +97,13 @@ class BoostingRanker(BoostingModel):
             iteration_range=iteration_range,
         )
 
+    def shap_values(
+        self, X: Any, *, interactions: bool = False, iteration_range: IterationRange = None
+    ) -> Any:
+        return super().shap_values(
+            _features_of(X), interactions=interactions, iteration_range=iteration_range
+        )
+
     def apply(self, X: Any, iteration_range: IterationRange = None) -> Any:
         """The number of the leaf that each row reaches in each tree."""
         return super().apply(_features_of(X), iteration_range)

@@ -243,6 +243,8 @@ struct FactorRoutines {
 // In boosting/routines.hpp.
 struct HistogramRoutines;
 struct LossRoutines;
+// In trees/routines.hpp.
+struct TreeRoutines;
 
 struct Routines {
   const char* name;
@@ -257,6 +259,7 @@ struct Routines {
   const FactorRoutines& factors;
   const HistogramRoutines& histograms;
   const LossRoutines& losses;
+  const TreeRoutines& trees;
 };
 
 /// The instruction sets that this CPU can run, the best last.

@@ -288,6 +288,7 @@ extern const GridRoutines grid_routines;
 extern const FactorRoutines factor_routines;
 extern const HistogramRoutines histogram_routines;
 extern const LossRoutines loss_routines;
+extern const TreeRoutines tree_routines;
 extern const Routines all_routines;
 
 }  // namespace hasten::cpu::HASTEN_ISA

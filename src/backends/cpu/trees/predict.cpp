@@ -1,3 +1,4 @@
+#include "backends/cpu/trees/shap.hpp"
 #include "backends/cpu/trees/walk.hpp"
 
 namespace hasten::cpu {
@@ -37,6 +38,12 @@ class CpuTrees final : public TreeKernels {
         for (Index i = 0; i < rows.count; ++i) out[(rows.first + i) * count + t] = leaves[i];
       }
     });
+  }
+
+  void explain(Rules rules, std::span<const Tree> trees, const ShapPlan& plan, const Table& X,
+               const MutableDenseView& out) override {
+    if (rules == Rules::xgboost) require_no_infinity(machine_.context, X);
+    cpu::explain(machine_, rules, trees, plan, X, out);
   }
 
  private:

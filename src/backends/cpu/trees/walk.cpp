@@ -8,6 +8,26 @@ namespace {
 
 constexpr double missing = std::numeric_limits<double>::quiet_NaN();
 
+template <Rules Rule, bool Categorical, class In>
+bool goes_right(const Tree& tree, const TreeNode& node, In stored) {
+  const double value = Rule == Rules::xgboost ? static_cast<float>(stored) : stored;
+  bool right = Rule == Rules::xgboost ? value >= node.value : !(value <= node.value);
+  if (Categorical && node.category_set >= 0)
+    right = tree.category_sets[node.category_set].contains(value);
+  return (right & !std::isnan(value)) | (std::isnan(value) & !node.missing_left);
+}
+
+template <class In, Rules Rule>
+void decide_rows(const Tree& tree, const DenseView& X, std::uint32_t* masks) {
+  for (const TreeNode& node : tree.nodes) {
+    const auto* values = static_cast<const In*>(X.address(0, node.feature));
+    std::uint32_t mask = 0;
+    for (Index i = node.is_leaf() ? -1 : X.rows - 1; i >= 0; --i)
+      mask = 2 * mask + goes_right<Rule, true>(tree, node, values[i * X.row_stride]);
+    *masks++ = mask;
+  }
+}
+
 /// `Rows` walks go side by side, without branches, so that their loads overlap.
 template <class In, Rules Rule, bool Categorical, int Rows>
 void walk_together(const Tree& tree, const DenseView& X, Index first, std::int32_t* leaves) {
@@ -18,12 +38,8 @@ void walk_together(const Tree& tree, const DenseView& X, Index first, std::int32
     all_done = -1;
     for (int r = 0; r < Rows; ++r) {
       const TreeNode& node = nodes[at[r]];
-      const In stored = values[r * X.row_stride + node.feature * X.column_stride];
-      const double value = Rule == Rules::xgboost ? static_cast<float>(stored) : stored;
-      bool right = Rule == Rules::xgboost ? value >= node.value : !(value <= node.value);
-      if (Categorical && node.category_set >= 0)
-        right = tree.category_sets[node.category_set].contains(value);
-      right = (right & !std::isnan(value)) | (std::isnan(value) & !node.missing_left);
+      const bool right = goes_right<Rule, Categorical>(
+          tree, node, values[r * X.row_stride + node.feature * X.column_stride]);
       const std::int32_t next = node.children[right];
       const std::int32_t stays = next >> 31;
       at[r] = (at[r] & stays) | (next & ~stays);
@@ -84,6 +100,14 @@ std::span<const std::int32_t> Walker::walk(const Tree& tree, Rules rules) {
       walk_rows<In, Rules::scikit_learn>(tree, rows_, leaves_.data());
   });
   return std::span(leaves_).first(rows_.rows);
+}
+
+void Walker::decide(const Tree& tree, Rules rules, std::vector<std::uint32_t>& masks) const {
+  masks.resize(tree.nodes.size());
+  with_type(rows_.dtype, [&]<class In>(In) {
+    (rules == Rules::xgboost ? decide_rows<In, Rules::xgboost>
+                             : decide_rows<In, Rules::scikit_learn>)(tree, rows_, masks.data());
+  });
 }
 
 }  // namespace hasten::cpu

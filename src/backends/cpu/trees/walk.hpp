@@ -16,6 +16,8 @@ class Walker {
   void load(const Table& X, Range rows);
   /// The leaf that each loaded row reaches.
   std::span<const std::int32_t> walk(const Tree& tree, Rules rules);
+  /// For each node, a bit for each loaded row that it would send right. There are at most 32.
+  void decide(const Tree& tree, Rules rules, std::vector<std::uint32_t>& masks) const;
   /// Adds the leaves' values to `scores`, whose outputs are `stride` apart.
   template <class T>
   void add_leaves(std::span<const Tree> trees, Rules rules, T* scores, Index stride) {

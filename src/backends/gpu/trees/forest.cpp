@@ -8,29 +8,6 @@ namespace {
 /// What a step down a tree costs, in multiplications.
 constexpr Index tree_cost = 2048;
 
-struct Walk {
-  DeviceRows rows;
-  const Forest::Root* roots;
-  const Forest::Node* nodes;
-  const std::uint64_t* lists;
-  Index trees;
-
-  template <class Key>
-  HASTEN_DEVICE std::int32_t leaf_of(Index row, const Forest::Node* tree) const {
-    std::int32_t at = 0;
-    for (Forest::Node node = tree[0]; node.left >= 0; node = tree[at]) {
-      const Key key = rows.key<Key>(row, node.feature);
-      bool right = key >= node.bits;
-      if (node.list_size >= 0)
-        right =
-            first_not(0, node.list_size, [&](int i) { return lists[node.bits + i] <= key; }) % 2 ==
-            1;
-      at = (key == missing_key<Key> ? node.missing_left == 0 : right) ? node.right : node.left;
-    }
-    return at;
-  }
-};
-
 template <class T>
 void add_leaves_of(Queue& queue, const Walk walk, Range rows, T* scores, Index stride) {
   for_each(queue, rows.count, [=] HASTEN_KERNEL(Index i) {
@@ -86,8 +63,12 @@ Forest::Forest(Queue& queue, Rules rules, std::span<const Tree> trees)
   lists_ = {queue, lists};
 }
 
+Walk Forest::walk(const Piece& piece) const {
+  return {piece.rows, roots_.data(), nodes_.data(), lists_.data(), roots_.size()};
+}
+
 void Forest::add_leaves(const Piece& piece, void* scores, Index stride) const {
-  const Walk walk{piece.rows, roots_.data(), nodes_.data(), lists_.data(), roots_.size()};
+  const Walk walk = this->walk(piece);
   queue_.in_batches(piece.rows.count, tree_cost * walk.trees, group_size, [&](Range rows) {
     with_scores(queue_, rules_, [&]<class T, class Real>() {
       add_leaves_of(queue_, walk, rows, static_cast<T*>(scores) + piece.first_row, stride);
@@ -96,7 +77,7 @@ void Forest::add_leaves(const Piece& piece, void* scores, Index stride) const {
 }
 
 void Forest::find_leaves(const Piece& piece, std::int32_t* leaves) const {
-  const Walk walk{piece.rows, roots_.data(), nodes_.data(), lists_.data(), roots_.size()};
+  const Walk walk = this->walk(piece);
   queue_.in_batches(piece.rows.count, tree_cost * walk.trees, group_size, [&](Range rows) {
     (rules_ == Rules::xgboost
          ? find_leaves_of<std::uint32_t>

@@ -1,5 +1,6 @@
 #include "backends/gpu/trees/forest.hpp"
 #include "backends/gpu/trees/score_table.hpp"
+#include "backends/gpu/trees/shap.hpp"
 
 namespace hasten::gpu {
 namespace {
@@ -22,6 +23,11 @@ class DeviceTrees final : public TreeKernels {
                       std::int32_t* out) override {
     const Forest forest = checked_forest(rules, trees, X);
     for_each_piece(queue_, X, rules, [&](const Piece& piece) { forest.find_leaves(piece, out); });
+  }
+
+  void explain(Rules rules, std::span<const Tree> trees, const ShapPlan& plan, const Table& X,
+               const MutableDenseView& out) override {
+    gpu::explain(queue_, rules, checked_forest(rules, trees, X), plan, X, out);
   }
 
  private:

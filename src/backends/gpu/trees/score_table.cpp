@@ -16,14 +16,7 @@ template <class T, class Real>
 void write_linked(Queue& queue, const T* scores, Link link, const MutableDenseView out) {
   for_each(queue, out.rows, [=] HASTEN_KERNEL(Index row) {
     const Predictions<T, Real> predictions(scores + row, out.rows, out.columns, link);
-    for (Index k = 0; k < out.columns; ++k) {
-      const Index place = row * out.row_stride + k * out.column_stride;
-      const Real value = predictions(k);
-      if (out.dtype == DType::float32)
-        static_cast<float*>(out.data)[place] = static_cast<float>(value);
-      else
-        static_cast<Real*>(out.data)[place] = value;
-    }
+    for (Index k = 0; k < out.columns; ++k) store_real(out, row, k, predictions(k));
   });
 }
 

@@ -5,6 +5,15 @@
 
 namespace hasten::gpu {
 
+template <class Real>
+HASTEN_DEVICE void store_real(const MutableDenseView& out, Index row, Index column, Real value) {
+  const Index place = row * out.row_stride + column * out.column_stride;
+  if (out.dtype == DType::float32)
+    static_cast<float*>(out.data)[place] = static_cast<float>(value);
+  else
+    static_cast<Real*>(out.data)[place] = value;
+}
+
 /// One row's predictions, in the type P.
 template <class T, class P>
 struct Predictions {

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "backends/cpu/backend.hpp"
+
+namespace hasten::cpu {
+
+/// As `TreeKernels::explain`.
+void explain(const Machine& machine, Rules rules, std::span<const Tree> trees, const ShapPlan& plan,
+             const Table& X, const MutableDenseView& out);
+
+}  // namespace hasten::cpu
