@@ -1,8 +1,8 @@
 #!/usr/bin/env bash
 # Builds, tests and times the CUDA backend with the Python packages that are installed already, so
 # that it needs no network. Usage: tools/gpu_check.sh [build] [kernels] [sanitizer] [estimators]
-# [bench] [boosting]. The boosters' tests need XGBoost, and the last step its GPU build.
-# The sanitizer's check for races is by far the slowest part.
+# [bench] [boosting]. The boosters' tests need XGBoost and Polars, and the last step XGBoost's
+# GPU build. The sanitizer's check for races is by far the slowest part.
 set -uo pipefail
 cd "$(dirname "$0")/.."
 export PYTHONPATH=$PWD/python${PYTHONPATH:+:$PYTHONPATH} PYTHONUNBUFFERED=1
