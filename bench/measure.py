@@ -12,10 +12,15 @@ from pathlib import Path
 
 SECONDS_PER_CASE = 5
 MOST_RUNS = 7
+SINGLE_RUN_SECONDS = 20
 
 
 def resident_mb(field):
     return int(re.search(rf"{field}:\s+(\d+)", Path("/proc/self/status").read_text())[1]) / 1024
+
+
+def module_of(contender):
+    return contender.removesuffix("_cpu")
 
 
 def prepare(contender):
@@ -24,10 +29,10 @@ def prepare(contender):
         os.environ["SKLEARNEX_PREVIEW"] = "1"
         importlib.import_module("sklearnex").patch_sklearn(verbose=False)
         return importlib.import_module("importlib.metadata").version("scikit-learn-intelex")
-    module = importlib.import_module(contender)
+    module = importlib.import_module(module_of(contender))
     if contender == "daal4py":
         return importlib.import_module("importlib.metadata").version("scikit-learn-intelex")
-    if contender == "hasten":
+    if module_of(contender) == "hasten":
         module.patch()
         module.set_config(fallback="error")
     return module.__version__
@@ -42,7 +47,9 @@ def measure(suite, case, contender):
     before, times, added = resident_mb("VmRSS"), [], 0
     if hasattr(cases, "added_mb"):
         added = cases.added_mb(work)
-    while len(times) < 2 or (len(times) < MOST_RUNS and sum(times) < SECONDS_PER_CASE):
+    while len(times) < MOST_RUNS and sum(times) < (
+        SINGLE_RUN_SECONDS if len(times) < 2 else SECONDS_PER_CASE
+    ):
         start = time.perf_counter()
         result = work()
         times.append(time.perf_counter() - start)
@@ -56,5 +63,5 @@ def measure(suite, case, contender):
 
 
 if __name__ == "__main__":
-    installed = importlib.util.find_spec(sys.argv[3]) is not None
+    installed = importlib.util.find_spec(module_of(sys.argv[3])) is not None
     print(json.dumps(measure(*sys.argv[1:]) if installed else None))

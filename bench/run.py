@@ -22,6 +22,7 @@ NAMES = {
     "lightgbm": "LightGBM",
     "catboost": "CatBoost",
     "daal4py": "daal4py",
+    "hasten_cpu": "Hasten on the CPU",
     "hasten": "Hasten",
 }
 

@@ -1,13 +1,13 @@
 #!/usr/bin/env bash
 # Builds, tests and times the CUDA backend with the Python packages that are installed already, so
 # that it needs no network. Usage: tools/gpu_check.sh [build] [kernels] [sanitizer] [estimators]
-# [bench] [boosting] [serving]. The estimators need the `test` group of pyproject.toml, and the last
-# two steps XGBoost's GPU build. The sanitizer's check for races is by far the slowest part.
+# [bench] [pairs] [boosting] [serving]. The estimators need the `test` group of pyproject.toml, and
+# the last two steps XGBoost's GPU build. The sanitizer's check for races is by far the slowest part.
 set -uo pipefail
 cd "$(dirname "$0")/.."
 export PYTHONPATH=$PWD/python${PYTHONPATH:+:$PYTHONPATH} PYTHONUNBUFFERED=1
 status=0
-for step in ${@:-build kernels sanitizer estimators bench boosting serving}; do
+for step in ${@:-build kernels sanitizer estimators bench pairs boosting serving}; do
   echo "== $step, at $SECONDS s"
   case $step in
     build)
@@ -27,6 +27,7 @@ for step in ${@:-build kernels sanitizer estimators bench boosting serving}; do
         tests/python/test_{least_squares,elastic_net,logistic,naive_bayes,supervised_input}.py \
         tests/python/test_{neighbors,dbscan,svm}.py || status=1 ;;
     bench) python3 bench/run.py --device cuda --output "${BENCH_OUTPUT:-docs}" || status=1 ;;
+    pairs) python3 bench/pairs.py --output "${BENCH_OUTPUT:-docs}" || status=1 ;;
     boosting) python3 bench/boosting.py --device cuda --output "${BENCH_OUTPUT:-docs}" || status=1 ;;
     serving) python3 bench/serving.py --device cuda --output "${BENCH_OUTPUT:-docs}" || status=1 ;;
     *) echo "unknown step: $step" && exit 2 ;;

@@ -130,6 +130,7 @@ KERNEL_TEST(filters_lose_no_neighbour) {
       const Matrix expected = plain_distances(distance, values, 24);
       check_searches(backend, {X.view(), distance, &index}, 70, 4, expected);
       check_searches(backend, {X.view(), distance}, 24, 4, expected);
+      check_searches(backend, {X.view(), distance}, 600, 4, expected);
     }
   }
 }

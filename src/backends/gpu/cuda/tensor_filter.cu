@@ -5,23 +5,20 @@
 // true nearest centre must reach, and a pass over the centres lists those that do. A row's last
 // centre serves as a rule; if it has none, or the list overflows, a pass first finds the best
 // score.
-#include <cuda_fp16.h>
-
 #include <cmath>
 
 #include "backends/gpu/tuned.hpp"
 #include "hasten/errors.hpp"
+#include "mma.hpp"
 
 namespace hasten::gpu {
 namespace {
 
-constexpr int chunk_columns = 32;
 constexpr int warp_rows = 32;
 constexpr int step_centers = 32;
 constexpr int block_threads = 128;
 
-/// Each block of 8 rows by 32 columns is one 16-byte word per lane: lane 4g + t has columns 8t to
-/// 8t + 7 of row g. The order of columns within a product is free, so that is two fragments' worth.
+/// By blocks of 8 rows, then chunks.
 struct HalfRows {
   uint4* words;
   float* squares;  ///< Of the rounded rows. For centres, minus half of that.
@@ -81,16 +78,6 @@ struct RoundRows {
   }
 };
 
-__device__ __forceinline__ void multiply(float (&sums)[4], unsigned a0, unsigned a1, unsigned a2,
-                                         unsigned a3, unsigned b0, unsigned b1) {
-#if __CUDA_ARCH__ >= 800
-  asm("mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32 {%0,%1,%2,%3}, {%4,%5,%6,%7}, {%8,%9}, "
-      "{%0,%1,%2,%3};"
-      : "+f"(sums[0]), "+f"(sums[1]), "+f"(sums[2]), "+f"(sums[3])
-      : "r"(a0), "r"(a1), "r"(a2), "r"(a3), "r"(b0), "r"(b1));
-#endif
-}
-
 /// A warp's 32 rows, in registers if they have `Chunks` chunks, and read each time if that is zero.
 template <int Chunks>
 class WarpRows {
@@ -122,10 +109,7 @@ class WarpRows {
       HASTEN_UNROLL for (int block = 0; block < 4; ++block) a[block] = word(chunk, block);
       HASTEN_UNROLL for (int n = 0; n < 4; ++n) {
         const uint4 b = __ldg(words + (n * chunks_ + chunk) * 32);
-        HASTEN_UNROLL for (int m = 0; m < 2; ++m) {
-          multiply(sums[m][n], a[2 * m].x, a[2 * m + 1].x, a[2 * m].y, a[2 * m + 1].y, b.x, b.y);
-          multiply(sums[m][n], a[2 * m].z, a[2 * m + 1].z, a[2 * m].w, a[2 * m + 1].w, b.z, b.w);
-        }
+        HASTEN_UNROLL for (int m = 0; m < 2; ++m) multiply_blocks(sums[m][n], a[2 * m], a[2 * m + 1], b);
       }
     }
     HASTEN_UNROLL for (int at = 0; at < 32; ++at) scores[at / 8][at % 8] =
@@ -168,12 +152,11 @@ __device__ __forceinline__ float largest_of(const float (&values)[8]) {
 
 /// The least score of a centre that may be as near as one that scored `known`.
 ///
-/// A centre at distance D has a norm of at most |x| + D, which bounds its rounding. A tensor core
-/// truncates each of a step's 17 terms, and their sum, at 24 bits or more below the largest. That
-/// moves a squared distance by at most summing (2|x| + D)², which is below summing (4.5|x|² + 9D²).
+/// A centre at distance D has a norm of at most |x| + D, which bounds its rounding. The sums move a
+/// squared distance by at most summing (2|x| + D)², which is below summing (4.5|x|² + 9D²).
 __device__ float least_rival_score(float known, float square, float row_error, float center_error,
                                    int chunks) {
-  const float summing = static_cast<float>(chunks * chunk_columns * 5 / 4 + 16) * 0x1p-24F;
+  const float summing = tensor_error(chunks);
   const float rounding = row_error + center_error * sqrtf(square) + absolute_error(chunks);
   const float nearest =
       sqrtf((fmaxf(square - 2 * known, 0) + 4.5F * summing * square) / (1 - 9 * summing));

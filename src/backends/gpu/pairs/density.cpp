@@ -17,7 +17,7 @@ struct Tally {
   std::int64_t enough;
   bool skips_self;
 
-  HASTEN_DEVICE bool wants(Index, int query, int point) const {
+  HASTEN_DEVICE bool wants(int query, int point) const {
     return !(skips_self && query == point) && latest(totals + query) < enough;
   }
   template <class Real>
@@ -38,7 +38,7 @@ struct Join {
     if (top != first) atomic_min(parents + row, top);
     return top;
   }
-  HASTEN_DEVICE bool wants(Index, int query, int point) const { return root(query) != root(point); }
+  HASTEN_DEVICE bool wants(int query, int point) const { return root(query) != root(point); }
   template <class Real>
   HASTEN_DEVICE void take(Index, int a, int b, Real) const {
     for (a = root(a), b = root(b); a != b; a = root(a), b = root(b)) {
@@ -53,12 +53,20 @@ struct Join {
   }
 };
 
+struct WriteLabels {
+  Join join;
+  const std::int32_t* rows;
+  std::int32_t* labels;
+
+  HASTEN_DEVICE void operator()(Index place) const { labels[place] = join.root(rows[place]); }
+};
+
 /// Passes each core's source on to the points near it.
 struct Spread {
   std::int32_t* sources;
   int* changed;
 
-  HASTEN_DEVICE bool wants(Index, int query, int point) const {
+  HASTEN_DEVICE bool wants(int query, int point) const {
     return latest(sources + query) < latest(sources + point);
   }
   template <class Real>
@@ -93,7 +101,8 @@ class Density {
         plan_(plan),
         sweeper_(queue, plan),
         is_given_(plan.measure.form == Form::given),
-        limits_(upload_reals<Real>(queue, std::vector(plan.points.rows, plan.widened(limit)))) {}
+        limits_(upload_reals<Real>(queue, std::vector(plan.points.rows, plan.widened(limit)))),
+        order_(sweeper_.ordered(plan.queries, listed({0, plan.points.rows})).read()) {}
 
   /// Rows drop out as they reach the weight, which in a dense cluster takes few of the points.
   [[nodiscard]] std::vector<std::uint8_t> cores(const WholeWeights& weights) const {
@@ -101,11 +110,10 @@ class Density {
     std::vector<std::int64_t> totals = is_given_ ? std::vector<std::int64_t>(rows) : weights.values;
     const Array<std::int64_t> device_totals(queue_, totals);
     const Array<std::int64_t> device_weights(queue_, weights.values);
-    const Panel<float> points = sweeper_.panel(plan_.points, plan_.scattered_points());
-    std::vector<std::int32_t> open = listed({0, rows});
+    std::vector<std::int32_t> open = order_;
     for (Index seen = 0; seen < rows && !open.empty();) {
-      const Range part{seen, std::min(std::max<Index>(seen, 2048), rows - seen)};
-      sweeper_.run(sweeper_.panel(plan_.queries, open), points.view(part), limits_.data(),
+      const Range part{seen, std::min(std::max<Index>(7 * seen, 2048), rows - seen)};
+      sweeper_.run(sweeper_.query_tiles(open), sweeper_.sample(part), limits_.data(),
                    Tally{device_weights.data(), device_totals.data(), weights.enough, !is_given_});
       totals = device_totals.read();
       std::erase_if(open, [&](Index row) { return totals[row] >= weights.enough; });
@@ -121,20 +129,20 @@ class Density {
     std::vector<std::int32_t> starts(is_core.size(), unreached);
     std::vector<std::int32_t> core_rows;
     std::vector<std::int32_t> receiving;
-    for (std::int32_t row = 0; row < std::ssize(is_core); ++row) {
+    for (const std::int32_t row : order_) {
       if (is_core[row] != 0) core_rows.push_back(starts[row] = row);
       if (is_core[row] == 0 || is_given_) receiving.push_back(row);
     }
     const Array<std::int32_t> sources(queue_, starts);
-    const Panel<float> cores = sweeper_.panel(plan_.queries, core_rows);
-    const Panel<float> others = sweeper_.panel(plan_.points, receiving);
+    const Tiles cores = sweeper_.query_tiles(core_rows);
+    const Tiles others = sweeper_.tiles(plan_.points, {queue_, receiving});
     const Join join{sources.data()};
-    if (!is_given_) sweeper_.run(cores, cores.view(), limits_.data(), join, true);
+    if (!is_given_) join_cores(cores, join);
     // Precomputed distances need not be symmetric, and so spread until nothing changes.
     for (bool goes_on = true; goes_on;) {
       for_each(queue_, sources.size(), join);
       const Flag changed(queue_);
-      sweeper_.run(cores, others.view(), limits_.data(), Spread{sources.data(), changed.data()});
+      sweeper_.run(cores, others, limits_.data(), Spread{sources.data(), changed.data()});
       goes_on = changed.is_set() && is_given_;
     }
     std::vector<std::int32_t> found = sources.read();
@@ -143,11 +151,22 @@ class Density {
   }
 
  private:
+  /// Near tiles come first, so that most of the others are found in one cluster already.
+  void join_cores(const Tiles& cores, const Join& join) const {
+    const Array<std::int32_t> labels(queue_, cores.size());
+    for (Range band{0, 1}; band.first < cores.count(); band = {band.end(), 3 * band.end()}) {
+      band.count = std::min(band.count, cores.count() - band.first);
+      for_each(queue_, cores.size(), WriteLabels{join, cores.panel.view().rows, labels.data()});
+      sweeper_.run(cores, cores, {band, labels.data()}, limits_.data(), join);
+    }
+  }
+
   Queue& queue_;
   const SweepPlan& plan_;
   Sweeper<Real> sweeper_;
   bool is_given_;
   Array<Real> limits_;
+  std::vector<std::int32_t> order_;
 };
 
 }  // namespace

@@ -48,7 +48,8 @@ struct WriteKernel {
   Out* const* targets;
 
   HASTEN_DEVICE void operator()(Item item, Local& tile) const {
-    const typename Local::Corner corner(item, columns.count);
+    const Index tiles = (columns.count + Local::side - 1) / Local::side;
+    const typename Local::Corner corner(item, item.group() / tiles, item.group() % tiles);
     const bool is_given = kernel.kind == KernelKind::precomputed;
     T products[share][share];
     if (!is_given) tile.template sum<ProductTerm>(item, corner, rows, columns, products);
@@ -77,7 +78,7 @@ class KernelValues {
       : queue_(queue), kernel_(function), origin_(upload_reals<Real>(queue, origin)) {}
 
   [[nodiscard]] Panel<T> panel(const DenseView& X, Places rows) const {
-    return {queue_, kernel_.kind == KernelKind::precomputed ? X.slice_columns(0, 0) : X, rows,
+    return {queue_, kernel_.kind == KernelKind::precomputed ? X.slice_columns(0, 0) : X, {queue_, rows},
             Shifting<Real>{origin_.data(), as_real<Real>(1.0), false, true}};
   }
 

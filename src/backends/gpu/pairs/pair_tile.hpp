@@ -48,13 +48,11 @@ struct PairTile {
     int own_down;
     int own_across;
 
-    HASTEN_DEVICE Corner(const Item& item, Index across_count) {
-      const Index tiles = (across_count + side - 1) / side;
-      top = item.group() / tiles * side;
-      left = item.group() % tiles * side;
-      own_down = item.local() / 16 * 4;
-      own_across = item.local() % 16 * 4;
-    }
+    HASTEN_DEVICE Corner(const Item& item, Index tile_down, Index tile_across)
+        : top(tile_down * side),
+          left(tile_across * side),
+          own_down(item.local() / 16 * 4),
+          own_across(item.local() % 16 * 4) {}
     static HASTEN_DEVICE int offset(int k) { return k / 4 * 64 + k % 4; }
     HASTEN_DEVICE Index down(int i) const { return top + own_down + offset(i); }
     HASTEN_DEVICE Index across(int j) const { return left + own_across + offset(j); }

@@ -49,30 +49,53 @@ struct Shifting {
   bool sums_squares;
 };
 
+/// A group fills 16 places, with `panel_columns` threads for each.
 template <class T, class Real>
 struct FillPanel {
+  static constexpr int places = group_size / panel_columns;
+  struct Local {
+    std::uint64_t parts[panel_columns][places];
+  };
+
   Tensor X;
   Shifting<Real> shifting;
   PanelView<T> panel;
 
-  HASTEN_DEVICE void operator()(Index place) const {
-    const Index row = panel.rows[place];
+  HASTEN_DEVICE void operator()(Item item, Local& local) const {
+    const int first = item.local() / places;
+    const Index place = item.group() * places + item.local() % places;
+    const Index row = place < panel.count ? panel.rows[place] : 0;
+    const Index columns = place < panel.count ? X.columns : 0;
     Real factor = 1;
     if (shifting.normalizes) {
       Real square = 0;
-      for (Index j = 0; j < X.columns; ++j)
+      for (Index j = first; j < columns; j += panel_columns)
         square += real_at<Real>(X, row, j) * real_at<Real>(X, row, j);
+      square = total(item, local, square);
       factor = square > 0 ? 1 / root_of(square) : Real(0);
     }
     Real size = 0;
-    for (Index j = 0; j < X.columns; ++j) {
-      const Real origin = shifting.origin != nullptr ? shifting.origin[j] : Real(0);
-      const auto value =
-          static_cast<T>((real_at<Real>(X, row, j) * factor - origin) * shifting.scale);
+#pragma unroll 4
+    for (Index j = first; j < panel.depth; j += panel_columns) {
+      T value(0);
+      if (j < columns) {
+        const Real origin = shifting.origin != nullptr ? shifting.origin[j] : Real(0);
+        value = static_cast<T>((real_at<Real>(X, row, j) * factor - origin) * shifting.scale);
+      }
       panel.values[j * panel.stride + place] = value;
       size += shifting.sums_squares ? Real(value) * Real(value) : absolute(Real(value));
     }
-    panel.sizes[place] = static_cast<T>(size);
+    size = total(item, local, size);
+    if (first == 0) panel.sizes[place] = static_cast<T>(size);
+  }
+
+  static HASTEN_DEVICE Real total(const Item& item, Local& local, Real part) {
+    item.barrier();
+    local.parts[item.local() / places][item.local() % places] = bits_as<std::uint64_t>(part);
+    item.barrier();
+    Real sum = 0;
+    for (const auto& parts : local.parts) sum += bits_as<Real>(parts[item.local() % places]);
+    return sum;
   }
 };
 
@@ -81,13 +104,13 @@ class Panel {
  public:
   /// A table of no columns gives a bare list.
   template <class Real>
-  Panel(Queue& queue, const DenseView& X, Places rows, const Shifting<Real>& shifting)
-      : rows_(queue, rows),
+  Panel(Queue& queue, const DenseView& X, Array<std::int32_t> rows, const Shifting<Real>& shifting)
+      : rows_(std::move(rows)),
         stride_(round_up(rows_.size(), panel_rows)),
         depth_(round_up(X.columns, panel_columns)),
         values_(queue, (depth_ + 1) * stride_) {
-    values_.fill_bytes(0);
-    if (X.columns > 0) for_each(queue, size(), FillPanel<T, Real>{X, shifting, view()});
+    using Fill = FillPanel<T, Real>;
+    launch(queue.stream(), stride_ / Fill::places, Fill{X, shifting, view()});
   }
 
   [[nodiscard]] Index size() const { return rows_.size(); }

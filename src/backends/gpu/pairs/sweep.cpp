@@ -13,7 +13,12 @@ SweepPlan::SweepPlan(Queue& queue, const PointSet& set, const Table* asked)
     return X.bytes() == 0 || statistics_kernels(queue)->all_finite(X, false);
   };
   if (!is_clean(queries) || (asked != nullptr && !is_clean(points))) throw NonFiniteInput();
-  if (is_given || measure.form == Form::cosine) return;
+  if (is_given) return;
+  const Index least_pairs = Index{1} << (queue.stream().capabilities().is_gpu ? 32 : 18);
+  is_spatial = points.columns <= 64 && queries.rows > 4 * panel_rows &&
+               queries.rows >= least_pairs / std::max<Index>(points.rows, 1);
+  bound = Bound::euclidean;
+  if (measure.form == Form::cosine) return;
   if (measure.p <= 16 && measure.p == std::floor(measure.p))
     whole_power = static_cast<int>(measure.p);
   bound = measure.p <= 1 ? Bound::manhattan : measure.p <= 2 ? Bound::euclidean : Bound::chebyshev;
@@ -36,11 +41,11 @@ double SweepPlan::widened(double limit) const {
   return is_inexact ? limit * (1 + (8 + 2 * std::abs(std::log(limit))) * 0x1p-52) : limit;
 }
 
-std::vector<std::int32_t> SweepPlan::scattered_points() const {
+std::vector<std::int32_t> SweepPlan::scattered_points(Range places) const {
   auto step = static_cast<Index>(0.618 * static_cast<double>(points.rows));
   while (std::gcd(step, points.rows) != 1) ++step;
-  std::vector<std::int32_t> rows(points.rows);
-  for (Index place = 0, row = 0; place < points.rows; ++place, row += step) {
+  std::vector<std::int32_t> rows(places.count);
+  for (Index place = 0, row = places.first * step % points.rows; place < places.count; ++place, row += step) {
     if (row >= points.rows) row -= points.rows;
     rows[place] = static_cast<std::int32_t>(row);
   }

@@ -1,62 +1,26 @@
-// Every query against every point. Float32 tiles give a lower bound on each distance, and the pairs
-// that it leaves open are measured in float64 and handed to a reducer, which has:
-//   wants(query place, query row, point row), to save a measurement, and
+// Queries against points. The pairs that the sieve leaves open are measured in float64 and handed
+// to a reducer, which has:
+//   wants(query row, point row), to save a measurement, and
 //   take(query place, query row, point row, reduced distance).
 #pragma once
 
-#include "backends/gpu/pairs/pair_tile.hpp"
-#include "kernels/neighbors/cosine.hpp"
-#include "kernels/svm/functions.hpp"
+#include "backends/gpu/pairs/gauge.hpp"
+#include "backends/gpu/pairs/ordering.hpp"
+#include "backends/gpu/pairs/sieve.hpp"
 
 namespace hasten::gpu {
 
-template <class Real>
-struct Gauge {
-  Tensor queries;
-  Tensor points;
-  Form form;
-  int whole_power;  ///< Zero if `p` is not a small whole number.
-  Real p;
-
-  HASTEN_DEVICE Real operator()(Index query, Index point) const {
-    if (form == Form::given) return real_at<Real>(queries, query, point);
-    Real total = 0;
-    Real squares[2] = {0, 0};
-    for (Index j = 0; j < points.columns; ++j) {
-      const Real a = real_at<Real>(queries, query, j);
-      const Real b = real_at<Real>(points, point, j);
-      if (form == Form::cosine) {
-        total += a * b;
-        squares[0] += a * a;
-        squares[1] += b * b;
-      } else if (form == Form::largest) {
-        total = at_least(total, absolute(a - b));
-      } else {
-        total += whole_power > 0 ? integer_power(absolute(a - b), whole_power)
-                                 : power(absolute(a - b), p);
-      }
-    }
-    return form == Form::cosine ? cosine_distance(total, squares[0], squares[1]) : total;
-  }
-
-  static HASTEN_DEVICE Real power(Real base, Real exponent) {
-    return base > 0 && base < 1e308 ? exponential(exponent * logarithm(base)) : base;
-  }
-};
-
-/// A norm that is at most the metric's, of the panels' rows.
-enum class Bound : std::uint8_t { euclidean, manhattan, chebyshev };
-
-/// Writes the distance in the panels, by that norm, which a limit comes to.
+/// Writes the distance in the panels, by the bound's norm, which a limit comes to.
 template <class Real>
 struct WriteReaches {
   Gauge<Real> gauge;
   Real scale;
   const Real* limits;
+  Index count;
   float* reaches;
 
   HASTEN_DEVICE void operator()(Index place) const {
-    Real reach = at_least(limits[place], 0.0);
+    Real reach = place < count ? at_least(limits[place], 0.0) : Real(0);
     if (gauge.form == Form::cosine) reach = root_of(2 * reach + 1e-9);
     if (gauge.form == Form::squares) reach = root_of(reach + 1e-300);
     if (gauge.form == Form::powers) reach = Gauge<Real>::power(reach + 1e-300, 1 / gauge.p);
@@ -65,67 +29,36 @@ struct WriteReaches {
 };
 
 template <class Real, class Reducer>
-struct Sweep {
-  using Local = PairTile<float>;
-  static constexpr int share = Local::share;
-  static constexpr int resident_groups = 2;
-
+struct SettlePairs {
   Gauge<Real> gauge;
-  Bound bound;
-  float error;  ///< Of a float32 sum over the columns, as a share of its terms.
   PanelView<float> queries;
   PanelView<float> points;
-  Index first_query;
   const Real* limits;
-  const float* reaches;
-  bool is_triangular;  ///< Pairs below the diagonal may be left out.
+  const std::int32_t* labels;
+  OpenList open;
   Reducer reducer;
 
-  HASTEN_DEVICE void operator()(Item item, Local& tile) const {
-    const Local::Corner corner(item, points.count);
-    if (is_triangular && corner.left < first_query + corner.top) return;
-    const std::uint64_t open =
-        gauge.form == Form::given ? ~std::uint64_t{0} : filter(item, tile, corner);
-    for (std::uint64_t left = open; left != 0;) {
-      const int pair = 63 - leading_zeros(left);
-      left ^= std::uint64_t{1} << pair;
-      const Index down = corner.down(pair / share);
-      const Index across = corner.across(pair % share);
-      if (down >= queries.count || across >= points.count) continue;
-      const Index place = first_query + down;
-      const std::int32_t query = queries.rows[down];
-      const std::int32_t point = points.rows[across];
-      if (!reducer.wants(place, query, point)) continue;
-      const Real distance = gauge(query, point);
-      if (distance <= limits[place]) reducer.take(place, query, point, distance);
+  HASTEN_DEVICE void operator()(Item item) const {
+    const Index count = *open.count;
+    for (Index at = item.group() * group_size + item.local(); at < count;
+         at += item.groups() * group_size) {
+      const OpenPairs square = open.squares[at];
+      for (std::uint64_t left = square.mask; left != 0;) {
+        const int pair = 63 - leading_zeros(left);
+        left ^= std::uint64_t{1} << pair;
+        settle(square.down + open.offset(pair / 8), square.across + open.offset(pair % 8));
+      }
     }
   }
 
-  /// What overflows to NaN stays open.
-  HASTEN_DEVICE std::uint64_t filter(const Item& item, Local& tile,
-                                     const Local::Corner& corner) const {
-    float totals[share][share];
-    if (bound == Bound::euclidean)
-      tile.template sum<ProductTerm>(item, corner, queries, points, totals);
-    else if (bound == Bound::manhattan)
-      tile.template sum<AbsoluteTerm>(item, corner, queries, points, totals);
-    else
-      tile.template sum<LargestTerm>(item, corner, queries, points, totals);
-    // The lower bound is total × weight + (one size + the other) × size_weight.
-    const float weight = bound == Bound::euclidean ? -2 : 1 - error;
-    const float size_weight = bound == Bound::euclidean ? 1 - error : -0x1p-22F;
-    std::uint64_t open = 0;
-    HASTEN_UNROLL for (int i = 0; i < share; ++i) {
-      const Index down = corner.down(i);
-      const float reach = down < queries.count ? reaches[first_query + down] : 0;
-      const float most = bound == Bound::euclidean ? reach * reach : reach;
-      HASTEN_UNROLL for (int j = 0; j < share; ++j) {
-        const float sizes = queries.sizes[down] + points.sizes[corner.across(j)];
-        const float least = math::fma(totals[i][j], weight, sizes * size_weight);
-        if (!(least > most && sizes < 1e38F)) open |= std::uint64_t{1} << (i * share + j);
-      }
-    }
-    return open;
+  HASTEN_DEVICE void settle(Index down, Index across) const {
+    if (down >= queries.count || across >= points.count) return;
+    if (labels != nullptr && labels[down] == labels[across]) return;
+    const std::int32_t query = queries.rows[down];
+    const std::int32_t point = points.rows[across];
+    if (!reducer.wants(query, point)) return;
+    const Real distance = gauge(query, point);
+    if (distance <= limits[down]) reducer.take(down, query, point, distance);
   }
 };
 
@@ -136,14 +69,15 @@ struct SweepPlan {
 
   /// Powers go through logarithms here, and a pair exactly at its limit must still be within it.
   [[nodiscard]] double widened(double limit) const;
-  /// All rows, in an order whose every start is a fair sample.
-  [[nodiscard]] std::vector<std::int32_t> scattered_points() const;
+  /// A run of the rows, in an order of which every run is a fair sample.
+  [[nodiscard]] std::vector<std::int32_t> scattered_points(Range places) const;
 
   Measure measure;
   DenseView points;
   DenseView queries;
   int whole_power = 0;
-  Bound bound = Bound::euclidean;
+  Bound bound = Bound::none;
+  bool is_spatial = false;  ///< Whether it pays to put near rows in one tile.
   std::vector<double> origin;
   double scale = 1;
 };
@@ -158,41 +92,53 @@ class Sweeper {
         gauge_{plan.queries, plan.points, plan.measure.form, plan.whole_power,
                as_real<Real>(plan.measure.p)} {}
 
-  [[nodiscard]] Panel<float> panel(const DenseView& X, Places rows) const {
-    const Shifting<Real> shifting{origin_.data(), as_real<Real>(plan_.scale),
-                                  gauge_.form == Form::cosine, plan_.bound == Bound::euclidean};
-    return {queue_, gauge_.form == Form::given ? X.slice_columns(0, 0) : X, rows, shifting};
+  /// The rows in an order that suits `tiles`, as does any part of it.
+  [[nodiscard]] Array<std::int32_t> ordered(const DenseView& X, Places rows) const {
+    Array<std::int32_t> list(queue_, rows);
+    if (!plan_.is_spatial || list.size() <= 4 * panel_rows) return list;
+    return spatial_order(queue_, panel(X, std::move(list)).view(), X.columns);
+  }
+
+  [[nodiscard]] Tiles tiles(const DenseView& X, Array<std::int32_t> rows) const {
+    return {queue_, panel(X, std::move(rows)), plan_.bound, plan_.is_spatial ? X.columns : 0};
+  }
+  [[nodiscard]] Tiles query_tiles(Places rows) const {
+    return tiles(plan_.queries, {queue_, rows});
+  }
+  [[nodiscard]] Tiles sample(Range places) const {
+    return tiles(plan_.points, ordered(plan_.points, plan_.scattered_points(places)));
   }
 
   /// With a limit for each place of the queries.
   template <class Reducer>
-  void run(const Panel<float>& queries, const PanelView<float>& points, const Real* limits,
-           const Reducer& reducer, bool is_triangular = false) const {
-    const Array<float> reaches(queue_, queries.size());
-    for_each(queue_, queries.size(),
-             WriteReaches<Real>{gauge_, as_real<Real>(plan_.scale), limits, reaches.data()});
-    const float error = std::min(static_cast<float>(points.depth + 16) * 0x1p-23F, 1.0F);
-    // A pair may cost an exact measurement too.
-    const Index cost = (gauge_.form == Form::powers ? 64 : 2) * (points.depth + 16);
-    const Chunks parts{points.count,
-                       is_triangular ? points.count : round_up(1 + (1 << 28) / cost, panel_rows)};
-    for (Index k = 0; points.count > 0 && k < parts.count(); ++k) {
-      PanelView<float> part = points;
-      part.values += parts[k].first;
-      part.sizes += parts[k].first;
-      part.rows += parts[k].first;
-      part.count = parts[k].count;
-      if (k > 0) queue_.finish();
-      queue_.in_batches(queries.size(), part.count * cost, panel_rows, [&](Range places) {
-        const PanelView<float> batch = queries.view(places);
-        launch(queue_.stream(), PairTile<float>::groups(batch, part),
-               Sweep<Real, Reducer>{gauge_, plan_.bound, error, batch, part, places.first, limits,
-                                    reaches.data(), is_triangular, reducer});
-      });
-    }
+  void run(const Tiles& queries, const Tiles& points, Region region, const Real* limits,
+           const Reducer& reducer) const {
+    const Array<float> reaches(queue_, queries.count() * panel_rows);
+    for_each(queue_, reaches.size(),
+             WriteReaches<Real>{gauge_, as_real<Real>(plan_.scale), limits, queries.size(),
+                                reaches.data()});
+    const Index cost = (gauge_.form == Form::powers ? 64 : 2) * (points.panel.view().depth + 16);
+    sieve(queue_, {queries, points, plan_.bound, reaches.data(), cost}, region,
+          [&](const OpenList& open, Index capacity) {
+            launch(queue_.stream(), queue_.groups_for(capacity / group_size),
+                   SettlePairs<Real, Reducer>{gauge_, queries.panel.view(), points.panel.view(),
+                                              limits, region.labels, open, reducer});
+          });
+  }
+  template <class Reducer>
+  void run(const Tiles& queries, const Tiles& points, const Real* limits,
+           const Reducer& reducer) const {
+    run(queries, points, {{0, points.count()}}, limits, reducer);
   }
 
  private:
+  [[nodiscard]] Panel<float> panel(const DenseView& X, Array<std::int32_t> rows) const {
+    const Shifting<Real> shifting{origin_.data(), as_real<Real>(plan_.scale),
+                                  gauge_.form == Form::cosine, plan_.bound == Bound::euclidean};
+    return {queue_, plan_.bound == Bound::none ? X.slice_columns(0, 0) : X, std::move(rows),
+            shifting};
+  }
+
   Queue& queue_;
   const SweepPlan& plan_;
   Array<Real> origin_;

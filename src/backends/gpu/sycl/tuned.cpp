@@ -10,4 +10,8 @@ std::unique_ptr<Filter> tuned_filter(Queue& /*queue*/, const DenseView& /*X*/,
   return nullptr;
 }
 
+TunedPanel tuned_panel(Queue& /*queue*/, const PanelView<float>& /*panel*/) { return {}; }
+void tuned_sieve(Queue& /*queue*/, const SieveJob& /*job*/, std::span<const TilePair> /*pairs*/,
+                 const OpenList& /*open*/) {}
+
 }  // namespace hasten::gpu

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "backends/gpu/pairs/panel.hpp"
+
+namespace hasten::gpu {
+
+/// The panel's rows, in the order of the leaves of a k-d tree with `panel_rows` in each.
+Array<std::int32_t> spatial_order(Queue& queue, const PanelView<float>& panel, Index columns);
+
+}  // namespace hasten::gpu
