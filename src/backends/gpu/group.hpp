@@ -24,6 +24,14 @@ void for_each(Queue& queue, Index count, const Function& function) {
   launch(queue.stream(), ceil_div(count, group_size), ForEach<Function>{count, function});
 }
 
+template <class T>
+Array<T> filled(Queue& queue, Index size, T value) {
+  const Array<T> array(queue, size);
+  T* values = array.data();
+  for_each(queue, size, [=] HASTEN_KERNEL(Index at) { values[at] = value; });
+  return array;
+}
+
 /// The first place from `low` up to `high` that is not is_before(place), as for a sorted list.
 template <class Place, class IsBefore>
 HASTEN_DEVICE Place first_not(Place low, std::type_identity_t<Place> high,

@@ -12,7 +12,7 @@ HASTEN_DEVICE T latest(const T* value) {
 }
 
 struct Tally {
-  const std::int64_t* weights;
+  const std::int64_t* weights;  ///< Null if each is one.
   std::int64_t* totals;
   std::int64_t enough;
   bool skips_self;
@@ -22,7 +22,7 @@ struct Tally {
   }
   template <class Real>
   HASTEN_DEVICE void take(Index, int query, int point, Real) const {
-    atomic_add(totals + query, weights[point]);
+    atomic_add(totals + query, weights != nullptr ? weights[point] : 1);
   }
 };
 
@@ -78,14 +78,15 @@ struct Spread {
 
 /// Weights as whole numbers, whose sums do not depend on their order.
 struct WholeWeights {
-  WholeWeights(Index rows, Doubles weights, double least_weight) : values(rows) {
-    double total = weights.empty() ? static_cast<double>(rows) : 0;
+  WholeWeights(Doubles weights, double least_weight) : values(weights.size()) {
+    double total = 0;
     for (const double weight : weights) total += std::abs(weight);
     const int bits = total > 0 ? 60 - std::ilogb(total) : 0;
-    for (Index row = 0; row < rows; ++row)
-      values[row] = std::llround(std::ldexp(value_or(weights, row, 1), bits));
+    for (std::size_t row = 0; row < weights.size(); ++row)
+      values[row] = std::llround(std::ldexp(weights[row], bits));
     least = std::llround(std::clamp(std::ceil(std::ldexp(least_weight, bits)), -0x1p62, 0x1p62));
-    enough = std::ranges::min(values) >= 0 ? least : std::numeric_limits<std::int64_t>::max();
+    const bool can_fall = std::ranges::any_of(values, [](std::int64_t value) { return value < 0; });
+    enough = can_fall ? std::numeric_limits<std::int64_t>::max() : least;
   }
 
   std::vector<std::int64_t> values;
@@ -93,49 +94,46 @@ struct WholeWeights {
   std::int64_t enough;  ///< A total that can only stay above `least`.
 };
 
+/// Whether a row's total is below a level, or else whether it is not.
+struct Compared {
+  const std::int64_t* totals;
+  std::int64_t level;
+  bool is_below;
+
+  HASTEN_DEVICE bool operator()(Index row) const { return (totals[row] < level) == is_below; }
+};
+
+struct StartSources {
+  Compared is_core;
+  std::uint8_t* flags;
+  std::int32_t* sources;
+
+  HASTEN_DEVICE void operator()(Index row) const {
+    flags[row] = is_core(row) ? 1 : 0;
+    sources[row] = is_core(row) ? static_cast<std::int32_t>(row) : unreached;
+  }
+};
+
 template <class Real>
 class Density {
  public:
   Density(Queue& queue, const SweepPlan& plan, double limit)
       : queue_(queue),
-        plan_(plan),
+        rows_(plan.points.rows),
         sweeper_(queue, plan),
         is_given_(plan.measure.form == Form::given),
-        limits_(upload_reals<Real>(queue, std::vector(plan.points.rows, plan.widened(limit)))),
-        order_(sweeper_.ordered(plan.queries, listed({0, plan.points.rows})).read()) {}
+        limits_(filled(queue, rows_, as_real<Real>(plan.widened(limit)))),
+        order_(sweeper_.ordered_queries()) {}
 
-  /// Rows drop out as they reach the weight, which in a dense cluster takes few of the points.
-  [[nodiscard]] std::vector<std::uint8_t> cores(const WholeWeights& weights) const {
-    const Index rows = plan_.points.rows;
-    std::vector<std::int64_t> totals = is_given_ ? std::vector<std::int64_t>(rows) : weights.values;
-    const Array<std::int64_t> device_totals(queue_, totals);
-    const Array<std::int64_t> device_weights(queue_, weights.values);
-    std::vector<std::int32_t> open = order_;
-    for (Index seen = 0; seen < rows && !open.empty();) {
-      const Range part{seen, std::min(std::max<Index>(7 * seen, 2048), rows - seen)};
-      sweeper_.run(sweeper_.query_tiles(open), sweeper_.sample(part), limits_.data(),
-                   Tally{device_weights.data(), device_totals.data(), weights.enough, !is_given_});
-      totals = device_totals.read();
-      std::erase_if(open, [&](Index row) { return totals[row] >= weights.enough; });
-      seen = part.end();
-    }
-    std::vector<std::uint8_t> is_core(rows);
-    for (Index row = 0; row < rows; ++row)
-      is_core[row] = static_cast<std::uint8_t>(totals[row] >= weights.least);
-    return is_core;
-  }
-
-  [[nodiscard]] std::vector<std::int32_t> sources(std::span<const std::uint8_t> is_core) const {
-    std::vector<std::int32_t> starts(is_core.size(), unreached);
-    std::vector<std::int32_t> core_rows;
-    std::vector<std::int32_t> receiving;
-    for (const std::int32_t row : order_) {
-      if (is_core[row] != 0) core_rows.push_back(starts[row] = row);
-      if (is_core[row] == 0 || is_given_) receiving.push_back(row);
-    }
-    const Array<std::int32_t> sources(queue_, starts);
-    const Tiles cores = sweeper_.query_tiles(core_rows);
-    const Tiles others = sweeper_.tiles(plan_.points, {queue_, receiving});
+  [[nodiscard]] Reach reach(const WholeWeights& weights) const {
+    const Array<std::int64_t> totals = tally(weights);
+    const Compared is_core{totals.data(), weights.least, false};
+    const Compared is_other{totals.data(), weights.least, true};
+    const Array<std::uint8_t> flags(queue_, rows_);
+    const Array<std::int32_t> sources(queue_, rows_);
+    for_each(queue_, rows_, StartSources{is_core, flags.data(), sources.data()});
+    const Tiles cores = sweeper_.query_tiles(rows_where(queue_, order_, is_core));
+    const Tiles others = sweeper_.point_tiles(is_given_ ? order_ : rows_where(queue_, order_, is_other));
     const Join join{sources.data()};
     if (!is_given_) join_cores(cores, join);
     // Precomputed distances need not be symmetric, and so spread until nothing changes.
@@ -145,12 +143,27 @@ class Density {
       sweeper_.run(cores, others, limits_.data(), Spread{sources.data(), changed.data()});
       goes_on = changed.is_set() && is_given_;
     }
-    std::vector<std::int32_t> found = sources.read();
-    std::ranges::replace(found, unreached, -1);
+    Reach found{flags.read(), sources.read()};
+    std::ranges::replace(found.sources, unreached, -1);
     return found;
   }
 
  private:
+  /// Rows drop out as they reach the weight, which in a dense cluster takes few of the points.
+  [[nodiscard]] Array<std::int64_t> tally(const WholeWeights& weights) const {
+    const Array<std::int64_t> values(queue_, weights.values);
+    const Array<std::int64_t> totals = is_given_ || weights.values.empty() ? filled<std::int64_t>(queue_, rows_, is_given_ ? 0 : 1) : Array<std::int64_t>(queue_, weights.values);
+    RowList open = order_;
+    for (Index seen = 0; seen < rows_ && open.size() > 0;) {
+      const Range part{seen, std::min(std::max<Index>(7 * seen, 2048), rows_ - seen)};
+      sweeper_.run(sweeper_.query_tiles(open), sweeper_.sample(part), limits_.data(),
+                   Tally{values.data(), totals.data(), weights.enough, !is_given_});
+      open = rows_where(queue_, open, Compared{totals.data(), weights.enough, true});
+      seen = part.end();
+    }
+    return totals;
+  }
+
   /// Near tiles come first, so that most of the others are found in one cluster already.
   void join_cores(const Tiles& cores, const Join& join) const {
     const Array<std::int32_t> labels(queue_, cores.size());
@@ -162,11 +175,11 @@ class Density {
   }
 
   Queue& queue_;
-  const SweepPlan& plan_;
+  Index rows_;
   Sweeper<Real> sweeper_;
   bool is_given_;
   Array<Real> limits_;
-  std::vector<std::int32_t> order_;
+  RowList order_;
 };
 
 }  // namespace
@@ -174,10 +187,7 @@ class Density {
 Reach find_reach(Queue& queue, const SweepPlan& plan, double limit, double least_weight,
                  Doubles weights) {
   return with_real(queue, [&]<class Real>() {
-    const Density<Real> density(queue, plan, limit);
-    Reach reach{density.cores({plan.points.rows, weights, least_weight}), {}};
-    reach.sources = density.sources(reach.is_core);
-    return reach;
+    return Density<Real>(queue, plan, limit).reach({weights, least_weight});
   });
 }
 

@@ -79,8 +79,7 @@ template <class Real>
 std::vector<Nearby<Real>> search_samples(Queue& queue, const Sweeper<Real>& sweeper,
                                          const Tiles& queries, const std::vector<Tiles>& samples,
                                          Index count) {
-  const Array<Real> limits = upload_reals<Real>(
-      queue, std::vector(queries.size(), std::numeric_limits<double>::infinity()));
+  const Array<Real> limits = filled(queue, queries.size(), as_real<Real>(std::numeric_limits<double>::infinity()));
   const Array<Nearby<Real>> fresh(queue, queries.size() * shortlist);
   const Array<int> added(queue, queries.size());
   Array<Nearby<Real>> kept(queue, queries.size() * count);
@@ -116,13 +115,12 @@ void find_nearest(Queue& queue, const SweepPlan& plan, Index count, Index* rows,
   with_real(queue, [&]<class Real>() {
     const Sweeper<Real> sweeper(queue, plan);
     const std::vector<Tiles> samples = growing_samples(sweeper, plan.points.rows, count);
-    const std::vector<std::int32_t> order =
-        sweeper.ordered(plan.queries, listed({0, plan.queries.rows})).read();
+    const std::vector<std::int32_t> order = sweeper.ordered_queries().read();
     const Chunks batches{plan.queries.rows, std::max<Index>((1 << 25) / (count + shortlist), 1)};
     for (Index b = 0; b < batches.count(); ++b) {
       const Places batch = Places(order).subspan(batches[b].first, batches[b].count);
       const std::vector<Nearby<Real>> found =
-          search_samples(queue, sweeper, sweeper.query_tiles(batch), samples, count);
+          search_samples(queue, sweeper, sweeper.query_tiles({queue, batch}), samples, count);
       parallel_for(queue.context(), chunks_by_cost(std::ssize(batch), 4 * count), [&](Range run, int) {
         for (Index place = run.first; place < run.end(); ++place) {
           for (Index k = 0; k < count; ++k) {

@@ -1,3 +1,5 @@
+#include <numeric>
+
 #include "backends/gpu/pairs/density.hpp"
 #include "backends/gpu/pairs/nearest.hpp"
 
@@ -25,11 +27,10 @@ template <class Real>
 Neighbors find_within(Queue& queue, const SweepPlan& plan, Doubles limits, bool with_distances) {
   const Sweeper<Real> sweeper(queue, plan);
   const Tiles points = sweeper.sample({0, plan.points.rows});
-  const std::vector<std::int32_t> order =
-      sweeper.ordered(plan.queries, listed({0, plan.queries.rows})).read();
+  const RowList order = sweeper.ordered_queries();
   const Tiles queries = sweeper.query_tiles(order);
   std::vector<double> widened(limits.size());
-  std::ranges::transform(order, widened.begin(),
+  std::ranges::transform(order.read(), widened.begin(),
                          [&](Index row) { return plan.widened(limits[row]); });
   const Array<Real> device_limits = upload_reals<Real>(queue, widened);
   const Array<int> counts(queue, queries.size());

@@ -50,13 +50,11 @@ struct WriteWidestKeys {
 
 }  // namespace
 
-Array<std::int32_t> spatial_order(Queue& queue, const PanelView<float>& panel, Index columns) {
-  const Array<std::int32_t> rows(queue, panel.count);
+RowList spatial_order(Queue& queue, const PanelView<float>& panel, Index columns) {
+  const RowList rows = rows_in(queue, {0, panel.count});
   const Array<std::uint32_t> keys(queue, panel.count);
   const Array<float> spreads(queue, ceil_div(panel.count, panel_rows) * columns);
   auto* places = reinterpret_cast<std::uint32_t*>(rows.data());
-  for_each(queue, panel.count,
-           [=] HASTEN_KERNEL(Index at) { places[at] = static_cast<std::uint32_t>(at); });
   for (auto size = static_cast<Index>(std::bit_ceil<std::uint64_t>(panel.count)); size > panel_rows;
        size /= 2) {
     const Chunks nodes{panel.count, size};

@@ -5,6 +5,6 @@
 namespace hasten::gpu {
 
 /// The panel's rows, in the order of the leaves of a k-d tree with `panel_rows` in each.
-Array<std::int32_t> spatial_order(Queue& queue, const PanelView<float>& panel, Index columns);
+RowList spatial_order(Queue& queue, const PanelView<float>& panel, Index columns);
 
 }  // namespace hasten::gpu

@@ -1,8 +1,7 @@
 // Some rows of a table, shifted and transposed for `PairTile`, with zeros all around.
 #pragma once
 
-#include <numeric>
-
+#include "backends/gpu/pairs/row_lists.hpp"
 #include "backends/gpu/real.hpp"
 #include "backends/gpu/tensor.hpp"
 
@@ -23,12 +22,6 @@ Array<Real> upload_reals(Queue& queue, Doubles values) {
   Array<Real> array(queue, std::ssize(values));
   queue.upload(values.data(), array.data(), values.size_bytes());
   return array;
-}
-
-inline std::vector<std::int32_t> listed(Range rows) {
-  std::vector<std::int32_t> list(rows.count);
-  std::iota(list.begin(), list.end(), static_cast<std::int32_t>(rows.first));
-  return list;
 }
 
 template <class T>
@@ -104,7 +97,7 @@ class Panel {
  public:
   /// A table of no columns gives a bare list.
   template <class Real>
-  Panel(Queue& queue, const DenseView& X, Array<std::int32_t> rows, const Shifting<Real>& shifting)
+  Panel(Queue& queue, const DenseView& X, RowList rows, const Shifting<Real>& shifting)
       : rows_(std::move(rows)),
         stride_(round_up(rows_.size(), panel_rows)),
         depth_(round_up(X.columns, panel_columns)),
@@ -123,7 +116,7 @@ class Panel {
   [[nodiscard]] PanelView<T> view() const { return view({0, size()}); }
 
  private:
-  Array<std::int32_t> rows_;
+  RowList rows_;
   Index stride_;
   Index depth_;
   Array<T> values_;

@@ -1,3 +1,5 @@
+#include <numeric>
+
 #include "backends/gpu/pairs/kernel_values.hpp"
 #include "kernels/svm/row_cache.hpp"
 
@@ -121,7 +123,7 @@ void add_decisions(Queue& queue, const DenseView& X, const SvmModel& model, Doub
                    Matrix& sums) {
   const bool is_given = model.kernel.kind == KernelKind::precomputed;
   const KernelValues<Real, Real> values(queue, model.kernel, origin);
-  const Panel<Real> queries = values.panel(X, listed({0, X.rows}));
+  const Panel<Real> queries = values.panel(X, rows_in(queue, {0, X.rows}));
   const Array<Real> coefficients = upload_reals<Real>(queue, Matrix(model.coefficients).values());
   const Array<Real> totals(queue, std::ssize(sums.values()));
   totals.fill_bytes(0);
@@ -133,7 +135,8 @@ void add_decisions(Queue& queue, const DenseView& X, const SvmModel& model, Doub
   const Array<Real*> addresses(queue, targets);
   for (Index own = 0, first = 0; own < classes; ++own) {
     for (const Index end = first + model.class_sizes[own]; first < end;) {
-      std::vector<std::int32_t> vectors = listed({first, std::min(step, end - first)});
+      std::vector<std::int32_t> vectors(std::min(step, end - first));
+      std::iota(vectors.begin(), vectors.end(), static_cast<std::int32_t>(first));
       if (is_given) std::copy_n(model.support.begin() + first, vectors.size(), vectors.begin());
       values.write(X.transposed(), values.panel(model.vectors.dense(), vectors), queries, targets);
       for (Index row = 0; row < model.coefficients.rows; ++row) {

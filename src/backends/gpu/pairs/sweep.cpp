@@ -1,5 +1,7 @@
 #include "backends/gpu/pairs/sweep.hpp"
 
+#include <numeric>
+
 #include "hasten/errors.hpp"
 #include "kernels/neighbors/frame.hpp"
 
@@ -41,15 +43,10 @@ double SweepPlan::widened(double limit) const {
   return is_inexact ? limit * (1 + (8 + 2 * std::abs(std::log(limit))) * 0x1p-52) : limit;
 }
 
-std::vector<std::int32_t> SweepPlan::scattered_points(Range places) const {
+Index SweepPlan::scattering_step() const {
   auto step = static_cast<Index>(0.618 * static_cast<double>(points.rows));
   while (std::gcd(step, points.rows) != 1) ++step;
-  std::vector<std::int32_t> rows(places.count);
-  for (Index place = 0, row = places.first * step % points.rows; place < places.count; ++place, row += step) {
-    if (row >= points.rows) row -= points.rows;
-    rows[place] = static_cast<std::int32_t>(row);
-  }
-  return rows;
+  return step;
 }
 
 }  // namespace hasten::gpu

@@ -69,8 +69,8 @@ struct SweepPlan {
 
   /// Powers go through logarithms here, and a pair exactly at its limit must still be within it.
   [[nodiscard]] double widened(double limit) const;
-  /// A run of the rows, in an order of which every run is a fair sample.
-  [[nodiscard]] std::vector<std::int32_t> scattered_points(Range places) const;
+  /// Any run of such steps through the points is a fair sample, and all of them reach every row.
+  [[nodiscard]] Index scattering_step() const;
 
   Measure measure;
   DenseView points;
@@ -92,21 +92,15 @@ class Sweeper {
         gauge_{plan.queries, plan.points, plan.measure.form, plan.whole_power,
                as_real<Real>(plan.measure.p)} {}
 
-  /// The rows in an order that suits `tiles`, as does any part of it.
-  [[nodiscard]] Array<std::int32_t> ordered(const DenseView& X, Places rows) const {
-    Array<std::int32_t> list(queue_, rows);
-    if (!plan_.is_spatial || list.size() <= 4 * panel_rows) return list;
-    return spatial_order(queue_, panel(X, std::move(list)).view(), X.columns);
+  /// All queries, in an order that suits `query_tiles`, as does any part of it.
+  [[nodiscard]] RowList ordered_queries() const {
+    return ordered(plan_.queries, rows_in(queue_, {0, plan_.queries.rows}));
   }
-
-  [[nodiscard]] Tiles tiles(const DenseView& X, Array<std::int32_t> rows) const {
-    return {queue_, panel(X, std::move(rows)), plan_.bound, plan_.is_spatial ? X.columns : 0};
-  }
-  [[nodiscard]] Tiles query_tiles(Places rows) const {
-    return tiles(plan_.queries, {queue_, rows});
-  }
+  [[nodiscard]] Tiles query_tiles(RowList rows) const { return tiles(plan_.queries, std::move(rows)); }
+  [[nodiscard]] Tiles point_tiles(RowList rows) const { return tiles(plan_.points, std::move(rows)); }
+  /// A fair sample of the points. Samples of places that do not overlap share no row.
   [[nodiscard]] Tiles sample(Range places) const {
-    return tiles(plan_.points, ordered(plan_.points, plan_.scattered_points(places)));
+    return point_tiles(ordered(plan_.points, stepped_rows(queue_, places, plan_.scattering_step(), plan_.points.rows)));
   }
 
   /// With a limit for each place of the queries.
@@ -132,7 +126,16 @@ class Sweeper {
   }
 
  private:
-  [[nodiscard]] Panel<float> panel(const DenseView& X, Array<std::int32_t> rows) const {
+  [[nodiscard]] RowList ordered(const DenseView& X, RowList rows) const {
+    if (!plan_.is_spatial || rows.size() <= 4 * panel_rows) return rows;
+    return spatial_order(queue_, panel(X, std::move(rows)).view(), X.columns);
+  }
+
+  [[nodiscard]] Tiles tiles(const DenseView& X, RowList rows) const {
+    return {queue_, panel(X, std::move(rows)), plan_.bound, plan_.is_spatial ? X.columns : 0};
+  }
+
+  [[nodiscard]] Panel<float> panel(const DenseView& X, RowList rows) const {
     const Shifting<Real> shifting{origin_.data(), as_real<Real>(plan_.scale),
                                   gauge_.form == Form::cosine, plan_.bound == Bound::euclidean};
     return {queue_, plan_.bound == Bound::none ? X.slice_columns(0, 0) : X, std::move(rows),
