@@ -36,7 +36,9 @@ def main():
         rows = {name: measure("cuda_pairs", case, name) for name in options.contenders}
         results[CASES[case][0]] = {name: row for name, row in rows.items() if row}
     hasten.patch()
-    floors = [f"{floor_seconds(*FLOORS[case]()):.3f} s for `{case}`" for case in chosen if case in FLOORS]
+    floors = [
+        f"{floor_seconds(*FLOORS[case]()):.3f} s for `{case}`" for case in chosen if case in FLOORS
+    ]
     lines = f"The CPU is {hardware('cpu')}.\nThe card's floors are {', '.join(floors)}."
     print(lines)
     if not options.cases:

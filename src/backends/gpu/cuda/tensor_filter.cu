@@ -109,7 +109,8 @@ class WarpRows {
       HASTEN_UNROLL for (int block = 0; block < 4; ++block) a[block] = word(chunk, block);
       HASTEN_UNROLL for (int n = 0; n < 4; ++n) {
         const uint4 b = __ldg(words + (n * chunks_ + chunk) * 32);
-        HASTEN_UNROLL for (int m = 0; m < 2; ++m) multiply_blocks(sums[m][n], a[2 * m], a[2 * m + 1], b);
+        HASTEN_UNROLL for (int m = 0; m < 2; ++m)
+            multiply_blocks(sums[m][n], a[2 * m], a[2 * m + 1], b);
       }
     }
     HASTEN_UNROLL for (int at = 0; at < 32; ++at) scores[at / 8][at % 8] =

@@ -1,8 +1,9 @@
 // The Euclidean sieve, from float16 products on tensor cores.
 //
 // Rows are rounded to float16, and the error e of each is measured. A pair within a reach r is then
-// within r + e + e' as rounded, whose square is at most (1 + slack) r² + 2 (1 + 1 / slack)(e² + e'²).
-// So each row has an offset, and a pair is open if its product and both offsets reach -r² / 2.
+// within r + e + e' as rounded, whose square is at most (1 + slack) r² + 2 (1 + 1 / slack)(e² +
+// e'²). So each row has an offset, and a pair is open if its product and both offsets reach -r²
+// / 2.
 #include "backends/gpu/tuned.hpp"
 #include "mma.hpp"
 
@@ -90,8 +91,8 @@ __device__ __forceinline__ void sieve_square(const HalfPanel& queries, const Hal
     HASTEN_UNROLL for (int i = 0; i < 8; ++i) a[i] = __ldg(query_words + chunk * 256 + i * 32);
     HASTEN_UNROLL for (int j = 0; j < 8; ++j) {
       const uint4 b = __ldg(point_words + chunk * 256 + j * 32);
-      HASTEN_UNROLL for (int m = 0; m < 4; ++m) multiply_blocks(sums[m][j], a[2 * m], a[2 * m + 1],
-                                                                b);
+      HASTEN_UNROLL for (int m = 0; m < 4; ++m)
+          multiply_blocks(sums[m][j], a[2 * m], a[2 * m + 1], b);
     }
   }
 
@@ -119,7 +120,8 @@ __global__ void __launch_bounds__(sieve_threads, 2)
 }  // namespace
 
 TunedPanel tuned_panel(Queue& queue, const PanelView<float>& panel) {
-  if (!queue.stream().capabilities().tensor_cores || !queue.takes_float64() || panel.depth > 1 << 14)
+  if (!queue.stream().capabilities().tensor_cores || !queue.takes_float64() ||
+      panel.depth > 1 << 14)
     return {};
   const int chunks = chunks_of(panel);
   TunedPanel tuned{{queue, panel.stride * chunks * chunk_columns / 2}, {queue, panel.stride}};

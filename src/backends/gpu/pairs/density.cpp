@@ -133,7 +133,8 @@ class Density {
     const Array<std::int32_t> sources(queue_, rows_);
     for_each(queue_, rows_, StartSources{is_core, flags.data(), sources.data()});
     const Tiles cores = sweeper_.query_tiles(rows_where(queue_, order_, is_core));
-    const Tiles others = sweeper_.point_tiles(is_given_ ? order_ : rows_where(queue_, order_, is_other));
+    const Tiles others =
+        sweeper_.point_tiles(is_given_ ? order_ : rows_where(queue_, order_, is_other));
     const Join join{sources.data()};
     if (!is_given_) join_cores(cores, join);
     // Precomputed distances need not be symmetric, and so spread until nothing changes.
@@ -152,7 +153,9 @@ class Density {
   /// Rows drop out as they reach the weight, which in a dense cluster takes few of the points.
   [[nodiscard]] Array<std::int64_t> tally(const WholeWeights& weights) const {
     const Array<std::int64_t> values(queue_, weights.values);
-    const Array<std::int64_t> totals = is_given_ || weights.values.empty() ? filled<std::int64_t>(queue_, rows_, is_given_ ? 0 : 1) : Array<std::int64_t>(queue_, weights.values);
+    const Array<std::int64_t> totals = is_given_ || weights.values.empty()
+                                           ? filled<std::int64_t>(queue_, rows_, is_given_ ? 0 : 1)
+                                           : Array<std::int64_t>(queue_, weights.values);
     RowList open = order_;
     for (Index seen = 0; seen < rows_ && open.size() > 0;) {
       const Range part{seen, std::min(std::max<Index>(7 * seen, 2048), rows_ - seen)};

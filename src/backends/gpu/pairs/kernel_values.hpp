@@ -77,10 +77,12 @@ class KernelValues {
   KernelValues(Queue& queue, const KernelFunction& function, Doubles origin)
       : queue_(queue), kernel_(function), origin_(upload_reals<Real>(queue, origin)) {}
 
-  [[nodiscard]] Panel<T> panel(const DenseView& X, Places rows) const { return panel(X, RowList(queue_, rows)); }
+  [[nodiscard]] Panel<T> panel(const DenseView& X, Places rows) const {
+    return panel(X, RowList(queue_, rows));
+  }
   [[nodiscard]] Panel<T> panel(const DenseView& X, RowList rows) const {
-    return {queue_, kernel_.kind == KernelKind::precomputed ? X.slice_columns(0, 0) : X, std::move(rows),
-            Shifting<Real>{origin_.data(), as_real<Real>(1.0), false, true}};
+    return {queue_, kernel_.kind == KernelKind::precomputed ? X.slice_columns(0, 0) : X,
+            std::move(rows), Shifting<Real>{origin_.data(), as_real<Real>(1.0), false, true}};
   }
 
   template <class Out>

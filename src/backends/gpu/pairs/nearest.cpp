@@ -79,7 +79,8 @@ template <class Real>
 std::vector<Nearby<Real>> search_samples(Queue& queue, const Sweeper<Real>& sweeper,
                                          const Tiles& queries, const std::vector<Tiles>& samples,
                                          Index count) {
-  const Array<Real> limits = filled(queue, queries.size(), as_real<Real>(std::numeric_limits<double>::infinity()));
+  const Array<Real> limits =
+      filled(queue, queries.size(), as_real<Real>(std::numeric_limits<double>::infinity()));
   const Array<Nearby<Real>> fresh(queue, queries.size() * shortlist);
   const Array<int> added(queue, queries.size());
   Array<Nearby<Real>> kept(queue, queries.size() * count);
@@ -121,15 +122,16 @@ void find_nearest(Queue& queue, const SweepPlan& plan, Index count, Index* rows,
       const Places batch = Places(order).subspan(batches[b].first, batches[b].count);
       const std::vector<Nearby<Real>> found =
           search_samples(queue, sweeper, sweeper.query_tiles({queue, batch}), samples, count);
-      parallel_for(queue.context(), chunks_by_cost(std::ssize(batch), 4 * count), [&](Range run, int) {
-        for (Index place = run.first; place < run.end(); ++place) {
-          for (Index k = 0; k < count; ++k) {
-            const Nearby<Real>& entry = found[place * count + k];
-            rows[batch[place] * count + k] = static_cast<std::int32_t>(entry.row);
-            reduced[batch[place] * count + k] = bits_as<double>(entry.distance);
-          }
-        }
-      });
+      parallel_for(queue.context(), chunks_by_cost(std::ssize(batch), 4 * count),
+                   [&](Range run, int) {
+                     for (Index place = run.first; place < run.end(); ++place) {
+                       for (Index k = 0; k < count; ++k) {
+                         const Nearby<Real>& entry = found[place * count + k];
+                         rows[batch[place] * count + k] = static_cast<std::int32_t>(entry.row);
+                         reduced[batch[place] * count + k] = bits_as<double>(entry.distance);
+                       }
+                     }
+                   });
     }
   });
 }

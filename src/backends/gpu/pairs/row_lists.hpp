@@ -18,7 +18,9 @@ inline RowList stepped_rows(Queue& queue, Range places, Index step, Index total)
   return list;
 }
 
-inline RowList rows_in(Queue& queue, Range rows) { return stepped_rows(queue, rows, 1, rows.end()); }
+inline RowList rows_in(Queue& queue, Range rows) {
+  return stepped_rows(queue, rows, 1, rows.end());
+}
 
 /// Those for which keeps(row) holds, in their order.
 template <class Keeps>

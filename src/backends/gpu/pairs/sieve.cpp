@@ -85,7 +85,8 @@ struct ListTilePairs {
       const float* a = query_boxes + 2 * j * query_tiles + down;
       const float* b = point_boxes + 2 * j * point_tiles + across;
       const float gap = at_least(at_least(a[0] - b[point_tiles], b[0] - a[query_tiles]), 0.0F);
-      total = bound == Bound::chebyshev ? gap : total + (bound == Bound::euclidean ? gap * gap : gap);
+      total =
+          bound == Bound::chebyshev ? gap : total + (bound == Bound::euclidean ? gap * gap : gap);
       if (total * (1 - error) > most) return;
     }
     pairs[atomic_add(count, 1)] = {static_cast<std::int32_t>(down),
@@ -183,9 +184,18 @@ void sieve(Queue& queue, const SieveJob& job, Region region,
   const Array<TilePair> pairs(queue, batches[0].count);
   const Array<int> count(queue, 1);
   const Index columns = job.queries.boxes.size() / (2 * down);
-  ListTilePairs list{job.queries.boxes.data(), job.points.boxes.data(), down, job.points.count(),
-                     columns, strip, job.bound, summing_error(columns), region, summaries.data(),
-                     pairs.data(), count.data()};
+  ListTilePairs list{job.queries.boxes.data(),
+                     job.points.boxes.data(),
+                     down,
+                     job.points.count(),
+                     columns,
+                     strip,
+                     job.bound,
+                     summing_error(columns),
+                     region,
+                     summaries.data(),
+                     pairs.data(),
+                     count.data()};
   for (Index b = 0; b < batches.count(); ++b) {
     list.first = batches[b].first;
     count.fill_bytes(0);

@@ -96,11 +96,16 @@ class Sweeper {
   [[nodiscard]] RowList ordered_queries() const {
     return ordered(plan_.queries, rows_in(queue_, {0, plan_.queries.rows}));
   }
-  [[nodiscard]] Tiles query_tiles(RowList rows) const { return tiles(plan_.queries, std::move(rows)); }
-  [[nodiscard]] Tiles point_tiles(RowList rows) const { return tiles(plan_.points, std::move(rows)); }
+  [[nodiscard]] Tiles query_tiles(RowList rows) const {
+    return tiles(plan_.queries, std::move(rows));
+  }
+  [[nodiscard]] Tiles point_tiles(RowList rows) const {
+    return tiles(plan_.points, std::move(rows));
+  }
   /// A fair sample of the points. Samples of places that do not overlap share no row.
   [[nodiscard]] Tiles sample(Range places) const {
-    return point_tiles(ordered(plan_.points, stepped_rows(queue_, places, plan_.scattering_step(), plan_.points.rows)));
+    return point_tiles(ordered(
+        plan_.points, stepped_rows(queue_, places, plan_.scattering_step(), plan_.points.rows)));
   }
 
   /// With a limit for each place of the queries.
