@@ -61,6 +61,7 @@ void bind_linear(nb::module_& module);
 void bind_naive_bayes(nb::module_& module);
 void bind_neighbors(nb::module_& module);
 void bind_svm(nb::module_& module);
+void bind_forest(nb::module_& module);
 void bind_scores(nb::module_& module);
 void bind_trees(nb::module_& module);
 void bind_tree_models(nb::module_& module);

@@ -22,6 +22,7 @@ NB_MODULE(_core, module) {
   bind_naive_bayes(module);
   bind_neighbors(module);
   bind_svm(module);
+  bind_forest(module);
   bind_scores(module);
   bind_trees(module);
   bind_tree_models(module);

@@ -1,6 +1,7 @@
 # Both modules are built from the same kernels; the include path picks the shim.
 file(GLOB gpu_kernels CONFIGURE_DEPENDS src/backends/gpu/*.cpp src/backends/gpu/boosting/*.cpp
-  src/backends/gpu/linear/*.cpp src/backends/gpu/pairs/*.cpp src/backends/gpu/trees/*.cpp)
+  src/backends/gpu/forest/*.cpp src/backends/gpu/linear/*.cpp src/backends/gpu/pairs/*.cpp
+  src/backends/gpu/trees/*.cpp)
 
 if(HASTEN_CUDA)
   if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
@@ -29,7 +30,7 @@ if(HASTEN_SYCL)
   set(sycl_flags -fsycl -std=c++20 -O2 -fPIC -fp-model=precise -ffp-contract=off
     -fsycl-device-code-split=per_kernel -Wall -Wno-overriding-option)
   # SYCL's header takes far longer to parse than any source, so each folder is compiled as one.
-  foreach(folder . boosting linear pairs trees)
+  foreach(folder . boosting forest linear pairs trees)
     file(GLOB members CONFIGURE_DEPENDS src/backends/gpu/${folder}/*.cpp)
     if(folder STREQUAL ".")
       list(APPEND members ${sycl_sources})

@@ -39,6 +39,7 @@ _SUBMODULES = (
     "preprocessing",
     "stats",
     "svm",
+    "tree",
     "trees",
 )
 

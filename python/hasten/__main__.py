@@ -29,6 +29,7 @@ def _parser() -> argparse.ArgumentParser:
     parser.add_argument(
         "--progress", action="store_const", const=True, help="show a bar on long fits"
     )
+    parser.add_argument("--forest-bins", type=int, help="grow forests on so many bins, not exactly")
     parser.add_argument(
         "--report", action="store_true", help="end with a table of where each call ran"
     )
@@ -81,7 +82,7 @@ def main() -> None:
     if not options.module and not os.path.exists(command[0]):
         parser.error(f"cannot open {command[0]!r}: no such file")
     given: dict[str, Any] = {
-        name: getattr(options, name) for name in ("device", "threads", "fallback", "progress")
+        name: getattr(options, name) for name in ("device", "threads", "fallback", "progress", "forest_bins")
     }
     try:
         hasten.set_config(**{name: value for name, value in given.items() if value is not None})

@@ -38,11 +38,20 @@ def _progress(value: Any) -> bool:
     raise ValueError("true or false")
 
 
+def _forest_bins(value: Any) -> int | None:
+    if value is None or value is False:
+        return None
+    if hasattr(value, "__index__") and 2 <= value <= 65535:
+        return operator.index(value)
+    raise ValueError("an integer from 2 to 65535, or None")
+
+
 _SETTINGS: dict[str, tuple[Any, Callable[[Any], Any]]] = {
     "device": ("auto", _device),
     "threads": (None, _threads),
     "fallback": ("allow", _fallback),
     "progress": (False, _progress),
+    "forest_bins": (None, _forest_bins),
 }
 _WORDS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 
@@ -74,7 +83,7 @@ def _process_wide() -> dict[str, Any]:
 
 
 def get_config() -> dict[str, Any]:
-    """The settings in force here: `device`, `threads`, `fallback` and `progress`."""
+    """The settings in force here, which `set_config` describes."""
     return _process_wide() | (_scoped.get() or {})
 
 
@@ -93,8 +102,10 @@ def set_config(**settings: Any) -> None:
     fallback: what happens when a call must step down from a GPU to the CPU, or from there to
         scikit-learn: "allow" it, "warn" once per reason, or raise an "error".
     progress: whether long fits show a bar.
+    forest_bins: if set, forests split only between so many bins of each column. Their trees are
+        then no longer scikit-learn's, and can grow on a GPU.
 
-    The defaults come from HASTEN_DEVICE, HASTEN_THREADS, HASTEN_FALLBACK and HASTEN_PROGRESS.
+    Each default comes from a variable such as HASTEN_DEVICE or HASTEN_FOREST_BINS.
     """
     scoped = _scoped.get()
     if scoped is None:

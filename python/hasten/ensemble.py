@@ -2,7 +2,11 @@
 
 from hasten._dropin.subclasses import subclass
 
-__all__ = ["HistGradientBoostingClassifier", "HistGradientBoostingRegressor"]
+__all__ = ['ExtraTreesClassifier', 'ExtraTreesRegressor', 'HistGradientBoostingClassifier', 'HistGradientBoostingRegressor', 'RandomForestClassifier', 'RandomForestRegressor']
 
+ExtraTreesClassifier = subclass("ExtraTreesClassifier")
+ExtraTreesRegressor = subclass("ExtraTreesRegressor")
 HistGradientBoostingClassifier = subclass("HistGradientBoostingClassifier")
 HistGradientBoostingRegressor = subclass("HistGradientBoostingRegressor")
+RandomForestClassifier = subclass("RandomForestClassifier")
+RandomForestRegressor = subclass("RandomForestRegressor")

@@ -15,10 +15,13 @@ RandomState::RandomState(std::uint32_t seed) {
 std::uint32_t RandomState::next_word() {
   if (position >= words) {
     constexpr int middle = 397;
-    for (int i = 0; i < words; ++i) {
-      const std::uint32_t joined = (key[i] & 0x80000000U) | (key[(i + 1) % words] & 0x7fffffffU);
-      key[i] = key[(i + middle) % words] ^ (joined >> 1) ^ ((joined & 1U) * 0x9908b0dfU);
-    }
+    const auto twist = [&](int i, int next, int far) {
+      const std::uint32_t joined = (key[i] & 0x80000000U) | (key[next] & 0x7fffffffU);
+      key[i] = key[far] ^ (joined >> 1) ^ (-(joined & 1U) & 0x9908b0dfU);
+    };
+    for (int i = 0; i < words - middle; ++i) twist(i, i + 1, i + middle);
+    for (int i = words - middle; i < words - 1; ++i) twist(i, i + 1, i + middle - words);
+    twist(words - 1, 0, middle - 1);
     position = 0;
   }
   std::uint32_t word = key[position++];

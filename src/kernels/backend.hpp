@@ -8,6 +8,7 @@
 #include "hasten/context.hpp"
 #include "kernels/boosting.hpp"
 #include "kernels/factors.hpp"
+#include "kernels/forest.hpp"
 #include "kernels/kmeans.hpp"
 #include "kernels/linear.hpp"
 #include "kernels/neighbors.hpp"
@@ -50,10 +51,15 @@ struct Backend {
   std::unique_ptr<LinearKernels> linear;
   std::unique_ptr<NeighborKernels> neighbors{};
   std::unique_ptr<SvmKernels> svm{};
+  std::unique_ptr<ForestKernels> forests{};
   // A GPU module leaves these to the CPU's.
   std::unique_ptr<FactorKernels> factors{};
   std::unique_ptr<PairSolver> pair_solver{};
+  std::unique_ptr<NodeWalker> node_walker{};
 };
+
+/// For a driver whose threads each need a backend of their own.
+using OpenBackend = std::function<Backend(const Context&)>;
 
 /// What a GPU module exports, through a C function `hasten_gpu_module` that returns its address.
 struct GpuModule {

@@ -23,6 +23,8 @@ for name in ("SVC", "NuSVC", "SVR", "NuSVR"):
     EXPECTED[name] = dict.fromkeys(EXPECTED["KMeans"], "the solver stops within its tolerance")
 EXPECTED["NuSVC"]["check_classifiers_one_label_sample_weights"] = "nu is infeasible"
 EXPECTED["NuSVC"]["check_class_weight_classifiers"] = "libsvm ignores class weights with nu"
+for name in ("RandomForestClassifier", "RandomForestRegressor"):
+    EXPECTED[name] = dict.fromkeys(EXPECTED["KMeans"], "rows are drawn at random")
 
 
 @pytest.mark.parametrize("package", ["sklearn", "hasten"])

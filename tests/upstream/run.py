@@ -24,6 +24,7 @@ MODULES = [
     "ensemble._hist_gradient_boosting.tests.test_gradient_boosting",
     "ensemble._hist_gradient_boosting.tests.test_monotonic_constraints",
     "ensemble._hist_gradient_boosting.tests.test_warm_start",
+    "ensemble.tests.test_forest",
     "linear_model.tests.test_base",
     "linear_model.tests.test_common",
     "linear_model.tests.test_coordinate_descent",
@@ -39,6 +40,9 @@ MODULES = [
     "svm.tests.test_sparse",
     "svm.tests.test_svm",
     "tests.test_naive_bayes",
+    "tree.tests.test_export",
+    "tree.tests.test_monotonic_tree",
+    "tree.tests.test_tree",
 ]
 LEAST_NATIVE_SHARE = 0.9
 

@@ -43,7 +43,8 @@ class Adapter:
     parameters: str
     """The constructor's parameters that the methods honour, with spaces between."""
     bypasses: str = ""
-    """Helpers that the methods do not call, and so must not be replaced by the user."""
+    """Helpers that the methods do not call, and so must not be replaced by the user. A question
+    mark follows one that only some of the adapter's classes have."""
     composites: str = ""
     """Methods that only call other public ones, and keep scikit-learn's code."""
     sparse: bool = True

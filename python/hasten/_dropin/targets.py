@@ -41,7 +41,7 @@ def numeric_targets(y: Any, X: Any) -> Any:
     return y.astype(X.dtype, copy=False)
 
 
-def _counted(y: Any) -> tuple[Any, Any] | None:
+def counted_classes(y: Any) -> tuple[Any, Any] | None:
     """Small whole numbers need no sorting."""
     if y.dtype.kind not in "fiub" or not float(y.min()) > -_MOST_COUNTED:
         return None
@@ -64,7 +64,7 @@ def class_labels(y: Any, X: Any, stays_on_device: bool = False) -> tuple[Any, An
         numbered = DeviceArray(y, keeps_integers=True).numbered()
     if numbered is None:
         y = checked_targets(y, X)
-        if counted := _counted(y):
+        if counted := counted_classes(y):
             return counted
     try:
         classes, labels = numbered or np.unique(y, return_inverse=True)

@@ -19,6 +19,15 @@ from hasten._fallback import outside_level
 VERSION = tuple(int(part) for part in re.findall(r"\d+", sklearn.__version__)[:2])
 BIN_MAPPER_THREADS = "max_n_threads" if VERSION >= (1, 10) else "n_threads"
 STOPS_EARLY_ON_GIVEN_ROWS = VERSION >= (1, 10)
+GROWS_TREES_AS_HASTEN = VERSION >= (1, 9)
+COLUMN_WARNING = (
+    "A column-vector y was passed when a 1d array was expected. Please change the shape of y to "
+    "(n_samples,), for example using ravel()."
+)
+UNSCORED_WARNING = (
+    "Some inputs do not have OOB scores. This probably means too few trees were used to compute "
+    "any reliable OOB estimates."
+)
 SAG_WARNING = "The max_iter was reached which means the coef_ did not converge"
 SPARSE_SAG_WARNING = (
     '"sag" solver requires many iterations to fit an intercept with sparse inputs. Either set the '

@@ -1,7 +1,9 @@
 """Lends the state of a NumPy `RandomState` to the library, and takes it back advanced."""
 
+import contextlib
 import os
 import threading
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -22,6 +24,17 @@ def resolve(seed: Any) -> Any:
 def is_reproducible(seed: Any) -> bool:
     generator = getattr(resolve(seed), "_bit_generator", None)
     return generator is None or type(generator) is np.random.MT19937
+
+
+@contextlib.contextmanager
+def drawn_unless_failing(generator: np.random.RandomState, count: int) -> Iterator[Any]:
+    """Seeds for trees. If the block fails, the generator is put back, so a fallback draws them."""
+    state = generator.get_state(legacy=False)
+    try:
+        yield generator.randint(2**31 - 1, size=count)
+    except BaseException:
+        generator.set_state(state)
+        raise
 
 
 class Draws:

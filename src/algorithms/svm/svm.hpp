@@ -7,8 +7,6 @@
 namespace hasten::algorithms {
 
 /// Pairs of classes are solved side by side, each with a backend of its own.
-using OpenBackend = std::function<Backend(const Context&)>;
-
 SvmFit fit_svc(Backend& backend, const OpenBackend& open, const Table& X,
                std::span<const std::int32_t> labels, Doubles class_weights, Doubles weights,
                const SvmParameters& parameters);

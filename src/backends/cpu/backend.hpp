@@ -38,6 +38,8 @@ std::unique_ptr<TreeKernels> tree_kernels(const Machine& machine);
 std::unique_ptr<LinearKernels> linear_kernels(const Machine& machine);
 std::unique_ptr<NeighborKernels> neighbor_kernels(const Machine& machine);
 std::unique_ptr<SvmKernels> svm_kernels(const Machine& machine);
+std::unique_ptr<ForestKernels> forest_kernels(const Machine& machine);
 std::unique_ptr<PairSolver> pair_solver(const Machine& machine);
+std::unique_ptr<NodeWalker> node_walker(const Machine& machine);
 
 }  // namespace hasten::cpu

@@ -276,6 +276,8 @@ struct LinearRoutines;
 struct DistanceRoutines;
 // In svm/routines.hpp.
 struct SvmRoutines;
+// In forest/routines.hpp.
+struct ForestRoutines;
 
 struct Routines {
   const char* name;
@@ -295,6 +297,7 @@ struct Routines {
   const LinearRoutines& linear;
   const DistanceRoutines& distances;
   const SvmRoutines& svm;
+  const ForestRoutines& forest;
 };
 
 /// The instruction sets that this CPU can run, the best last.

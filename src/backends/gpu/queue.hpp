@@ -124,5 +124,6 @@ std::unique_ptr<TreeKernels> tree_kernels(Queue& queue);
 std::unique_ptr<LinearKernels> linear_kernels(Queue& queue);
 std::unique_ptr<NeighborKernels> neighbor_kernels(Queue& queue);
 std::unique_ptr<SvmKernels> svm_kernels(Queue& queue);
+std::unique_ptr<ForestKernels> forest_kernels(Queue& queue);
 
 }  // namespace hasten::gpu

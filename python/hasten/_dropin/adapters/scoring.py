@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from sklearn.base import is_classifier
 from sklearn.metrics import accuracy_score, r2_score
 
 from hasten import native
@@ -25,3 +26,8 @@ def accuracy(self: Any, X: Any, y: Any, sample_weight: Any = None) -> Any:
 def determination(self: Any, X: Any, y: Any, sample_weight: Any = None) -> Any:
     predicted = on_host(self.predict(X))
     return r2_score(on_host(y), predicted, sample_weight=on_host(sample_weight))
+
+
+@named("score")
+def by_kind(self: Any, X: Any, y: Any, sample_weight: Any = None) -> Any:
+    return (accuracy if is_classifier(self) else determination)(self, X, y, sample_weight)

@@ -327,6 +327,7 @@ extern const ThinRoutines thin_routines;
 extern const LinearRoutines linear_routines;
 extern const DistanceRoutines distance_routines;
 extern const SvmRoutines svm_routines;
+extern const ForestRoutines forest_routines;
 extern const Routines all_routines;
 
 }  // namespace hasten::cpu::HASTEN_ISA

@@ -1,0 +1,143 @@
+#include "hasten/forest.hpp"
+
+#include <nanobind/stl/pair.h>
+#include <nanobind/stl/vector.h>
+
+#include "arrays.hpp"
+#include "hasten/errors.hpp"
+
+namespace hasten::bindings {
+namespace {
+
+using Bytes = HostVector<std::uint8_t>;
+using Values = nb::ndarray<const double, nb::c_contig, nb::device::cpu>;
+using Sums = nb::ndarray<double, nb::ndim<2>, nb::c_contig, nb::device::cpu>;
+using Targets = nb::ndarray<const double, nb::ndim<2>, nb::c_contig, nb::device::cpu>;
+/// The bytes of each tree's nodes, and its values.
+using Trees = std::vector<std::pair<Bytes, Values>>;
+
+std::span<const DecisionNode> nodes_of(const Bytes& bytes) {
+  if (bytes.size() % sizeof(DecisionNode) != 0 || reinterpret_cast<std::uintptr_t>(bytes.data()) % 8 != 0)
+    throw InvalidInput("the nodes are not laid out as scikit-learn's");
+  return {reinterpret_cast<const DecisionNode*>(bytes.data()), bytes.size() / sizeof(DecisionNode)};
+}
+
+class BorrowedTrees {
+ public:
+  BorrowedTrees(Trees trees, Index width, Refusal refusal) : owners_(std::move(trees)) {
+    for (const auto& [bytes, values] : owners_) {
+      views_.push_back({nodes_of(bytes), values.data()});
+      if (static_cast<Index>(values.size()) != std::ssize(views_.back().nodes) * width)
+        throw InvalidInput("the trees differ in the number of values that a node has");
+    }
+    forest_ = {views_, width, refusal};
+  }
+  BorrowedTrees(const BorrowedTrees&) = delete;
+  BorrowedTrees& operator=(const BorrowedTrees&) = delete;
+  ~BorrowedTrees() = default;
+
+  [[nodiscard]] const FittedTrees& get() const { return forest_; }
+  [[nodiscard]] double* room_in(const Sums& out, const BorrowedTable& X) const {
+    if (static_cast<Index>(out.size()) != X.table.rows() * forest_.width)
+      throw InvalidInput("the output has the wrong size");
+    return out.data();
+  }
+
+ private:
+  Trees owners_;
+  std::vector<DecisionTreeView> views_;
+  FittedTrees forest_;
+};
+
+auto to_python(DecisionTree tree) {
+  auto* nodes = new std::vector<DecisionNode>(std::move(tree.nodes));
+  const nb::capsule owner(nodes, [](void* own) noexcept { delete static_cast<std::vector<DecisionNode>*>(own); });
+  return std::tuple(nb::ndarray<nb::numpy, std::uint8_t>(nodes->data(), {nodes->size() * sizeof(DecisionNode)}, owner),
+                    to_numpy(std::move(tree.values)), tree.depth);
+}
+
+TreeTargets targets_of(const Targets& y, const HostVector<Index>& classes, const OptionalDoubles& weights) {
+  return {{y.data(), y.size()}, static_cast<Index>(y.shape(1)), span_of(classes), doubles_of(weights)};
+}
+
+void bind_growing(nb::module_& module) {
+  nb::enum_<Criterion>(module, "Criterion")
+      .value("gini", Criterion::gini)
+      .value("entropy", Criterion::entropy)
+      .value("squared_error", Criterion::squared_error)
+      .value("poisson", Criterion::poisson);
+  nb::class_<TreeGrowth>(module, "TreeGrowth")
+      .def(nb::init<Criterion, bool, Index, Index, Index, Index, Index, double, double, double,
+                    std::vector<std::int8_t>, Index, bool>(),
+           "criterion"_a, "draws_thresholds"_a, "max_features"_a, "max_depth"_a, "max_leaves"_a,
+           "min_split_rows"_a, "min_leaf_rows"_a, "min_leaf_share"_a, "min_improvement"_a,
+           "leaf_cost"_a, "monotone"_a, "bins"_a, "refuses_nan"_a);
+  module.def(
+      "grow_tree",
+      [](const Context& context, const BorrowedTable& X, const Targets& y, const HostVector<Index>& classes,
+         const OptionalDoubles& weights, const TreeGrowth& growth, std::uint32_t seed) {
+        return to_python(released([&] {
+          return grow_tree(context, X.checked(), targets_of(y, classes, weights), growth, seed);
+        }));
+      },
+      "context"_a, "X"_a, "y"_a, "classes"_a, "weights"_a.none(), "growth"_a, "seed"_a);
+  module.def(
+      "grow_forest",
+      [](const Context& context, const BorrowedTable& X, const Targets& y, const HostVector<Index>& classes,
+         const OptionalDoubles& weights, const TreeGrowth& growth, Index draws,
+         const OptionalDoubles& cumulative, bool balances, const HostVector<std::uint32_t>& seeds,
+         const nb::callable& receive) {
+        const nb::gil_scoped_release release;
+        grow_forest(context, X.checked(), targets_of(y, classes, weights), growth,
+                    {draws, doubles_of(cumulative), balances}, span_of(seeds),
+                    [&](Index number, DecisionTree tree) {
+                      const nb::gil_scoped_acquire acquire;
+                      receive(number, to_python(std::move(tree)));
+                    });
+      },
+      "context"_a, "X"_a, "y"_a, "classes"_a, "weights"_a.none(), "growth"_a, "draws"_a,
+      "cumulative"_a.none(), "balances"_a, "seeds"_a, "receive"_a);
+  module.def("pruning_path", [](const Context& context, const Bytes& nodes) {
+    PruningPath path = released([&] { return pruning_path(context, nodes_of(nodes)); });
+    return std::tuple(to_numpy(std::move(path.costs)), to_numpy(std::move(path.impurities)));
+  });
+}
+
+}  // namespace
+
+void bind_forest(nb::module_& module) {
+  bind_growing(module);
+  nb::enum_<Refusal>(module, "Refusal")
+      .value("nothing", Refusal::nothing)
+      .value("infinity", Refusal::infinity)
+      .value("infinity_and_nan", Refusal::infinity_and_nan);
+  nb::class_<BorrowedTrees>(module, "FittedTrees")
+      .def(nb::init<Trees, Index, Refusal>())
+      .def("average",
+           [](const BorrowedTrees& self, const Context& context, const BorrowedTable& X, const Sums& out) {
+             released([&] { average_leaves(context, self.get(), X.checked(), self.room_in(out, X)); });
+           })
+      .def(
+          "average_out_of_bag",
+          [](const BorrowedTrees& self, const Context& context, const BorrowedTable& X, Index draws,
+             const OptionalDoubles& cumulative, const HostVector<std::uint32_t>& seeds, const Sums& out) {
+            return released([&] {
+              return average_out_of_bag(context, self.get(), X.checked(), {draws, doubles_of(cumulative)},
+                                        span_of(seeds), self.room_in(out, X));
+            });
+          },
+          "context"_a, "X"_a, "draws"_a, "cumulative"_a.none(), "seeds"_a, "out"_a)
+      .def("find_leaves",
+           [](const BorrowedTrees& self, const Context& context, const BorrowedTable& X,
+              const nb::ndarray<Index, nb::c_contig, nb::device::cpu>& out) {
+             if (out.size() != X.table.rows() * self.get().trees.size())
+               throw InvalidInput("the output has the wrong size");
+             released([&] { find_leaves(context, self.get(), X.checked(), out.data()); });
+           })
+      .def("paths", [](const BorrowedTrees& self, const Context& context, const BorrowedTable& X) {
+        DecisionPaths paths = released([&] { return decision_paths(context, self.get(), X.checked()); });
+        return std::tuple(to_numpy(std::move(paths.offsets)), to_numpy(std::move(paths.nodes)));
+      });
+}
+
+}  // namespace hasten::bindings

@@ -1,0 +1,143 @@
+"""What a tree's parameters and targets come to, and scikit-learn's `Tree` for the result."""
+
+import math
+from numbers import Integral
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import is_classifier
+from sklearn.tree._tree import NODE_DTYPE, Tree
+from sklearn.utils.multiclass import check_classification_targets
+
+from hasten import _core
+from hasten._dropin.adapter import Decline, Reject
+from hasten._dropin.targets import checked_targets, counted_classes
+from hasten._dropin.validation import validate
+from hasten._dropin.versions import GROWS_TREES_AS_HASTEN
+from hasten._runtime.tables import FLOATS, Doubles, is_sparse
+
+PARAMETERS = (
+    "criterion max_depth min_samples_split min_samples_leaf min_weight_fraction_leaf max_features "
+    "max_leaf_nodes min_impurity_decrease class_weight ccp_alpha monotonic_cst random_state"
+)
+_MOST = 2**62
+GrownTree = tuple[NDArray[np.uint8], Doubles, int]
+
+
+class Targets(NamedTuple):
+    given: NDArray[Any]
+    """With a column for each output."""
+    values: Doubles
+    """The same, or the class numbers."""
+    classes: list[NDArray[Any]]
+    class_counts: NDArray[np.int64]
+
+
+def features(estimator: Any, X: Any, *, reset: bool) -> Any:
+    """Float64 stays as it is: the library rounds it to float32 as it reads."""
+    X = validate(estimator, X, reset=reset, accept_sparse=["csr", "csc"], dtype=list(FLOATS[::-1]))
+    is_converted = is_sparse(X) and X.format != ("csc" if reset else "csr")
+    if is_sparse(X) and not is_converted and not X.indices.dtype == X.indptr.dtype == np.intc:
+        raise Reject
+    return X
+
+
+def takes_nan(tree: Any, X: Any) -> bool:
+    return not is_sparse(X) and bool(tree.__sklearn_tags__().input_tags.allow_nan)
+
+
+def targets_of(estimator: Any, X: Any, y: Any) -> Targets:
+    given = checked_targets(y, X, multi_output=True).reshape(X.shape[0], -1)
+    if is_classifier(estimator):
+        numbered = [counted_classes(given[:, 0])] if given.shape[1] == 1 else [None]
+        # With many classes, scikit-learn warns that this may be a regression.
+        if numbered[0] is None or 2 * len(numbered[0][0]) > len(given):
+            check_classification_targets(given)
+            numbered = [np.unique(column, return_inverse=True) for column in given.T]
+        classes, numbers = map(list, zip(*numbered, strict=True))
+        values = np.stack(numbers, axis=1, dtype=np.float64)
+        return Targets(given, values, classes, np.array([len(own) for own in classes]))
+    if given.dtype.kind not in "fiub":
+        raise Decline("y does not hold numbers")
+    values = np.ascontiguousarray(given, np.float64)
+    if estimator.criterion == "poisson" and not (values.min() >= 0 and values.max() > 0):
+        raise Reject
+    return Targets(given, values, [], np.empty(0, np.int64))
+
+
+def require_usable(weights: Doubles | None) -> None:
+    if weights is None:
+        return
+    if not (weights.min() >= 0 and 0 < weights.max() <= 1e50) or weights[weights < 1e-50].any():
+        raise Decline("some weights are negative or extreme, or all are zero")
+
+
+def drawn_features(tree: Any, columns: int) -> Any:
+    wanted = tree.max_features
+    if isinstance(wanted, str):
+        return max(1, int(np.sqrt(columns) if wanted == "sqrt" else np.log2(columns)))
+    if wanted is None or isinstance(wanted, Integral):
+        return columns if wanted is None else wanted
+    return max(1, int(wanted * columns))
+
+
+def _constraints(tree: Any, columns: int, targets: Targets) -> list[int]:
+    if tree.monotonic_cst is None:
+        return []
+    given = np.asarray(tree.monotonic_cst)
+    is_single = targets.values.shape[1] == 1 and targets.class_counts.sum() <= 2
+    if given.shape != (columns,) or not is_single or not np.isin(given, (-1, 0, 1)).all():
+        raise Reject
+    # A classifier's constraints are on its second class.
+    return [-int(sign) if targets.classes else int(sign) for sign in given]
+
+
+def growth_of(tree: Any, X: Any, targets: Targets, *, bins: int | None = None, expects_nan: bool = True) -> _core.TreeGrowth:
+    if not GROWS_TREES_AS_HASTEN:
+        raise Decline("this version of scikit-learn grows its trees otherwise")
+    criterion = "entropy" if tree.criterion == "log_loss" else tree.criterion
+    if criterion not in _core.Criterion.__members__:
+        raise Decline(f"the criterion {criterion} is not accelerated")
+    if X.shape[0] >= 2**31:
+        raise Decline("there are 2^31 rows or more")
+
+    def rows(limit: Any) -> int:
+        return min(int(limit), _MOST) if isinstance(limit, Integral) else math.ceil(limit * X.shape[0])
+
+    return _core.TreeGrowth(
+        criterion=_core.Criterion[criterion],
+        draws_thresholds=tree.splitter == "random",
+        max_features=min(int(drawn_features(tree, X.shape[1])), _MOST),
+        max_depth=rows(tree.max_depth or _MOST),
+        max_leaves=rows(tree.max_leaf_nodes or 0),
+        min_split_rows=max(rows(tree.min_samples_split), 2),
+        min_leaf_rows=rows(tree.min_samples_leaf),
+        min_leaf_share=float(tree.min_weight_fraction_leaf),
+        min_improvement=float(tree.min_impurity_decrease),
+        leaf_cost=float(tree.ccp_alpha),
+        monotone=_constraints(tree, X.shape[1], targets),
+        bins=bins or 0,
+        refuses_nan=not expects_nan,
+    )
+
+
+def set_classes(estimator: Any, classes: list[Any], counts: Any) -> None:
+    if classes:
+        is_single = len(classes) == 1
+        estimator.classes_ = classes[0] if is_single else classes
+        estimator.n_classes_ = counts[0] if is_single else counts
+
+
+def adopt(tree: Any, grown: GrownTree, columns: int, targets: Targets) -> None:
+    """Sets all that a fit does, but for the classes."""
+    raw_nodes, values, depth = grown
+    nodes, outputs = raw_nodes.view(NODE_DTYPE), targets.values.shape[1]
+    tree.n_features_in_, tree.n_outputs_ = columns, outputs
+    tree.max_features_ = drawn_features(tree, columns)
+    counts = targets.class_counts if targets.classes else np.ones(outputs, np.intp)
+    tree.tree_ = Tree(columns, counts, outputs)
+    values = values.reshape(len(nodes), outputs, -1)
+    tree.tree_.__setstate__(
+        {"max_depth": depth, "node_count": len(nodes), "nodes": nodes, "values": values}
+    )

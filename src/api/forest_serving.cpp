@@ -1,0 +1,152 @@
+// Large trees are walked where they lie. A GPU, or many rows for small trees, make it worth copying
+// them into an `Ensemble` for the call.
+#include "algorithms/forest/forest.hpp"
+#include "algorithms/forest/pruning.hpp"
+#include "api/forest_checks.hpp"
+#include "api/session.hpp"
+
+namespace hasten {
+namespace {
+
+void require_orderly(std::span<const DecisionNode> nodes) {
+  constexpr const char* fault = "a tree is corrupt: each node must come after its one parent";
+  std::vector<bool> has_parent(nodes.size());
+  require(!nodes.empty(), fault);
+  for (Index at = 0; at < std::ssize(nodes); ++at) {
+    require(at == 0 || has_parent[at], fault);
+    if (nodes[at].left == -1) continue;
+    for (const Index child : {nodes[at].left, nodes[at].right}) {
+      require(child > at && child < std::ssize(nodes) && !has_parent[child], fault);
+      has_parent[child] = true;
+    }
+  }
+}
+
+Tree tree_of(const DecisionTreeView& source, Index width) {
+  const auto narrow = [](Index number) {
+    return static_cast<std::int32_t>(number >= 0 && number < 0x7fffffff ? number : 0x7fffffff);
+  };
+  Tree tree{.width = width};
+  tree.nodes.reserve(source.nodes.size());
+  for (const double* values = source.values; const DecisionNode& node : source.nodes) {
+    if (node.left == -1) {
+      tree.nodes.push_back({.value = *values});
+      if (width > 1) tree.leaf_vectors.insert(tree.leaf_vectors.end(), values, values + width);
+    } else {
+      tree.nodes.push_back({.value = node.threshold,
+                            .feature = narrow(node.feature),
+                            .children = {narrow(node.left), narrow(node.right)},
+                            .missing_left = node.missing_left != 0});
+    }
+    values += width;
+  }
+  return tree;
+}
+
+class ForestCall {
+ public:
+  ForestCall(const Context& context, const FittedTrees& forest, const Table& X, bool may_copy)
+      : session_(context),
+        X_(may_copy ? session_.streamed_input(X) : session_.input(X)),
+        rules_{.rounds_to_float32 = true,
+               .absent_is_zero = true,
+               .refuses_infinity = forest.refusal != Refusal::nothing,
+               .refuses_nan = forest.refusal == Refusal::infinity_and_nan} {
+    require(!forest.trees.empty() && forest.width > 0, "there must be a tree, with a value in each node");
+    Index largest = 0;
+    for (const DecisionTreeView& tree : forest.trees) {
+      require(!tree.nodes.empty() && tree.nodes.size() < 1U << 31, "a tree must have from one to 2^31 - 1 nodes");
+      largest = std::max(largest, std::ssize(tree.nodes));
+    }
+    const bool pays = largest < 1024 && X.rows() >= 16 * largest + 1024 && !X.is_sparse() &&
+                      std::ssize(forest.trees) >= std::max<Index>(X.columns() / 2, 4);
+    if (!may_copy || (context.device.is_host() && !pays)) {
+      as_non_finite([&] { require_accepted(context, rules_, X_); });
+      return;
+    }
+    copy_.emplace(Rules::scikit_learn, X.columns(), std::vector<double>(forest.width), rules_);
+    for (const DecisionTreeView& tree : forest.trees) {
+      checkpoint(context);
+      copy_->add(tree_of(tree, forest.width));
+    }
+  }
+
+  Session& session() { return session_; }
+  Backend& backend() { return session_.backend(); }
+  [[nodiscard]] const Table& X() const { return X_; }
+  [[nodiscard]] const std::optional<Ensemble>& copy() const { return copy_; }
+
+ private:
+  Session session_;
+  Table X_;
+  InputRules rules_;
+  std::optional<Ensemble> copy_;
+};
+
+}  // namespace
+
+PruningPath pruning_path(const Context& context, std::span<const DecisionNode> nodes) {
+  require_orderly(nodes);
+  std::vector copy(nodes.begin(), nodes.end());
+  return algorithms::prune(context, copy, std::numeric_limits<double>::max());
+}
+
+void average_leaves(const Context& context, const FittedTrees& forest, const Table& X, double* out) {
+  ForestCall call(context, forest, X, true);
+  const auto trees = static_cast<double>(forest.trees.size());
+  if (const auto& copy = call.copy()) {
+    const std::vector divisors(forest.width, trees);
+    const MutableDenseView local =
+        call.session().output({out, DType::float64, X.rows(), forest.width, forest.width, 1});
+    as_non_finite([&] {
+      call.backend().trees->predict(*copy, {0, std::ssize(forest.trees)}, call.X(), {.divisors = divisors}, local);
+    });
+    return call.session().finish();
+  }
+  const std::span sums(out, X.rows() * forest.width);
+  std::ranges::fill(sums, 0);
+  call.backend().node_walker->add_leaves(forest, call.X(), {}, out);
+  for (double& sum : sums.first(trees > 1 ? sums.size() : 0)) sum /= trees;
+}
+
+Index average_out_of_bag(const Context& context, const FittedTrees& forest, const Table& X,
+                         const Bootstrap& bootstrap, std::span<const std::uint32_t> seeds,
+                         double* out) {
+  require_bootstrap(bootstrap, X.rows());
+  require(seeds.size() == forest.trees.size(), "there must be a seed for each tree");
+  Context on_host = context;
+  on_host.device = {};
+  ForestCall call(on_host, forest, X, false);
+  return algorithms::average_out_of_bag(call.backend(), forest, call.X(), bootstrap, seeds, out);
+}
+
+void find_leaves(const Context& context, const FittedTrees& forest, const Table& X, Index* out) {
+  ForestCall call(context, forest, X, true);
+  const auto& copy = call.copy();
+  if (!copy) return call.backend().node_walker->find_leaves(forest, call.X(), out);
+  const Index trees = std::ssize(forest.trees);
+  const Chunks batches{X.rows(), round_up(ceil_div(Index{1} << 24, trees), 512)};
+  const Buffer<std::int32_t> leaves(std::min(batches.step, X.rows()) * trees);
+  for (Index b = 0; b < batches.count(); ++b) {
+    const Range batch = batches[b];
+    std::int32_t* local = call.session().output(LabelsView{leaves.data(), batch.count * trees});
+    as_non_finite([&] {
+      call.backend().trees->predict_leaves(*copy, {0, trees}, call.X().slice_rows(batch.first, batch.count), local);
+    });
+    call.session().finish();
+    parallel_for(context, Chunks{batch.count, 512}, [&](Range run, int) {
+      for (Index t = 0; t < trees; ++t) {
+        for (Index i = run.first; i < run.end(); ++i) out[t * X.rows() + batch.first + i] = leaves[i * trees + t];
+      }
+    });
+  }
+}
+
+DecisionPaths decision_paths(const Context& context, const FittedTrees& forest, const Table& X) {
+  for (const DecisionTreeView& tree : forest.trees) require_orderly(tree.nodes);
+  const Buffer<Index> leaves(X.rows() * std::ssize(forest.trees));
+  find_leaves(context, forest, X, leaves.data());
+  return algorithms::paths_to(context, forest.trees, leaves.span());
+}
+
+}  // namespace hasten

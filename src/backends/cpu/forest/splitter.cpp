@@ -1,0 +1,302 @@
+#include <optional>
+
+#include "backends/cpu/forest/dense_columns.hpp"
+#include "backends/cpu/forest/feature_stream.hpp"
+#include "backends/cpu/forest/search.hpp"
+#include "backends/cpu/forest/sparse_columns.hpp"
+#include "core/radix_sort.hpp"
+#include "kernels/forest/bins.hpp"
+
+namespace hasten::cpu {
+namespace {
+
+constexpr SplitKey lowest_key = std::numeric_limits<SplitKey>::min();
+constexpr SplitKey highest_key = std::numeric_limits<SplitKey>::max();
+
+/// The highest key of a float32 that is at most the threshold.
+SplitKey key_up_to(double threshold) {
+  const auto nearest = static_cast<float>(threshold);
+  return raw_key(nearest > threshold ? std::nextafter(nearest, -INFINITY) : nearest);
+}
+
+/// Returns whether there were any. They get the key that `choose(list)` gives for the others.
+template <class Choose>
+bool move_missing(KeyList& list, SplitKey missing_key, const Choose& choose) {
+  if (list.high != missing_key) return false;
+  const std::span keys(list.keys, list.count);
+  SplitKey high = lowest_key;
+  for (const SplitKey key : keys) high = std::max(high, key == missing_key ? lowest_key : key);
+  list.high = high;
+  const SplitKey chosen = choose(list);
+  for (SplitKey& key : keys) key = key == missing_key ? chosen : key;
+  return true;
+}
+
+class CpuSplitter final : public Splitter {
+ public:
+  CpuSplitter(const Machine& machine, const ForestSetup& setup, CodedTable& table)
+      : machine_(machine),
+        setup_(setup),
+        growth_(setup.growth),
+        summarizer_(setup),
+        search_(machine_, setup),
+        keys_(setup.X.rows() + most_ranked) {
+    if (setup.X.is_sparse())
+      sparse_.emplace(static_cast<SparseColumns&>(table), growth_.max_features);
+    else
+      dense_ = &static_cast<DenseColumns&>(table);
+  }
+
+  void start(const RowSample& sample, std::uint32_t seed) override {
+    for (Store& store : stores_) {
+      store.rows.reserve(std::ssize(sample.rows));
+      store.weights.reserve(std::ssize(sample.rows));
+    }
+    std::ranges::copy(sample.rows, stores_[0].rows.data());
+    std::ranges::copy(sample.weights, stores_[0].weights.data());
+    limits_ = {growth_.min_leaf_rows, growth_.min_leaf_share * sample.weight};
+    stream_.start(setup_.is_binned() ? 0 : setup_.X.columns(), seed);
+    if (!sparse_) return;
+    sparse_->start();
+    sparse_->place(sample.rows, 0);
+  }
+
+  [[nodiscard]] Index most_nodes() const override { return 1; }
+
+  void split(std::span<const OpenNode> nodes, NodeSplit* splits, double* sums) override {
+    const OpenNode& node = nodes[0];
+    NodeSplit& split = *splits = {};
+    const Store& own = stores_[node.depth % 2];
+    rows_ = {own.rows.data() + node.first, static_cast<std::size_t>(node.summary.rows)};
+    weights_ = own.weights.data() + node.first;
+    key_ = node.key;
+    if (sparse_) sparse_->enter(rows_, node.first);
+    search_.enter(node, rows_, weights_, limits_);
+    split.known_constants = try_drawn_features(node.known_constants);
+    if (!divide(node, split)) {
+      // The best lies between close values. That is rare, and only then are they looked for.
+      search_.enter(node, rows_, weights_, limits_);
+      for (const Index feature : searched_) try_with_close_values_merged(feature);
+      divide(node, split);
+    }
+    if (split.feature < 0) return;
+    const Store& next = stores_[1 - node.depth % 2];
+    const std::span rows(next.rows.data() + node.first, rows_.size());
+    const double* weights = next.weights.data() + node.first;
+    const Index left = search_.best().left_rows;
+    split.sides[0] = summarizer_(rows.first(left), weights, sums);
+    split.sides[1] = summarizer_(rows.subspan(left), weights + left, sums + setup_.width());
+    if (sparse_) sparse_->place(rows, node.first);
+  }
+
+ private:
+  /// A node's rows are in the one of its depth's parity.
+  struct Store {
+    Buffer<std::int32_t> rows;
+    Buffer<double> weights;
+  };
+
+  Index try_drawn_features(Index known_constants) {
+    searched_.clear();
+    const auto varies = [&](Index feature) {
+      if (rows_.size() > 1 << 12) checkpoint(machine_.context);
+      const bool is_searched = sparse_ ? try_sparse(feature) : try_dense(feature);
+      if (is_searched) searched_.push_back(feature);
+      return is_searched;
+    };
+    if (!setup_.is_binned()) return stream_.visit(known_constants, growth_.max_features, varies);
+    const auto features = static_cast<std::uint32_t>(setup_.X.columns());
+    const FeatureOrder order(key_, features);
+    for (std::uint32_t turn = 0; turn < features && !search_.is_settled() &&
+                                 (turn < growth_.max_features || searched_.empty());
+         ++turn)
+      varies(order[turn]);
+    return 0;
+  }
+
+  /// These two return whether the feature varies.
+  bool try_dense(Index feature) {
+    const DenseColumn& column = (*dense_)[feature];
+    const KeyList list = column.gather(rows_, keys_.data());
+    if (list.low == list.high ||
+        (list.high != column.missing_key && Index{list.high} - list.low <= column.close_reach &&
+         are_close(column.value(list.low), column.value(list.high))))
+      return false;
+    if (growth_.draws_thresholds)
+      try_drawn_threshold(feature, column, list);
+    else if (!search_.is_settled())
+      try_both_sides(feature, column.missing_key, list);
+    return true;
+  }
+
+  bool try_sparse(Index feature) {
+    if (!sparse_->may_hold(feature)) return false;
+    const auto [negative, positive] = sparse_->read(feature);
+    const bool has_zeros = negative.count + positive.count < std::ssize(rows_);
+    const float low = raw_value(std::min({negative.low, positive.low, has_zeros ? 0 : highest_key}));
+    const float high = raw_value(std::max({negative.high, positive.high, has_zeros ? 0 : lowest_key}));
+    if (are_close(low, high)) return false;
+    if (growth_.draws_thresholds) {
+      const double threshold = draw_threshold(low, high);
+      search_.begin({feature, false, threshold});
+      search_.try_one(threshold < 0 ? negative : positive, key_up_to(threshold), threshold >= 0);
+    } else if (!search_.is_settled()) {
+      search_.begin({feature});
+      if (negative.count > 0) search_.try_all(negative);
+      if (positive.count > 0) search_.try_all_on_right(positive);
+    }
+    return true;
+  }
+
+  double draw_threshold(float low, float high) {
+    const double threshold = stream_.between(low, high);
+    return threshold == high ? low : threshold;
+  }
+
+  void try_drawn_threshold(Index feature, const DenseColumn& column, KeyList list) {
+    SplitFamily family{feature};
+    SplitKey last_left = 0;
+    const auto draw = [&](const KeyList& present, bool has_missing) {
+      if (setup_.is_binned()) {
+        const DrawnBin bin = draw_bin(key_, static_cast<int>(feature), column.middles.data(),
+                                      present.low, present.high);
+        last_left = bin.last_left;
+        family.missing_left = has_missing && bin.missing_left;
+        family.drawn_threshold = bin_threshold(setup_.cuts[feature], last_left, last_left + 1);
+      } else {
+        family.drawn_threshold = draw_threshold(raw_value(present.low), raw_value(present.high));
+        family.missing_left = has_missing && stream_.below(2) == 1;
+        last_left = key_up_to(family.drawn_threshold);
+      }
+      return family.missing_left ? lowest_key : highest_key;
+    };
+    if (!move_missing(list, column.missing_key, [&](const KeyList& present) { return draw(present, true); }))
+      draw(list, false);
+    if (search_.is_settled()) return;
+    search_.begin(family);
+    search_.try_one(list, last_left, false);
+  }
+
+  void try_both_sides(Index feature, SplitKey missing_key, KeyList list) {
+    const bool has_missing =
+        move_missing(list, missing_key, [](const KeyList& present) { return present.high + 1; });
+    list.high += has_missing ? 1 : 0;
+    search_.begin({feature});
+    search_.try_all(list);
+    if (!has_missing) return;
+    move_missing(list, list.high, [](const KeyList& present) { return present.low - 1; });
+    search_.begin({feature, true}, list.low--);
+    search_.try_all(list);
+  }
+
+  KeyList gather(Index feature) {
+    return sparse_ ? sparse_->gather(feature, keys_.data())
+                   : (*dense_)[feature].gather(rows_, keys_.data());
+  }
+  SplitKey missing_key(Index feature) {
+    return sparse_ ? highest_key : (*dense_)[feature].missing_key;
+  }
+  float value(Index feature, SplitKey key) {
+    return sparse_ ? raw_value(key) : (*dense_)[feature].value(key);
+  }
+
+  /// Each key becomes the highest of its chain of close values.
+  void try_with_close_values_merged(Index feature) {
+    checkpoint(machine_.context);
+    KeyList list = gather(feature);
+    const SplitKey missing = missing_key(feature);
+    std::vector<std::int32_t> order(2 * list.count);
+    std::iota(order.begin(), order.end(), 0);
+    radix_sort(std::span(order).first(list.count), &order[list.count], [&](std::int32_t place) {
+      return static_cast<std::uint32_t>(list.keys[place]) ^ 0x80000000U;
+    });
+    SplitKey above = missing;
+    for (Index i = list.count - 1; i >= 0; --i) {
+      SplitKey& key = list.keys[order[i]];
+      if (above == missing || !are_close(value(feature, key), value(feature, above))) list.low = key;
+      above = std::exchange(key, list.low);
+    }
+    try_both_sides(feature, missing, list);
+  }
+
+  /// Takes the best split, if any, to the other store. Returns false if it is not allowed after all.
+  bool divide(const OpenNode& node, NodeSplit& split) {
+    const BestSplit& best = search_.best();
+    const Index feature = best.family.feature;
+    if (feature < 0) return true;
+    KeyList list = gather(feature);
+    const bool has_missing = move_missing(list, missing_key(feature), [&](const KeyList&) {
+      return best.family.missing_left ? lowest_key : highest_key;
+    });
+    const SplitKey last_left = best.last_left;
+    SplitKey below = lowest_key;
+    SplitKey above = highest_key;
+    std::int32_t* rows = stores_[1 - node.depth % 2].rows.data() + node.first;
+    double* weights = stores_[1 - node.depth % 2].weights.data() + node.first;
+    for (Index i = 0, lefts = 0, rights = best.left_rows; i < list.count; ++i) {
+      const SplitKey key = list.keys[i];
+      const SplitKey is_left = -SplitKey{key <= last_left};
+      const Index place = rights ^ ((lefts ^ rights) & is_left);
+      rows[place] = rows_[i];
+      weights[place] = weights_[i];
+      lefts -= is_left;
+      rights += 1 + is_left;
+      below = std::max(below, (key & is_left) | (lowest_key & ~is_left));
+      above = std::min(above, (key & ~is_left) | (highest_key & is_left));
+    }
+    if (growth_.draws_thresholds) {
+      split.threshold = best.family.drawn_threshold;
+    } else if (setup_.is_binned()) {
+      split.threshold = bin_threshold(setup_.cuts[feature], below, above);
+    } else if (above == highest_key) {
+      split.threshold = std::numeric_limits<double>::infinity();
+    } else {
+      if (are_close(value(feature, below), value(feature, above))) return false;
+      split.threshold = value(feature, below) / 2.0 + value(feature, above) / 2.0;
+    }
+    split.feature = feature;
+    split.missing_left = has_missing ? best.family.missing_left : 2 * best.left_rows > list.count;
+    return true;
+  }
+
+  Machine machine_;
+  const ForestSetup& setup_;
+  const TreeGrowth& growth_;
+  DenseColumns* dense_ = nullptr;
+  std::optional<SparseReader> sparse_;
+  Summarizer summarizer_;
+  SplitSearch search_;
+  FeatureStream stream_;
+  LeafLimits<double> limits_{};
+  Store stores_[2];
+  Buffer<SplitKey> keys_;
+  // Of the current node.
+  std::span<const std::int32_t> rows_;
+  const double* weights_ = nullptr;
+  std::uint64_t key_ = 0;
+  std::vector<Index> searched_;
+};
+
+class CpuForests final : public ForestKernels {
+ public:
+  explicit CpuForests(const Machine& machine) : machine_(machine) {}
+
+  std::unique_ptr<CodedTable> code(const ForestSetup& setup) override {
+    if (setup.X.is_sparse()) return std::make_unique<SparseColumns>(machine_.context, setup.X.sparse());
+    return std::make_unique<DenseColumns>(machine_.context, setup);
+  }
+  std::unique_ptr<Splitter> splitter(const ForestSetup& setup, CodedTable& table) override {
+    return std::make_unique<CpuSplitter>(machine_, setup, table);
+  }
+
+ private:
+  Machine machine_;
+};
+
+}  // namespace
+
+std::unique_ptr<ForestKernels> forest_kernels(const Machine& machine) {
+  return std::make_unique<CpuForests>(machine);
+}
+
+}  // namespace hasten::cpu
