@@ -247,3 +247,46 @@ def one_row(_):
     return lambda: [model.predict(row) for row in X[:, None]], lambda found: np.bincount(
         np.ravel(found)
     ).max()
+
+
+def forest(kind, X, y, contender, bins=None, **options):
+    from sklearn import ensemble
+
+    if contender == "hasten":
+        import hasten
+
+        hasten.set_config(forest_bins=bins)
+    model = getattr(ensemble, kind)(n_jobs=-1, random_state=0, **options)
+    train, test = (X[5000:], y[5000:]), (X[:5000], y[:5000])
+    return lambda: model.fit(*train), lambda fitted: fitted.score(*test)
+
+
+@case("RandomForestClassifier(40), 60,000 x 40 float32, 5 classes")
+def forest_classifier(contender, bins=None):
+    X = data.correlated(65_000, 40, np.float32)
+    return forest("RandomForestClassifier", X, data.classes(X, 5), contender, bins, n_estimators=40)
+
+
+@case("The same, with forest_bins=256")
+def forest_binned(contender):
+    return forest_classifier(contender, 256)
+
+
+@case("ExtraTreesRegressor(20), 40,000 x 20")
+def extra_trees(contender):
+    X = data.correlated(45_000, 20)
+    return forest("ExtraTreesRegressor", X, data.responses(X), contender, n_estimators=20)
+
+
+@case("RandomForestClassifier(10), 20,000 x 20,000 CSR")
+def forest_sparse(contender):
+    X = data.counts(25_000, 20_000, 50)
+    return forest("RandomForestClassifier", X, data.classes(X, 2), contender, n_estimators=10)
+
+
+@case("RandomForestRegressor(50).predict, 100,000 x 20")
+def forest_predict(contender):
+    X = data.correlated(100_000, 20)
+    y = data.responses(X)
+    model = forest("RandomForestRegressor", X[:15_000], y[:15_000], contender, n_estimators=50)[0]()
+    return lambda: model.predict(X), lambda found: np.mean((found - y) ** 2)

@@ -34,9 +34,15 @@ A call falls back to scikit-learn, and is recorded with the reason, if:
   one, or is fitted on a tree or another model;
 - a support vector machine has a class without weight, or a precomputed kernel and rows without
   weight;
+- a tree or forest has the criterion `absolute_error`, weights beyond 1e±50 or targets beyond 1e80,
+  or scikit-learn is older than 1.9; a forest runs under a chosen joblib backend, or holds trees of
+  another kind;
 - a subclass or an instance replaces a helper that Hasten would bypass, or a fitted attribute is no
   longer a NumPy array of its shape;
 - the installed scikit-learn has a parameter, method or signature that Hasten does not know.
+
+Trees and forests predict on any device. Only [binned forests](forests.md#binned-forests) are fitted
+on a GPU.
 
 `Lasso.path` and `ElasticNet.path` are scikit-learn's function `enet_path`, which is not patched."""
 

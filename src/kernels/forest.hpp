@@ -65,6 +65,8 @@ class Splitter : public Interface {
   [[nodiscard]] virtual Index most_nodes() const = 0;
   /// Finds each node's best split and puts its left rows first. Writes the sums of both sides.
   virtual void split(std::span<const OpenNode> nodes, NodeSplit* splits, double* sums) = 0;
+  /// A splitter may leave thresholds provisional until it gets the whole tree here.
+  virtual void finish(std::span<DecisionNode> /*nodes*/) {}
 };
 
 /// X in the form that splitters read. Any backend of the same device can use it.

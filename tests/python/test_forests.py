@@ -172,8 +172,8 @@ def test_scikit_learns_tools_read_the_trees():
     assert_close(found.estimators_samples_, expected.estimators_samples_)
 
 
-WIDE_INDICES = sp.csc_matrix(X)
-WIDE_INDICES.indices = WIDE_INDICES.indices.astype(np.int64)
+WIDE_INDICES = sp.csc_matrix(X.astype(np.float32))
+WIDE_INDICES.indices, WIDE_INDICES.indptr = (part.astype(np.int64) for part in (WIDE_INDICES.indices, WIDE_INDICES.indptr))
 FAULTS = {
     "infinity": ({}, np.where(X > 5, np.inf, X), LABELS, None),
     "too large": ({}, X * 1e300, LABELS, None),

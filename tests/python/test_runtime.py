@@ -118,6 +118,8 @@ def test_fork_in_the_middle_of_other_threads_work():
         "hasten.svm.SVR(C=1e9, kernel='linear').fit(X[:200, 1:], X[:200, 0])",
         "hasten.neighbors.NearestNeighbors(p=1.5).fit(np.tile(X, (9, 9))).kneighbors()",
         "hasten.cluster.DBSCAN(9, metric='minkowski', p=1.5).fit(X.repeat(9, 1).repeat(3, 0))",
+        "hasten.tree.DecisionTreeClassifier().fit(np.ogrid[:10**6][:, None], np.arange(10**6) % 2)",
+        "hasten.ensemble.RandomForestRegressor(10**4).fit(X, X[:, 0])",
     ],
 )
 def test_ctrl_c_ends_a_call_that_has_released_the_gil(fit):

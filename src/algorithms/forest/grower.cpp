@@ -25,12 +25,13 @@ DecisionTree TreeGrower::grow(const RowSample& sample, std::uint32_t seed) {
   allowed_.clear();
   weight_ = sample.weight;
   sums_.resize(setup_.width());
-  const OpenNode root{.summary = summarizer_(sample.rows, sample.weights.data(), sums_.data()),
+  const OpenNode root{.summary = summarizer_({sample.rows, sample.weights.data()}, sums_.data()),
                       .key = seed};
   add_node(root, sums_.data());
   splitter_->start(sample, seed);
   const std::vector<Index> order =
       growth_.max_leaves > 0 ? grow_best_first(root) : grow_depth_first(root);
+  splitter_->finish(tree_.nodes);
   turn_sums_into_values();
   DecisionTree tree = selected_nodes(tree_, order);
   if (growth_.leaf_cost == 0) return tree;

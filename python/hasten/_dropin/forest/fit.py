@@ -39,7 +39,7 @@ def fit_forest(forest: Any, X: Any, y: Any, sample_weight: Any) -> None:
     if forest.oob_score and targets.classes and type_of_target(targets.values) == "multiclass-multioutput":
         raise Reject
     _set_weights(forest, X, targets, sample_weight)
-    if np.ndim(y) == 2 and forest.n_outputs_ == 1:
+    if targets.is_column:
         _warn(COLUMN_WARNING, DataConversionWarning)
 
     data = Data(X)

@@ -28,8 +28,9 @@ GrownTree = tuple[NDArray[np.uint8], Doubles, int]
 class Targets(NamedTuple):
     given: NDArray[Any]
     """With a column for each output."""
+    is_column: bool
     values: Doubles
-    """The same, or the class numbers."""
+    """The targets, or the class numbers."""
     classes: list[NDArray[Any]]
     class_counts: NDArray[np.int64]
 
@@ -48,7 +49,8 @@ def takes_nan(tree: Any, X: Any) -> bool:
 
 
 def targets_of(estimator: Any, X: Any, y: Any) -> Targets:
-    given = checked_targets(y, X, multi_output=True).reshape(X.shape[0], -1)
+    y = checked_targets(y, X, multi_output=True)
+    given, is_column = y.reshape(len(y), -1), y.shape[1:] == (1,)
     if is_classifier(estimator):
         numbered = [counted_classes(given[:, 0])] if given.shape[1] == 1 else [None]
         # With many classes, scikit-learn warns that this may be a regression.
@@ -57,13 +59,13 @@ def targets_of(estimator: Any, X: Any, y: Any) -> Targets:
             numbered = [np.unique(column, return_inverse=True) for column in given.T]
         classes, numbers = map(list, zip(*numbered, strict=True))
         values = np.stack(numbers, axis=1, dtype=np.float64)
-        return Targets(given, values, classes, np.array([len(own) for own in classes]))
+        return Targets(given, is_column, values, classes, np.array([len(own) for own in classes]))
     if given.dtype.kind not in "fiub":
         raise Decline("y does not hold numbers")
     values = np.ascontiguousarray(given, np.float64)
     if estimator.criterion == "poisson" and not (values.min() >= 0 and values.max() > 0):
         raise Reject
-    return Targets(given, values, [], np.empty(0, np.int64))
+    return Targets(given, is_column, values, [], np.empty(0, np.int64))
 
 
 def require_usable(weights: Doubles | None) -> None:
@@ -99,6 +101,8 @@ def growth_of(tree: Any, X: Any, targets: Targets, *, bins: int | None = None, e
     criterion = "entropy" if tree.criterion == "log_loss" else tree.criterion
     if criterion not in _core.Criterion.__members__:
         raise Decline(f"the criterion {criterion} is not accelerated")
+    if (tree.max_leaf_nodes or 0) > 2**40:
+        raise Reject("max_leaf_nodes is more than any memory holds")
     if X.shape[0] >= 2**31:
         raise Decline("there are 2^31 rows or more")
 

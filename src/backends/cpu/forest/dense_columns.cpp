@@ -1,5 +1,7 @@
 #include "backends/cpu/forest/dense_columns.hpp"
 
+#include <cstring>
+
 #include "backends/cpu/boosting/binned.hpp"
 #include "core/radix_sort.hpp"
 #include "kernels/forest/bins.hpp"
@@ -106,26 +108,43 @@ SplitKey bin_keys(std::vector<double> cuts, std::span<SplitKey> keys, DenseColum
 
 }  // namespace
 
-KeyList DenseColumn::gather(std::span<const std::int32_t> rows, SplitKey* out) const {
-  return with_key_type(key_bytes, [&]<class Key>(Key) {
-    const auto* own = reinterpret_cast<const Key*>(keys.data());
-    SplitKey low = std::numeric_limits<SplitKey>::max();
-    SplitKey high = std::numeric_limits<SplitKey>::min();
-    for (std::size_t i = 0; i < rows.size(); ++i) {
-      const SplitKey key = out[i] = own[rows[i]];
-      low = std::min(low, key);
-      high = std::max(high, key);
-    }
-    return KeyList{out, nullptr, std::ssize(rows), low, high};
-  });
+KeyList DenseColumns::gather(const DenseColumn& column, std::span<const std::int32_t> rows, SplitKey* out) const {
+  const bool is_small = std::ssize(rows) <= most_cached_rows_;
+  const char* keys = is_small ? by_rows_.data() + column.first_byte : column.keys.data();
+  const Index stride = is_small ? row_bytes_ : column.key_bytes;
+  SplitKey range[2];
+  routines_.gather[column.key_bytes / 2](keys, stride, rows.data(), std::ssize(rows), out, range);
+  return {out, nullptr, std::ssize(rows), range[0], range[1]};
 }
 
-DenseColumns::DenseColumns(const Context& context, const ForestSetup& setup)
-    : setup_(setup), context_(context), slots_(setup.X.columns()) {
+DenseColumns::DenseColumns(const Machine& machine, const ForestSetup& setup)
+    : setup_(setup), context_(machine.context), routines_(machine.routines.forest), slots_(setup.X.columns()) {
   const Index splits = std::min(Index{1} << std::min<Index>(setup.growth.max_depth, 16), setup.X.rows());
   if (setup.growth.max_features < setup.X.columns() / splits / setup.trees) return;
-  parallel_for(context, chunks_by_cost(setup.X.columns(), 16 * setup.X.rows()), [&](Range run, int) {
+  parallel_for(context_, chunks_by_cost(setup.X.columns(), 16 * setup.X.rows()), [&](Range run, int) {
     for (Index feature = run.first; feature < run.end(); ++feature) code(feature);
+  });
+  copy_by_rows();
+}
+
+void DenseColumns::copy_by_rows() {
+  constexpr Index cache_bytes = Index{1} << 19;
+  const Index rows = setup_.X.rows();
+  for (Slot& slot : slots_)
+    slot.column.first_byte = std::exchange(row_bytes_, row_bytes_ + slot.column.key_bytes);
+  const Index cached_rows = cache_bytes / (row_bytes_ + 32);
+  if (rows <= cached_rows || rows >> std::min<Index>(setup_.growth.max_depth - 1, 31) > cached_rows) return;
+  most_cached_rows_ = cached_rows;
+  by_rows_ = Buffer<char>(rows * row_bytes_);
+  parallel_for(context_, Chunks{rows, round_up(cached_rows / 4 + 1, 64)}, [&](Range run, int) {
+    for (const Slot& slot : slots_) {
+      with_key_type(slot.column.key_bytes, [&]<class Key>(Key) {
+        const char* from = slot.column.keys.data();
+        char* to = by_rows_.data() + slot.column.first_byte;
+        for (Index row = run.first, stride = row_bytes_; row < run.end(); ++row)
+          std::memcpy(to + row * stride, from + row * sizeof(Key), sizeof(Key));
+      });
+    }
   });
 }
 

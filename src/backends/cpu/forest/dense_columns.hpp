@@ -3,8 +3,9 @@
 #include <atomic>
 #include <mutex>
 
+#include "backends/cpu/backend.hpp"
 #include "backends/cpu/forest/keys.hpp"
-#include "kernels/backend.hpp"
+#include "backends/cpu/forest/routines.hpp"
 
 namespace hasten::cpu {
 
@@ -17,22 +18,28 @@ struct DenseColumn {
   std::vector<double> middles;                                  ///< Of the bins.
   /// Keys that are farther apart than this are never those of close values.
   Index close_reach = 0;
+  Index first_byte = 0;  ///< In the copy by rows.
 
   [[nodiscard]] float value(SplitKey key) const {
     return values.empty() ? raw_value(key) : values[key];
   }
-  KeyList gather(std::span<const std::int32_t> rows, SplitKey* out) const;
+  [[nodiscard]] bool has_close(SplitKey lower, SplitKey higher) const {
+    return Index{higher} - lower <= close_reach && higher != missing_key && are_close(value(lower), value(higher));
+  }
 };
 
-/// Small trees on wide tables read few of the columns, which are then coded on first use.
+/// The keys are held twice. A large node streams through columns; a small one reads rows, which then
+/// stay in the cache for its whole subtree. Small trees on wide tables read few of the columns,
+/// which are then coded on first use, and held once.
 class DenseColumns final : public CodedTable {
  public:
-  DenseColumns(const Context& context, const ForestSetup& setup);
+  DenseColumns(const Machine& machine, const ForestSetup& setup);
 
   const DenseColumn& operator[](Index feature) {
     if (!slots_[feature].is_coded.load(std::memory_order_acquire)) code(feature);
     return slots_[feature].column;
   }
+  KeyList gather(const DenseColumn& column, std::span<const std::int32_t> rows, SplitKey* out) const;
 
  private:
   struct Slot {
@@ -42,10 +49,15 @@ class DenseColumns final : public CodedTable {
   };
 
   void code(Index feature);
+  void copy_by_rows();
 
   const ForestSetup& setup_;
   Context context_;
+  const ForestRoutines& routines_;
   std::vector<Slot> slots_;
+  Buffer<char> by_rows_;
+  Index row_bytes_ = 0;
+  Index most_cached_rows_ = 0;
 };
 
 }  // namespace hasten::cpu

@@ -20,7 +20,7 @@ class RunWalker {
             RowMasks masks)
       : context_(context), forest_(forest), packed_(packed), masks_(masks) {}
 
-  /// Calls visit(tree, row, leaf), for each row in the order of the trees.
+  /// Calls visit(tree, row, leaf, its values), for each row in the order of the trees.
   template <class Visit>
   void run(const Table& X, Range rows, const Visit& visit) {
     const Table part = X.slice_rows(rows.first, rows.count);
@@ -65,9 +65,10 @@ class RunWalker {
         }
       }
       for (Index i = 0; i < count; ++i) walks[i] = {0, taken[i]};
+      if (packed_[tree].size() < 4 * count) packed_[tree].prefetch(keys_);
       packed_[tree].descend(keys_, walks, count, leaves);
       for (const std::uint32_t i : std::span(taken, count))
-        visit(tree, rows.first + i, packed_[tree].node(leaves[i]));
+        visit(tree, rows.first + i, packed_[tree].node(leaves[i]), packed_[tree].values(leaves[i]));
     }
   }
 
@@ -93,7 +94,7 @@ class RunWalker {
         most_nodes = std::max(most_nodes, forest_.trees[tree].nodes.size());
       });
       with_type(X.dtype, [&]<class T>(T) { descend<T>(X, walks, count, most_nodes, leaves); });
-      for_each_pair([&](Index tree, Index i, Index number) { visit(tree, rows.first + i, leaves[number]); });
+      for_each_pair([&](Index tree, Index i, Index number) { visit(tree, rows.first + i, leaves[number], forest_.trees[tree].values + leaves[number] * forest_.width); });
     }
   }
 
@@ -143,8 +144,8 @@ class CpuNodeWalker final : public NodeWalker {
 
   void add_leaves(const FittedTrees& forest, const Table& X, RowMasks masks, double* out) override {
     const auto add = [&](auto width) {
-      walk(forest, X, masks, [=, trees = forest.trees](Index tree, Index row, Index leaf) {
-        for (Index k = 0; k < width; ++k) out[row * width + k] += trees[tree].values[leaf * width + k];
+      walk(forest, X, masks, [=](Index, Index row, Index, const double* values) {
+        for (Index k = 0; k < width; ++k) out[row * width + k] += values[k];
       });
     };
     if (forest.width == 1) return add(std::integral_constant<Index, 1>{});
@@ -153,7 +154,7 @@ class CpuNodeWalker final : public NodeWalker {
   }
 
   void find_leaves(const FittedTrees& forest, const Table& X, Index* out) override {
-    walk(forest, X, {}, [=, rows = X.rows()](Index tree, Index row, Index leaf) { out[tree * rows + row] = leaf; });
+    walk(forest, X, {}, [=, rows = X.rows()](Index tree, Index row, Index leaf, const double*) { out[tree * rows + row] = leaf; });
   }
 
  private:
@@ -167,7 +168,7 @@ class CpuNodeWalker final : public NodeWalker {
       return {};
     std::vector<PackedTree> packed(trees);
     parallel_for(context_, chunks_by_cost(trees, 16 * nodes / trees), [&](Range run, int) {
-      for (Index t = run.first; t < run.end(); ++t) packed[t] = {forest.trees[t].nodes, X.columns()};
+      for (Index t = run.first; t < run.end(); ++t) packed[t] = {forest.trees[t], X.columns(), forest.width};
     });
     if (std::ranges::any_of(packed, &PackedTree::empty)) packed.clear();
     return packed;

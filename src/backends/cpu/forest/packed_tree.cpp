@@ -7,6 +7,9 @@ namespace {
 
 using Key = std::uint32_t;
 
+/// Just above that of infinity.
+constexpr Key highest_key = 0xff800001;
+
 }  // namespace
 
 void KeyRows::load(const DenseView& X) {
@@ -26,15 +29,19 @@ void KeyRows::load(const DenseView& X) {
   stride_ = static_cast<Key>(X.columns << missing);
   for (Index i = X.rows - 1; has_missing_ && i >= 0; --i) {
     Key* twice = keys + i * stride_;
-    std::copy_n(keys + i * X.columns, X.columns, twice + X.columns);
-    std::replace_copy(twice + X.columns, twice + stride_, twice, missing_key<Key>, Key{0});
+    std::replace_copy(keys + i * X.columns, keys + (i + 1) * X.columns, twice + X.columns, missing_key<Key>, highest_key);
+    std::replace_copy(twice + X.columns, twice + stride_, twice, highest_key, Key{0});
   }
 }
 
-PackedTree::PackedTree(std::span<const DecisionNode> nodes, Index columns)
-    : channels_{Buffer<Key>(std::ssize(nodes)), Buffer<Key>(std::ssize(nodes))},
-      sources_(std::ssize(nodes)) {
+PackedTree::PackedTree(const DecisionTreeView& tree, Index columns, Index width) : width_(width) {
+  const std::span nodes = tree.nodes;
   const Index count = std::ssize(nodes);
+  if (count / 2 > ~highest_key) return;
+  for (Buffer<Key>& channels : channels_) channels.reserve(count);
+  sources_.reserve(count / 2 + 1);
+  values_.reserve(sources_.size() * width);
+  Key leaves = 0;
   Buffer<Step> steps(count);
   std::vector<Key> places(count);
   Key next = 1;
@@ -42,9 +49,10 @@ PackedTree::PackedTree(std::span<const DecisionNode> nodes, Index columns)
     const DecisionNode& node = nodes[at];
     const Key place = places[at];
     if (at > 0 && place == 0) return;
-    sources_[place] = static_cast<Key>(at);
     if (node.left == -1) {
-      steps[place] = {missing_key<Key>, place};
+      sources_[leaves] = static_cast<Key>(at);
+      for (Index k = 0; k < width; ++k) values_[leaves * width + k] = tree.values[at * width + k];
+      steps[place] = {highest_key + leaves++, place};
       channels_[0][place] = channels_[1][place] = 0;
       continue;
     }
@@ -57,6 +65,13 @@ PackedTree::PackedTree(std::span<const DecisionNode> nodes, Index columns)
     }
   }
   steps_ = std::move(steps);
+}
+
+void PackedTree::prefetch(const KeyRows& rows) const {
+  for (const auto bytes : {std::as_bytes(steps_.span()), std::as_bytes(values_.span()),
+                           std::as_bytes(channels_[rows.has_missing() ? 1 : 0].span())}) {
+    for (std::size_t at = 0; at < bytes.size(); at += 64) __builtin_prefetch(&bytes[at], 0, 2);
+  }
 }
 
 // Depths differ widely, so walks that have arrived make room for others every few steps.
@@ -84,9 +99,10 @@ void PackedTree::descend(const KeyRows& rows, Walk* walks, Index count, Key* lea
       }
       HASTEN_UNROLL_SHARED for (int lane = 0; lane < lanes; ++lane) {
         const Walk walk{static_cast<Key>(at[lane]), walks[first + lane].row};
-        leaves[walk.row] = walk.at;
+        const Key bound = steps[walk.at].bound;
+        leaves[walk.row] = bound - highest_key;
         walks[kept] = walk;
-        kept += Index{steps[walk.at].left != walk.at} & Index{first + lane < count};
+        kept += Index{bound < highest_key} & Index{first + lane < count};
       }
     }
     count = kept;

@@ -21,7 +21,7 @@ class KeyRows {
   bool has_missing_ = false;
 };
 
-/// A tree in a fifth of the room, for a call that sends many rows down it.
+/// A tree in a third of the room, for a call that sends many rows down it.
 class PackedTree {
  public:
   struct Walk {
@@ -33,16 +33,21 @@ class PackedTree {
 
   PackedTree() = default;
   /// Empty unless every node is sound, and comes after its one parent.
-  PackedTree(std::span<const DecisionNode> nodes, Index columns);
+  PackedTree(const DecisionTreeView& tree, Index columns, Index width);
 
   [[nodiscard]] bool empty() const { return steps_.size() == 0; }
+  [[nodiscard]] Index size() const { return steps_.size(); }
   /// Writes leaves[row] for walks that start at zero. There is room for `lanes` more of them.
   void descend(const KeyRows& rows, Walk* walks, Index count, std::uint32_t* leaves) const;
-  /// The number in the source of what `descend` wrote.
+  /// Both take what `descend` wrote.
   [[nodiscard]] Index node(std::uint32_t leaf) const { return sources_[leaf]; }
+  [[nodiscard]] const double* values(std::uint32_t leaf) const { return &values_[leaf * width_]; }
+  /// Asks for what `descend` and `values` will read.
+  void prefetch(const KeyRows& rows) const;
 
  private:
-  /// A node's children are neighbours. A leaf is its own left child, and no key is above its bound.
+  /// A node's children are neighbours. A leaf is its own left child, and its bound is its number
+  /// past the highest key.
   struct Step {
     std::uint32_t bound;
     std::uint32_t left;
@@ -51,6 +56,8 @@ class PackedTree {
   Buffer<Step> steps_;
   Buffer<std::uint32_t> channels_[2];  ///< For rows that come once, and twice.
   Buffer<std::uint32_t> sources_;
+  Buffer<double> values_;
+  Index width_ = 0;
 };
 
 }  // namespace hasten::cpu

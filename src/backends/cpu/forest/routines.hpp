@@ -37,8 +37,35 @@ struct RunningTotals {
   double least_count;
 };
 
+/// Row i adds `amounts[i]`, of one pair of doubles or of two, to the histogram. Its place there, in
+/// pairs, is its bucket times `pairs`, plus its slot if there are slots, plus (i % 4) `copy_stride`.
+struct HistogramJob {
+  const std::int32_t* keys;
+  Index count;
+  std::int32_t low;
+  int shift;
+  int pairs;
+  int copy_stride;
+  const std::int32_t* slots;
+  const double* amounts;
+  double* histogram;
+};
+
+/// Arrays of keys, slots and places have room for a vector more.
 struct ForestRoutines {
-  /// Counts the lower keys for each. Both arrays have room for a vector more.
+  /// For keys of 1, 2 and 4 bytes, `stride` bytes apart. Writes the lowest and the highest too.
+  void (*gather[3])(const char* keys, Index stride, const std::int32_t* rows, Index count,
+                    std::int32_t* out, std::int32_t* range);
+  /// With slots, an amount is one pair; without, two.
+  void (*add_rows)(const HistogramJob&);
+  /// Lists the places of the keys whose bucket's number, modulo 128, is a set bit. Returns how many.
+  Index (*pick)(const std::int32_t* keys, Index count, std::int32_t low, int shift,
+                const std::uint32_t* bits, std::int32_t* places);
+  /// For each key, sums the four amounts of the rows whose keys are no higher, into four planes.
+  /// There are at most three vectors' worth of doubles.
+  void (*sum_up_to_each)(const std::int32_t* keys, Index count, const double* amounts,
+                         double* planes, Index stride);
+  /// Counts the lower keys for each.
   void (*rank_keys)(const std::int32_t* keys, Index count, std::int32_t* ranks);
   /// out[p] is the gain at position p + 1, or -1 if a side is too small. Returns the highest.
   double (*gains)(const RunningTotals&, double* out);

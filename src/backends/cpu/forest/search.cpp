@@ -20,15 +20,18 @@ Buckets buckets_for(const KeyList& list, Index most) {
 SplitSearch::SplitSearch(const Machine& machine, const ForestSetup& setup)
     : machine_(machine),
       setup_(setup),
-      tally_(setup),
+      tally_(machine.routines.forest, setup),
       gains_(tally_.totals().stride),
       part_of_bucket_(tally_.totals().stride),
       rest_(2 + 2 * setup.width()) {}
 
-void SplitSearch::enter(const OpenNode& node, std::span<const std::int32_t> rows,
-                        const double* weights, LeafLimits<double> limits) {
-  tally_.enter(node, rows, weights, limits);
-  limits_ = limits;
+void SplitSearch::start(const RowSample& sample) {
+  limits_ = {setup_.growth.min_leaf_rows, setup_.growth.min_leaf_share * sample.weight};
+  tally_.start(sample, limits_);
+}
+
+void SplitSearch::enter(const OpenNode& node, const WeightedRows& rows) {
+  tally_.enter(node, rows);
   allowed_ = node.allowed;
   const double* whole = tally_.whole();
   node_score_ = tally_.scorecard().side_score(whole[0], [&](int k) { return whole[2 + k]; });
@@ -74,7 +77,7 @@ void SplitSearch::try_positions(const LastKey& last_key) {
   const double highest = machine_.routines.forest.gains(totals, gains_.data());
   if (highest < least_gain_) return;
   const auto consider_at = [&](Index p) {
-    consider(tally_.at(p + 1), totals.stride, [&] { return last_key(tally_.bucket(p + 1)); });
+    consider(tally_.at(p + 1), totals.stride, [&] { return last_key(p + 1); });
   };
   // The highest goes first, and as a rule leaves no other a chance.
   const Index top = std::find(gains, gains + totals.last, highest) - gains;
@@ -85,20 +88,24 @@ void SplitSearch::try_positions(const LastKey& last_key) {
 }
 
 void SplitSearch::search(const KeyList& list, const double* start) {
+  if (list.count <= 3 * machine_.lanes<double>() && list.places == nullptr && tally_.is_narrow()) {
+    tally_.add_up_to_each(list);
+    return try_positions([&](Index position) { return list.keys[position - 1]; });
+  }
   const Buckets buckets = buckets_for(list, tally_.most_buckets());
   if (list.count <= most_ranked && (buckets.shift > 0 || buckets.count > list.count)) {
     std::int32_t ranks[most_ranked + 16];
     machine_.routines.forest.rank_keys(list.keys, list.count, ranks);
     tally_.add_up({ranks, list.places, list.count}, {0, 0, list.count}, start);
-    try_positions([&](std::int32_t rank) {
-      return list.keys[std::find(ranks, ranks + list.count, rank) - ranks];
+    try_positions([&](Index position) {
+      return list.keys[std::find(ranks, ranks + list.count, tally_.bucket(position)) - ranks];
     });
     return;
   }
   tally_.add_up(list, buckets, start);
-  try_positions([&](Index bucket) {
+  try_positions([&](Index position) {
     return static_cast<SplitKey>(
-        std::min<Index>(list.low + ((bucket + 1) << buckets.shift) - 1, list.high));
+        std::min<Index>(list.low + ((tally_.bucket(position) + Index{1}) << buckets.shift) - 1, list.high));
   });
   if (buckets.shift > 0 &&
       machine_.routines.forest.bounds(tally_.totals(), gains_.data()) >= least_gain_)
@@ -110,6 +117,7 @@ void SplitSearch::defer_open_buckets(const KeyList& list, const Buckets& buckets
   const double* counts = tally_.at(totals.stride);
   std::int32_t* part_of = part_of_bucket_.data();
   std::fill_n(part_of, buckets.count, -1);
+  std::uint32_t bits[4] = {};
   const Index first_part = std::ssize(parts_);
   for (Index p = 0, joined = -1; p < totals.last; ++p) {
     if (gains_[p] < least_gain_) continue;
@@ -122,18 +130,18 @@ void SplitSearch::defer_open_buckets(const KeyList& list, const Buckets& buckets
     joined = p + 1;
     parts_.back().count += count;
     parts_.back().bound = std::max(parts_.back().bound, gains_[p]);
-    part_of[tally_.bucket(p + 1)] = static_cast<std::int32_t>(parts_.size() - 1);
+    const std::int32_t bucket = tally_.bucket(p + 1);
+    bits[bucket / 32 % 4] |= 1U << (bucket % 32);
+    part_of[bucket] = static_cast<std::int32_t>(parts_.size() - 1);
     arena_size_ += count;
   }
 
-  std::int32_t* picked = picked_.reserve(list.count + 1);
-  Index count = 0;
-  for (std::int32_t i = 0; i < list.count; ++i) {
-    picked[count] = i;
-    count += static_cast<Index>(part_of[buckets.of(list.keys[i])] >= 0);
-  }
+  std::int32_t* picked = picked_.reserve(list.count + most_ranked);
+  const Index count = machine_.routines.forest.pick(list.keys, list.count, buckets.low, buckets.shift, bits, picked);
   for (const std::int32_t i : std::span(picked, count)) {
-    const Index at = parts_[part_of[buckets.of(list.keys[i])]].first++;
+    const std::int32_t part = part_of[buckets.of(list.keys[i])];
+    if (part < 0) continue;
+    const Index at = parts_[part].first++;
     key_arena_[at] = list.keys[i];
     place_arena_[at] = list.places != nullptr ? list.places[i] : i;
   }

@@ -28,8 +28,8 @@ class SplitSearch {
  public:
   SplitSearch(const Machine& machine, const ForestSetup& setup);
 
-  void enter(const OpenNode& node, std::span<const std::int32_t> rows, const double* weights,
-             LeafLimits<double> limits);
+  void start(const RowSample& sample);
+  void enter(const OpenNode& node, const WeightedRows& rows);
   /// What follows is of this family, and loses a tie against those before. A split whose last left
   /// key is below `least_key` is no candidate.
   void begin(const SplitFamily& family, SplitKey least_key = std::numeric_limits<SplitKey>::min());

@@ -2,6 +2,7 @@
 
 #include "backends/cpu/forest/dense_columns.hpp"
 #include "backends/cpu/forest/feature_stream.hpp"
+#include "backends/cpu/forest/row_store.hpp"
 #include "backends/cpu/forest/search.hpp"
 #include "backends/cpu/forest/sparse_columns.hpp"
 #include "core/radix_sort.hpp"
@@ -48,13 +49,8 @@ class CpuSplitter final : public Splitter {
   }
 
   void start(const RowSample& sample, std::uint32_t seed) override {
-    for (Store& store : stores_) {
-      store.rows.reserve(std::ssize(sample.rows));
-      store.weights.reserve(std::ssize(sample.rows));
-    }
-    std::ranges::copy(sample.rows, stores_[0].rows.data());
-    std::ranges::copy(sample.weights, stores_[0].weights.data());
-    limits_ = {growth_.min_leaf_rows, growth_.min_leaf_share * sample.weight};
+    store_.start(sample, setup_.targets);
+    search_.start(sample);
     stream_.start(setup_.is_binned() ? 0 : setup_.X.columns(), seed);
     if (!sparse_) return;
     sparse_->start();
@@ -66,35 +62,39 @@ class CpuSplitter final : public Splitter {
   void split(std::span<const OpenNode> nodes, NodeSplit* splits, double* sums) override {
     const OpenNode& node = nodes[0];
     NodeSplit& split = *splits = {};
-    const Store& own = stores_[node.depth % 2];
-    rows_ = {own.rows.data() + node.first, static_cast<std::size_t>(node.summary.rows)};
-    weights_ = own.weights.data() + node.first;
+    rows_ = store_.of(node).rows;
     key_ = node.key;
     if (sparse_) sparse_->enter(rows_, node.first);
-    search_.enter(node, rows_, weights_, limits_);
+    search_.enter(node, store_.of(node));
     split.known_constants = try_drawn_features(node.known_constants);
     if (!divide(node, split)) {
       // The best lies between close values. That is rare, and only then are they looked for.
-      search_.enter(node, rows_, weights_, limits_);
+      search_.enter(node, store_.of(node));
       for (const Index feature : searched_) try_with_close_values_merged(feature);
       divide(node, split);
     }
     if (split.feature < 0) return;
-    const Store& next = stores_[1 - node.depth % 2];
-    const std::span rows(next.rows.data() + node.first, rows_.size());
-    const double* weights = next.weights.data() + node.first;
+    const WeightedRows divided = store_.of(node, 1);
     const Index left = search_.best().left_rows;
-    split.sides[0] = summarizer_(rows.first(left), weights, sums);
-    split.sides[1] = summarizer_(rows.subspan(left), weights + left, sums + setup_.width());
-    if (sparse_) sparse_->place(rows, node.first);
+    split.sides = {summarizer_(divided.part(0, left), sums),
+                   summarizer_(divided.part(left, divided.size() - left), sums + setup_.width())};
+    if (sparse_) sparse_->place(divided.rows, node.first);
+  }
+
+  /// Each look at a column's values misses the cache, and here those waits overlap.
+  void finish(std::span<DecisionNode> nodes) override {
+    for (DecisionNode& node : nodes.first(growth_.draws_thresholds ? 0 : nodes.size())) {
+      if (node.left < 0) continue;
+      const auto [below, above] = std::bit_cast<Gap>(node.threshold);
+      node.threshold = setup_.is_binned()    ? bin_threshold(setup_.cuts[node.feature], below, above)
+                       : above == highest_key ? std::numeric_limits<double>::infinity()
+                                              : value(node.feature, below) / 2.0 + value(node.feature, above) / 2.0;
+    }
   }
 
  private:
-  /// A node's rows are in the one of its depth's parity.
-  struct Store {
-    Buffer<std::int32_t> rows;
-    Buffer<double> weights;
-  };
+  /// The keys around a split, which stand in for its threshold until `finish`.
+  using Gap = std::array<SplitKey, 2>;
 
   Index try_drawn_features(Index known_constants) {
     searched_.clear();
@@ -117,11 +117,8 @@ class CpuSplitter final : public Splitter {
   /// These two return whether the feature varies.
   bool try_dense(Index feature) {
     const DenseColumn& column = (*dense_)[feature];
-    const KeyList list = column.gather(rows_, keys_.data());
-    if (list.low == list.high ||
-        (list.high != column.missing_key && Index{list.high} - list.low <= column.close_reach &&
-         are_close(column.value(list.low), column.value(list.high))))
-      return false;
+    const KeyList list = dense_->gather(column, rows_, keys_.data());
+    if (list.low == list.high || column.has_close(list.low, list.high)) return false;
     if (growth_.draws_thresholds)
       try_drawn_threshold(feature, column, list);
     else if (!search_.is_settled())
@@ -191,10 +188,13 @@ class CpuSplitter final : public Splitter {
 
   KeyList gather(Index feature) {
     return sparse_ ? sparse_->gather(feature, keys_.data())
-                   : (*dense_)[feature].gather(rows_, keys_.data());
+                   : dense_->gather((*dense_)[feature], rows_, keys_.data());
   }
   SplitKey missing_key(Index feature) {
     return sparse_ ? highest_key : (*dense_)[feature].missing_key;
+  }
+  bool has_close(Index feature, SplitKey lower, SplitKey higher) {
+    return sparse_ ? are_close(raw_value(lower), raw_value(higher)) : (*dense_)[feature].has_close(lower, higher);
   }
   float value(Index feature, SplitKey key) {
     return sparse_ ? raw_value(key) : (*dense_)[feature].value(key);
@@ -213,13 +213,13 @@ class CpuSplitter final : public Splitter {
     SplitKey above = missing;
     for (Index i = list.count - 1; i >= 0; --i) {
       SplitKey& key = list.keys[order[i]];
-      if (above == missing || !are_close(value(feature, key), value(feature, above))) list.low = key;
+      if (above == missing || !has_close(feature, key, above)) list.low = key;
       above = std::exchange(key, list.low);
     }
     try_both_sides(feature, missing, list);
   }
 
-  /// Takes the best split, if any, to the other store. Returns false if it is not allowed after all.
+  /// Takes the best split, if any, down a level. Returns false if it is not allowed after all.
   bool divide(const OpenNode& node, NodeSplit& split) {
     const BestSplit& best = search_.best();
     const Index feature = best.family.feature;
@@ -228,31 +228,13 @@ class CpuSplitter final : public Splitter {
     const bool has_missing = move_missing(list, missing_key(feature), [&](const KeyList&) {
       return best.family.missing_left ? lowest_key : highest_key;
     });
-    const SplitKey last_left = best.last_left;
-    SplitKey below = lowest_key;
-    SplitKey above = highest_key;
-    std::int32_t* rows = stores_[1 - node.depth % 2].rows.data() + node.first;
-    double* weights = stores_[1 - node.depth % 2].weights.data() + node.first;
-    for (Index i = 0, lefts = 0, rights = best.left_rows; i < list.count; ++i) {
-      const SplitKey key = list.keys[i];
-      const SplitKey is_left = -SplitKey{key <= last_left};
-      const Index place = rights ^ ((lefts ^ rights) & is_left);
-      rows[place] = rows_[i];
-      weights[place] = weights_[i];
-      lefts -= is_left;
-      rights += 1 + is_left;
-      below = std::max(below, (key & is_left) | (lowest_key & ~is_left));
-      above = std::min(above, (key & ~is_left) | (highest_key & is_left));
-    }
+    const auto [below, above] = store_.divide(node, list.keys, best.last_left, best.left_rows);
     if (growth_.draws_thresholds) {
       split.threshold = best.family.drawn_threshold;
-    } else if (setup_.is_binned()) {
-      split.threshold = bin_threshold(setup_.cuts[feature], below, above);
-    } else if (above == highest_key) {
-      split.threshold = std::numeric_limits<double>::infinity();
+    } else if (above != highest_key && has_close(feature, below, above)) {
+      return false;
     } else {
-      if (are_close(value(feature, below), value(feature, above))) return false;
-      split.threshold = value(feature, below) / 2.0 + value(feature, above) / 2.0;
+      split.threshold = std::bit_cast<double>(Gap{below, above});
     }
     split.feature = feature;
     split.missing_left = has_missing ? best.family.missing_left : 2 * best.left_rows > list.count;
@@ -267,12 +249,10 @@ class CpuSplitter final : public Splitter {
   Summarizer summarizer_;
   SplitSearch search_;
   FeatureStream stream_;
-  LeafLimits<double> limits_{};
-  Store stores_[2];
+  RowStore store_;
   Buffer<SplitKey> keys_;
   // Of the current node.
   std::span<const std::int32_t> rows_;
-  const double* weights_ = nullptr;
   std::uint64_t key_ = 0;
   std::vector<Index> searched_;
 };
@@ -283,7 +263,7 @@ class CpuForests final : public ForestKernels {
 
   std::unique_ptr<CodedTable> code(const ForestSetup& setup) override {
     if (setup.X.is_sparse()) return std::make_unique<SparseColumns>(machine_.context, setup.X.sparse());
-    return std::make_unique<DenseColumns>(machine_.context, setup);
+    return std::make_unique<DenseColumns>(machine_, setup);
   }
   std::unique_ptr<Splitter> splitter(const ForestSetup& setup, CodedTable& table) override {
     return std::make_unique<CpuSplitter>(machine_, setup, table);

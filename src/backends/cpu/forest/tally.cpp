@@ -3,15 +3,9 @@
 #include <numbers>
 
 namespace hasten::cpu {
-namespace {
 
-/// With very few buckets, rows take turns among copies, so that each need not wait for the last.
-constexpr int copies = 4;
-
-}  // namespace
-
-Tally::Tally(const ForestSetup& setup)
-    : setup_(setup),
+Tally::Tally(const ForestRoutines& routines, const ForestSetup& setup)
+    : routines_(routines), setup_(setup),
       outputs_(setup.targets.outputs),
       has_classes_(has_classes(setup.growth.criterion)),
       slot_of_class_(setup.width()),
@@ -28,20 +22,22 @@ Tally::Tally(const ForestSetup& setup)
   totals_.has_deviations = !has_classes_;
 }
 
-void Tally::enter(const OpenNode& node, std::span<const std::int32_t> rows, const double* weights,
-                  LeafLimits<double> limits) {
-  weights_ = weights;
-  whole_[0] = totals_.weight = node.summary.weight;
-  whole_[1] = totals_.count = static_cast<double>(rows.size());
+void Tally::start(const RowSample& sample, LeafLimits<double> limits) {
+  totals_.lightest_row = std::ranges::min(sample.weights);
   totals_.least_weight = std::max(limits.weight, std::numeric_limits<double>::min());
   totals_.least_count = static_cast<double>(limits.rows);
+}
+
+void Tally::enter(const OpenNode& node, const WeightedRows& rows) {
+  whole_[0] = totals_.weight = node.summary.weight;
+  whole_[1] = totals_.count = static_cast<double>(rows.size());
   if (has_classes_)
     enter_classes(node, rows);
   else
     enter_targets(node, rows);
 }
 
-void Tally::enter_classes(const OpenNode& node, std::span<const std::int32_t> rows) {
+void Tally::enter_classes(const OpenNode& node, const WeightedRows& rows) {
   const double weight = node.summary.weight;
   const auto outputs = static_cast<double>(outputs_);
   std::int32_t present = 0;
@@ -57,46 +53,49 @@ void Tally::enter_classes(const OpenNode& node, std::span<const std::int32_t> ro
     }
   }
   pairs_ = sums_ = totals_.sums = present;
-  if (present == 2 && outputs_ == 1) {
+  noise_ = 0x1p-44 * weight * present;
+  if (is_narrow()) {
     // The excess of one class is the lack of the other.
     shapes_[0].factor += shapes_[1].factor;
     totals_.sums = 1;
+    const auto first = static_cast<double>(std::find_if(node.sums, node.sums + setup_.classes, std::identity()) - node.sums);
+    Pair* amounts = amounts_.reserve(2 * rows.size());
+    rows.for_each(setup_.targets, 0, [=](Index i, double own, double label) {
+      static constexpr Pair classes[] = {{1, 0}, {0, 1}};
+      amounts[2 * i] = Pair{own, 1};
+      amounts[2 * i + 1] = own * classes[label > first ? 1 : 0];
+    });
+    return;
   }
-  noise_ = 0x1p-44 * weight * present;
 
-  std::int32_t* slots = slots_.reserve(std::ssize(rows) * outputs_);
-  double lightest = weight;
+  std::int32_t* slots = slots_.reserve(rows.size() * outputs_ + most_ranked);
+  Pair* amounts = amounts_.reserve(rows.size());
   for (Index output = 0; output < outputs_; ++output) {
-    const double* labels = setup_.targets.values.data() + output;
     const std::int32_t* slot_of = &slot_of_class_[output * setup_.classes];
-    for (Index i = 0; i < std::ssize(rows); ++i) {
-      slots[i * outputs_ + output] = slot_of[static_cast<Index>(labels[rows[i] * outputs_])];
-      lightest = std::min(lightest, weights_[i]);
-    }
+    rows.for_each(setup_.targets, output, [&, stride = outputs_](Index i, double own, double label) {
+      amounts[i] = Pair{own, 1};
+      slots[i * stride + output] = slot_of[static_cast<Index>(label)];
+    });
   }
-  totals_.lightest_row = lightest;
 }
 
-void Tally::enter_targets(const OpenNode& node, std::span<const std::int32_t> rows) {
+void Tally::enter_targets(const OpenNode& node, const WeightedRows& rows) {
   const double weight = node.summary.weight;
   const bool is_poisson = setup_.growth.criterion == Criterion::poisson;
   sums_ = totals_.sums = static_cast<int>(outputs_);
   pairs_ = sums_ + 1;
   noise_ = 0;
-  Pair* amounts = amounts_.reserve(std::ssize(rows) * outputs_);
-  double lightest = weight;
+  Pair* amounts = amounts_.reserve(rows.size() * pairs_);
   for (Index k = 0; k < outputs_; ++k) {
-    const double* targets = setup_.targets.values.data() + k;
     const double mean = node.sums[k] / weight;
     double low = mean;
     double high = mean;
-    for (Index i = 0; i < std::ssize(rows); ++i) {
-      const double target = targets[rows[i] * outputs_];
-      amounts[i * outputs_ + k] = Pair{target, std::abs(target - mean)} * weights_[i];
-      low = std::min(low, target);
-      high = std::max(high, target);
-      lightest = std::min(lightest, weights_[i]);
-    }
+    rows.for_each(setup_.targets, k, [&, stride = pairs_](Index i, double own, double target) {
+      amounts[i * stride] = Pair{own, 1};
+      amounts[i * stride + 1 + k] = Pair{target, std::abs(target - mean)} * own;
+      low = at_most(low, target);
+      high = at_least(high, target);
+    });
     // Rounding in the sums must not pass for rows of great weight.
     const double least_gap = 0x1p-16 * std::max(high, -low) + 1e-150;
     shapes_[k] = {mean, is_poisson ? std::numbers::log2e / mean : 1, 1 / (high - mean + least_gap),
@@ -105,48 +104,47 @@ void Tally::enter_targets(const OpenNode& node, std::span<const std::int32_t> ro
     noise_ += is_poisson ? 0x1p-38 * node.sums[k] : 0x1p-44 * node.sums[k] * mean;
   }
   noise_ += 0x1p-44 * weight * std::abs(node.summary.impurity) * static_cast<double>(outputs_);
-  totals_.lightest_row = lightest;
 }
 
-template <bool Listed, int Copies>
-void Tally::fill(const KeyList& list, const Buckets& buckets) {
+void Tally::fill_by_places(const KeyList& list, const Buckets& buckets) {
   Pair* histogram = histogram_.data();
-  const double* weights = weights_;
   const std::int32_t* slots = slots_.data();
   const Pair* amounts = amounts_.data();
-  const auto for_each_row = [=](Index pairs, const auto& add) {
-    for (Index i = 0; i < list.count; ++i) {
-      const Index place = Listed ? list.places[i] : i;
-      const Index bucket = buckets.of(list.keys[i]) + i % Copies * buckets.count;
-      add(histogram + bucket * pairs, place, Pair{weights[place], 1});
-    }
-  };
   const Index outputs = outputs_;
-  if (has_classes_ && outputs == 1) {
-    for_each_row(pairs_, [=](Pair* own, Index place, Pair row) { own[slots[place]] += row; });
-  } else if (has_classes_) {
-    for_each_row(pairs_, [=](Pair* own, Index place, Pair row) {
-      for (Index k = 0; k < outputs; ++k) own[slots[place * outputs + k]] += row;
+  const Index pairs = pairs_;
+  const auto for_each_row = [=](const auto& add) {
+    for (Index i = 0; i < list.count; ++i)
+      add(histogram + buckets.of(list.keys[i]) * pairs, list.places != nullptr ? list.places[i] : i);
+  };
+  if (is_narrow()) {
+    for_each_row([=](Pair* own, Index place) {
+      for (Index k = 0; k < 2; ++k) own[k] += amounts[place * 2 + k];
     });
-  } else if (outputs == 1) {
-    for_each_row(2, [=](Pair* own, Index place, Pair row) {
-      own[0] += row;
-      own[1] += amounts[place];
+  } else if (has_classes_ && outputs == 1) {
+    for_each_row([=](Pair* own, Index place) { own[slots[place]] += amounts[place]; });
+  } else if (has_classes_) {
+    for_each_row([=](Pair* own, Index place) {
+      for (Index k = 0; k < outputs; ++k) own[slots[place * outputs + k]] += amounts[place];
     });
   } else {
-    for_each_row(pairs_, [=](Pair* own, Index place, Pair row) {
-      own[0] += row;
-      for (Index k = 0; k < outputs; ++k) own[1 + k] += amounts[place * outputs + k];
+    for_each_row([=](Pair* own, Index place) {
+      for (Index k = 0; k < pairs; ++k) own[k] += amounts[place * pairs + k];
     });
-  }
-  const Index size = buckets.count * pairs_;
-  for (Index copy = 1; copy < Copies; ++copy) {
-    for (Index i = 0; i < size; ++i) histogram[i] += std::exchange(histogram[copy * size + i], Pair{});
   }
 }
 
-template <bool Classes>
-void Tally::run_two_pairs(Index buckets) {
+void Tally::fill_in_order(const KeyList& list, const Buckets& buckets) {
+  // With very few buckets, rows take turns among four copies, so that none waits for the last.
+  const Index size = buckets.count <= 8 && list.count > 32 ? buckets.count * pairs_ : 0;
+  routines_.add_rows({list.keys, list.count, buckets.low, buckets.shift, static_cast<int>(pairs_),
+                      static_cast<int>(size), is_narrow() ? nullptr : slots_.data(),
+                      reinterpret_cast<const double*>(amounts_.data()), reinterpret_cast<double*>(histogram_.data())});
+  for (Index i = 0; i < size; ++i) {
+    for (Index copy = 1; copy < 4; ++copy) histogram_[i] += std::exchange(histogram_[copy * size + i], Pair{});
+  }
+}
+
+void Tally::run_narrow(Index buckets) {
   const Index stride = totals_.stride;
   double* planes = planes_.data();
   std::int32_t* numbers = buckets_.data();
@@ -155,11 +153,9 @@ void Tally::run_two_pairs(Index buckets) {
   Pair sums{planes[2 * stride], planes[3 * stride]};
   Index next = 1;
   for (Index bucket = 0; bucket < buckets; ++bucket) {
-    const Pair first = std::exchange(histogram[2 * bucket], Pair{});
-    const Pair second = std::exchange(histogram[2 * bucket + 1], Pair{});
-    const Pair own = Classes ? first + second : first;
+    const Pair own = std::exchange(histogram[2 * bucket], Pair{});
     rows += own;
-    sums += Classes ? Pair{first[0], second[0]} : second;
+    sums += std::exchange(histogram[2 * bucket + 1], Pair{});
     planes[next] = rows[0];
     planes[stride + next] = rows[1];
     planes[2 * stride + next] = sums[0];
@@ -197,20 +193,22 @@ void Tally::run_pairs(Index buckets) {
 }
 
 void Tally::add_up(const KeyList& list, const Buckets& buckets, const double* start) {
-  if (list.places != nullptr)
-    fill<true, 1>(list, buckets);
-  else if (buckets.count <= 8 && list.count > 32)
-    fill<false, copies>(list, buckets);
+  if (list.places == nullptr && outputs_ == 1 && list.count > 12)
+    fill_in_order(list, buckets);
   else
-    fill<false, 1>(list, buckets);
+    fill_by_places(list, buckets);
   for (Index plane = 0, count = planes(); plane < count; ++plane)
     planes_[plane * totals_.stride] = start != nullptr ? start[plane] : 0;
-  if (pairs_ != 2 || outputs_ != 1)
-    run_pairs(buckets.count);
-  else if (has_classes_)
-    run_two_pairs<true>(buckets.count);
+  if (is_narrow())
+    run_narrow(buckets.count);
   else
-    run_two_pairs<false>(buckets.count);
+    run_pairs(buckets.count);
+}
+
+void Tally::add_up_to_each(const KeyList& list) {
+  routines_.sum_up_to_each(list.keys, list.count, reinterpret_cast<const double*>(amounts_.data()),
+                           planes_.data() + 1, totals_.stride);
+  totals_.last = list.count;
 }
 
 }  // namespace hasten::cpu

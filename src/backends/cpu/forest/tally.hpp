@@ -21,14 +21,18 @@ struct Buckets {
 /// Sums a node's rows by buckets, into running totals. Classes that the node lacks are left out.
 class Tally {
  public:
-  explicit Tally(const ForestSetup& setup);
+  Tally(const ForestRoutines& routines, const ForestSetup& setup);
 
-  void enter(const OpenNode& node, std::span<const std::int32_t> rows, const double* weights,
-             LeafLimits<double> limits);
+  void start(const RowSample& sample, LeafLimits<double> limits);
+  void enter(const OpenNode& node, const WeightedRows& rows);
 
   /// Makes a position of the end of each bucket that holds a row. `start` is a value for each
   /// plane, or null for zeros.
   void add_up(const KeyList& list, const Buckets& buckets, const double* start);
+  /// Whether a row adds just (weight, 1) and one more pair: for one target, or two classes.
+  [[nodiscard]] bool is_narrow() const { return pairs_ == 2 && outputs_ == 1; }
+  /// For a few narrow rows, all of their node. Position i + 1 is at key i, so they are in no order.
+  void add_up_to_each(const KeyList& list);
 
   [[nodiscard]] const RunningTotals& totals() const { return totals_; }
   [[nodiscard]] Index planes() const { return 2 + sums_ * (has_classes_ ? 1 : 2); }
@@ -50,23 +54,23 @@ class Tally {
   using Pair = double __attribute__((vector_size(16)));
   static constexpr Index padding = 24;
 
-  void enter_classes(const OpenNode& node, std::span<const std::int32_t> rows);
-  void enter_targets(const OpenNode& node, std::span<const std::int32_t> rows);
-  template <bool Listed, int Copies>
-  void fill(const KeyList& list, const Buckets& buckets);
-  template <bool Classes>
-  void run_two_pairs(Index buckets);
+  void enter_classes(const OpenNode& node, const WeightedRows& rows);
+  void enter_targets(const OpenNode& node, const WeightedRows& rows);
+  void fill_by_places(const KeyList& list, const Buckets& buckets);
+  void fill_in_order(const KeyList& list, const Buckets& buckets);
+  void run_narrow(Index buckets);
   void run_pairs(Index buckets);
 
+  const ForestRoutines& routines_;
   const ForestSetup& setup_;
   const Index outputs_;
   const bool has_classes_;
   Index sums_ = 0;
-  /// A bucket has (weight, count) for each class; or once, and (sum, deviation) for each target.
+  /// A bucket has (weight, count) for each class; or once, and then (sum, deviation) for each target
+  /// or the weights of two classes.
   Index pairs_ = 0;
-  const double* weights_ = nullptr;
   Buffer<std::int32_t> slots_;  ///< For each row and output, the pair of its class.
-  Buffer<Pair> amounts_;        ///< For each row and target.
+  Buffer<Pair> amounts_;        ///< For each row: (weight, 1), and then as for a bucket.
   std::vector<std::int32_t> slot_of_class_;
   std::vector<std::int32_t> ends_;
   std::vector<SumShape> shapes_;

@@ -7,6 +7,127 @@ namespace {
 
 constexpr int key_lanes = lanes<std::int32_t>;
 
+using Words = Vector<std::uint32_t>;
+
+HASTEN_INLINE Ints lane_numbers() {
+  static constexpr std::int32_t numbers[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+  return load(numbers);
+}
+
+HASTEN_INLINE Words buckets_of(const std::int32_t* keys, std::int32_t low, int shift) {
+  return (Words(load(keys)) - static_cast<std::uint32_t>(low)) >> shift;
+}
+
+template <class Key>
+void gather_keys(const char* keys, Index stride, const std::int32_t* rows, Index count,
+                 std::int32_t* out, std::int32_t* range) {
+  const auto key_at = [=](Index i) {
+    Key key;
+    __builtin_memcpy(&key, keys + rows[i] * stride, sizeof key);
+    return out[i] = key;
+  };
+  if (count <= 12) {
+    std::int32_t low = key_at(0);
+    std::int32_t high = low;
+    for (Index i = 1; i < count; ++i) {
+      const std::int32_t key = key_at(i);
+      low = lesser(low, key);
+      high = greater(high, key);
+    }
+    range[0] = low;
+    range[1] = high;
+    return;
+  }
+  Index i = 0;
+  for (; i + 4 <= count; i += 4) {
+    HASTEN_UNROLL for (int k = 0; k < 4; ++k) key_at(i + k);
+  }
+  for (; i < count; ++i) key_at(i);
+  Ints low = splat(out[0]);
+  Ints high = low;
+  store(out + count, low);
+  for (i = 0; i < count; i += key_lanes) {
+    low = lesser(low, load(out + i));
+    high = greater(high, load(out + i));
+  }
+  range[0] = lane_minimum(low)[0];
+  range[1] = ~lane_minimum(~high)[0];
+}
+
+template <int Width>
+HASTEN_INLINE void add_amounts(const HistogramJob job) {
+  constexpr Index batch = 256;
+  constexpr int piece = lesser(Width, lanes<double>);
+  const Words copies = Words(lane_numbers() % 4 * job.copy_stride);
+  for (Index first = 0; first < job.count; first += batch) {
+    const Index count = lesser(batch, job.count - first);
+    std::uint32_t cells[batch];
+    for (Index i = 0; i < count; i += key_lanes) {
+      Words own = buckets_of(job.keys + first + i, job.low, job.shift) * job.pairs + copies;
+      if constexpr (Width == 2) own += Words(load(job.slots + first + i));
+      store(cells + i, 2 * own);
+    }
+    const double* amounts = job.amounts + first * Width;
+#pragma GCC unroll 4
+    for (Index i = 0; i < count; ++i) {
+      double* cell = job.histogram + cells[i];
+      HASTEN_UNROLL for (int k = 0; k < Width; k += piece)
+          store(cell + k, load<double, piece>(cell + k) + load<double, piece>(amounts + i * Width + k));
+    }
+  }
+}
+
+void add_rows(const HistogramJob& job) {
+  job.slots != nullptr ? add_amounts<2>(job) : add_amounts<4>(job);
+}
+
+Index pick(const std::int32_t* keys, Index count, std::int32_t low, int shift,
+           const std::uint32_t* bits, std::int32_t* places) {
+  const Words words[] = {splat(bits[0]), splat(bits[1]), splat(bits[2]), splat(bits[3])};
+  Index picked = 0;
+  for (Index i = 0; i < count; i += key_lanes) {
+    const Words buckets = buckets_of(keys + i, low, shift);
+    const auto is_odd = (buckets & 32) != 0;
+    const Words word = (buckets & 64) != 0 ? (is_odd ? words[3] : words[2]) : (is_odd ? words[1] : words[0]);
+    const Ints numbers = lane_numbers() + static_cast<std::int32_t>(i);
+    std::uint32_t hits = lane_bits((Ints(word << (~buckets & 31)) & (numbers - static_cast<std::int32_t>(count))) >> 31);
+#if defined(__AVX512F__)
+    store(places + picked, _mm512_maskz_compress_epi32(static_cast<__mmask16>(hits), __m512i(numbers)));
+    picked += __builtin_popcount(std::uint32_t{hits});
+    hits = 0;
+#endif
+    for (; hits != 0; hits &= hits - 1) places[picked++] = numbers[0] + __builtin_ctz(hits);
+  }
+  return picked;
+}
+
+template <int Vectors>
+HASTEN_INLINE void sum_some(const std::int32_t* keys, Index count, const double* amounts,
+                            double* planes, Index stride) {
+  constexpr int width = lanes<double>;
+  Reals own[Vectors];
+  Reals sums[Vectors][4];
+  HASTEN_UNROLL for (int v = 0; v < Vectors; ++v) {
+    own[v] = __builtin_convertvector((load<std::int32_t, width>(keys + v * width)), Reals);
+    HASTEN_UNROLL for (Reals& sum : sums[v]) sum = Reals{};
+  }
+  for (Index i = 0; i < count; ++i) {
+    const Reals key = splat(static_cast<double>(keys[i]));
+    HASTEN_UNROLL for (int v = 0; v < Vectors; ++v) {
+      const Reals share = key <= own[v] ? splat(1.0) : Reals{};
+      HASTEN_UNROLL for (int k = 0; k < 4; ++k) sums[v][k] = multiply_add(share, splat(amounts[4 * i + k]), sums[v][k]);
+    }
+  }
+  HASTEN_UNROLL for (int v = 0; v < Vectors; ++v) {
+    HASTEN_UNROLL for (int k = 0; k < 4; ++k) store(planes + k * stride + v * width, sums[v][k]);
+  }
+}
+
+void sum_up_to_each(const std::int32_t* keys, Index count, const double* amounts, double* planes, Index stride) {
+  with_constant<3>((count + lanes<double> - 1) / lanes<double>,
+                   [&]<int Vectors>() { sum_some<Vectors>(keys, count, amounts, planes, stride); });
+}
+
 template <int Vectors>
 HASTEN_INLINE void rank_some(const std::int32_t* keys, Index count, Index first,
                              std::int32_t* ranks) {
@@ -107,6 +228,6 @@ double bounds(const RunningTotals& totals, double* out) {
 
 }  // namespace
 
-constinit const ForestRoutines forest_routines{rank_keys, gains, bounds};
+constinit const ForestRoutines forest_routines{{gather_keys<std::uint8_t>, gather_keys<std::uint16_t>, gather_keys<std::int32_t>}, add_rows, pick, sum_up_to_each, rank_keys, gains, bounds};
 
 }  // namespace hasten::cpu::HASTEN_ISA
