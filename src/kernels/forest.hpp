@@ -18,6 +18,8 @@ struct ForestSetup {
   Index trees;
   /// With bins, for each column the highest value of each but the last. Otherwise empty.
   std::vector<std::vector<double>> cuts{};
+  /// If thresholds are drawn among bins, a value that stands for each.
+  std::vector<std::vector<double>> middles{};
 
   [[nodiscard]] Index width() const { return targets.outputs * classes; }
   [[nodiscard]] bool is_binned() const { return !cuts.empty(); }

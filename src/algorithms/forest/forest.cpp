@@ -10,6 +10,16 @@
 namespace hasten::algorithms {
 namespace {
 
+/// An outer bin matters as the end of a node's range, which as a rule lies far out in it.
+std::vector<double> bin_middles(Doubles cuts, const Moments& column) {
+  std::vector<double> middles(cuts.size() + 1);
+  if (cuts.empty()) return middles;
+  for (std::size_t bin = 1; bin < cuts.size(); ++bin) middles[bin] = (cuts[bin - 1] + cuts[bin]) / 2;
+  middles.front() = (cuts.front() + 3 * column.minimum) / 4;
+  middles.back() = (cuts.back() + 3 * column.maximum) / 4;
+  return middles;
+}
+
 /// Holds finished trees until the calling thread comes for them.
 class Delivery {
  public:
@@ -51,6 +61,10 @@ void grow_trees(Backend& backend, const OpenBackend& open, const Table& X,
   if (growth.bins > 0 && !X.is_sparse()) {
     const LabelledRows block[] = {{X}};
     setup.cuts = percentile_cuts(backend, block, growth.bins);
+  }
+  if (setup.is_binned() && growth.draws_thresholds) {
+    for (const Moments& column : backend.statistics->moments(X, {}))
+      setup.middles.push_back(bin_middles(setup.cuts[setup.middles.size()], column));
   }
   const std::unique_ptr<CodedTable> table = backend.forests->code(setup);
   backend.memory->finish();

@@ -2,9 +2,9 @@
 // nodes can be split in any order, on any device.
 #pragma once
 
-#include <vector>
+#include <limits>
 
-#include "core/buffer.hpp"
+#include "hasten/view.hpp"
 #include "kernels/elementary.hpp"
 
 namespace hasten {
@@ -57,17 +57,6 @@ HASTEN_SHARED DrawnBin draw_bin(std::uint64_t key, int feature, const Real* midd
     (middles[middle] <= value ? low : high) = middle;
   }
   return {low, missing_left};
-}
-
-/// The outer bins count as wide as their neighbours.
-inline std::vector<double> bin_middles(Doubles cuts) {
-  const Index count = std::ssize(cuts);
-  std::vector<double> middles(count + 1);
-  for (Index bin = 1; bin < count; ++bin) middles[bin] = (cuts[bin - 1] + cuts[bin]) / 2;
-  if (count < 2) return middles;
-  middles[0] = 2 * cuts[0] - middles[1];
-  middles[count] = 2 * cuts[count - 1] - middles[count - 1];
-  return middles;
 }
 
 /// Halfway across the empty bins up to `first_right`. If that is past the last, it is infinite.

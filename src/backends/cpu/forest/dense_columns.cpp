@@ -4,7 +4,6 @@
 
 #include "backends/cpu/boosting/binned.hpp"
 #include "core/radix_sort.hpp"
-#include "kernels/forest/bins.hpp"
 
 namespace hasten::cpu {
 namespace {
@@ -79,20 +78,16 @@ std::vector<SplitKey> rank_by_sorting(const Context& context, std::span<SplitKey
 SplitKey rank_keys(const Context& context, std::span<SplitKey> keys, DenseColumn& column) {
   std::vector<SplitKey> distinct = rank_few(keys);
   if (distinct.empty()) distinct = rank_by_sorting(context, keys);
-  std::vector<float>& values = column.values;
-  values.resize(distinct.size());
-  std::ranges::transform(distinct, values.begin(), raw_value);
-  column.missing_key = static_cast<SplitKey>(values.size()) - (distinct.back() == nan_key ? 1 : 0);
+  column.missing_key = static_cast<SplitKey>(distinct.size()) - (distinct.back() == nan_key ? 1 : 0);
   for (Index rank = 1; rank < column.missing_key; ++rank) {
     const Index lower = rank - column.close_reach - 1;
-    if (lower >= 0 && are_close(values[lower], values[rank])) ++column.close_reach;
+    if (lower >= 0 && are_close(raw_value(distinct[lower]), raw_value(distinct[rank]))) ++column.close_reach;
   }
-  return static_cast<SplitKey>(values.size()) - 1;
+  return static_cast<SplitKey>(distinct.size()) - 1;
 }
 
 SplitKey bin_keys(std::vector<double> cuts, std::span<SplitKey> keys, DenseColumn& column) {
   constexpr Index run = 16;
-  column.middles = bin_middles(cuts);
   cuts.push_back(std::numeric_limits<double>::infinity());
   column.missing_key = static_cast<SplitKey>(cuts.size());
   for (Index first = 0; first < std::ssize(keys); first += run) {

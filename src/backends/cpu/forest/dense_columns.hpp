@@ -14,17 +14,12 @@ struct DenseColumn {
   Buffer<char> keys;
   int key_bytes = 4;
   SplitKey missing_key = std::numeric_limits<SplitKey>::max();  ///< Above all others.
-  std::vector<float> values;                                    ///< Of the ranks.
-  std::vector<double> middles;                                  ///< Of the bins.
   /// Keys that are farther apart than this are never those of close values.
   Index close_reach = 0;
   Index first_byte = 0;  ///< In the copy by rows.
 
-  [[nodiscard]] float value(SplitKey key) const {
-    return values.empty() ? raw_value(key) : values[key];
-  }
-  [[nodiscard]] bool has_close(SplitKey lower, SplitKey higher) const {
-    return Index{higher} - lower <= close_reach && higher != missing_key && are_close(value(lower), value(higher));
+  [[nodiscard]] bool may_be_close(SplitKey lower, SplitKey higher) const {
+    return Index{higher} - lower <= close_reach && higher != missing_key;
   }
 };
 

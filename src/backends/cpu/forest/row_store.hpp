@@ -29,12 +29,12 @@ class RowStore {
         .part(node.first, node.summary.rows);
   }
 
-  /// Returns the highest key on the left, and the lowest on the right.
-  std::pair<SplitKey, SplitKey> divide(const OpenNode& node, const SplitKey* keys, SplitKey last_left, Index left_rows) {
+  /// Returns the former places of the highest key on the left, and of the lowest on the right.
+  std::pair<Index, Index> divide(const OpenNode& node, const SplitKey* keys, SplitKey last_left, Index left_rows) {
     const Copy& from = copies_[node.depth % 2];
     const Copy& to = copies_[1 - node.depth % 2];
     // Keys on the wrong side wrap around, to beyond all those on the right one.
-    auto below = std::numeric_limits<std::uint32_t>::max();
+    auto below = std::numeric_limits<std::uint64_t>::max();
     auto above = below;
     Index lefts = node.first;
     Index rights = node.first + left_rows;
@@ -47,10 +47,11 @@ class RowStore {
       lefts -= is_left;
       rights += 1 + is_left;
       const std::uint32_t gap = static_cast<std::uint32_t>(last_left) - static_cast<std::uint32_t>(*keys);
-      below = std::min(below, gap);
-      above = std::min(above, ~gap);
+      const auto own = static_cast<std::uint64_t>(at - node.first);
+      below = at_most(below, std::uint64_t{gap} << 32 | own);
+      above = at_most(above, std::uint64_t{~gap} << 32 | own);
     }
-    return {static_cast<SplitKey>(Index{last_left} - below), static_cast<SplitKey>(Index{last_left} + 1 + above)};
+    return {below & 0xffffffff, above & 0xffffffff};
   }
 
  private:

@@ -5,6 +5,7 @@
 #include "backends/cpu/forest/row_store.hpp"
 #include "backends/cpu/forest/search.hpp"
 #include "backends/cpu/forest/sparse_columns.hpp"
+#include "core/dense.hpp"
 #include "core/radix_sort.hpp"
 #include "kernels/forest/bins.hpp"
 
@@ -18,6 +19,10 @@ constexpr SplitKey highest_key = std::numeric_limits<SplitKey>::max();
 SplitKey key_up_to(double threshold) {
   const auto nearest = static_cast<float>(threshold);
   return raw_key(nearest > threshold ? std::nextafter(nearest, -INFINITY) : nearest);
+}
+
+double threshold_between(float below, float above) {
+  return std::isnan(above) ? std::numeric_limits<double>::infinity() : below / 2.0 + above / 2.0;
 }
 
 /// Returns whether there were any. They get the key that `choose(list)` gives for the others.
@@ -39,6 +44,7 @@ class CpuSplitter final : public Splitter {
       : machine_(machine),
         setup_(setup),
         growth_(setup.growth),
+        is_ranked_(!setup.X.is_sparse() && !setup.is_binned() && !growth_.draws_thresholds),
         summarizer_(setup),
         search_(machine_, setup),
         keys_(setup.X.rows() + most_ranked) {
@@ -81,20 +87,30 @@ class CpuSplitter final : public Splitter {
     if (sparse_) sparse_->place(divided.rows, node.first);
   }
 
-  /// Each look at a column's values misses the cache, and here those waits overlap.
+  /// Each look at X misses the cache, and here those waits overlap.
   void finish(std::span<DecisionNode> nodes) override {
-    for (DecisionNode& node : nodes.first(growth_.draws_thresholds ? 0 : nodes.size())) {
+    for (DecisionNode& node : nodes.first(is_ranked_ ? nodes.size() : 0)) {
       if (node.left < 0) continue;
-      const auto [below, above] = std::bit_cast<Gap>(node.threshold);
-      node.threshold = setup_.is_binned()    ? bin_threshold(setup_.cuts[node.feature], below, above)
-                       : above == highest_key ? std::numeric_limits<double>::infinity()
-                                              : value(node.feature, below) / 2.0 + value(node.feature, above) / 2.0;
+      const auto [below, above] = std::bit_cast<RowPair>(node.threshold);
+      node.threshold = threshold_between(value_in(below, node.feature), value_in(above, node.feature));
     }
   }
 
  private:
-  /// The keys around a split, which stand in for its threshold until `finish`.
-  using Gap = std::array<SplitKey, 2>;
+  /// The rows on either side of a split, which stand in for its threshold until `finish`.
+  using RowPair = std::array<std::int32_t, 2>;
+
+  [[nodiscard]] float value_in(Index row, Index feature) const {
+    return static_cast<float>(value_at(setup_.X.dense(), row, feature));
+  }
+  /// Of a place whose key is still as it was gathered.
+  [[nodiscard]] float value_of(Index place, Index feature) const {
+    return is_ranked_ ? value_in(rows_[place], feature) : raw_value(keys_[place]);
+  }
+  bool has_close(Index feature, Index lower_place, Index higher_place) {
+    return (sparse_ || (*dense_)[feature].may_be_close(keys_[lower_place], keys_[higher_place])) &&
+           are_close(value_of(lower_place, feature), value_of(higher_place, feature));
+  }
 
   Index try_drawn_features(Index known_constants) {
     searched_.clear();
@@ -118,7 +134,11 @@ class CpuSplitter final : public Splitter {
   bool try_dense(Index feature) {
     const DenseColumn& column = (*dense_)[feature];
     const KeyList list = dense_->gather(column, rows_, keys_.data());
-    if (list.low == list.high || column.has_close(list.low, list.high)) return false;
+    if (list.low == list.high) return false;
+    const auto value = [&](SplitKey key) {
+      return is_ranked_ ? value_of(std::find(list.keys, list.keys + list.count, key) - list.keys, feature) : raw_value(key);
+    };
+    if (column.may_be_close(list.low, list.high) && are_close(value(list.low), value(list.high))) return false;
     if (growth_.draws_thresholds)
       try_drawn_threshold(feature, column, list);
     else if (!search_.is_settled())
@@ -155,7 +175,7 @@ class CpuSplitter final : public Splitter {
     SplitKey last_left = 0;
     const auto draw = [&](const KeyList& present, bool has_missing) {
       if (setup_.is_binned()) {
-        const DrawnBin bin = draw_bin(key_, static_cast<int>(feature), column.middles.data(),
+        const DrawnBin bin = draw_bin(key_, static_cast<int>(feature), setup_.middles[feature].data(),
                                       present.low, present.high);
         last_left = bin.last_left;
         family.missing_left = has_missing && bin.missing_left;
@@ -193,30 +213,23 @@ class CpuSplitter final : public Splitter {
   SplitKey missing_key(Index feature) {
     return sparse_ ? highest_key : (*dense_)[feature].missing_key;
   }
-  bool has_close(Index feature, SplitKey lower, SplitKey higher) {
-    return sparse_ ? are_close(raw_value(lower), raw_value(higher)) : (*dense_)[feature].has_close(lower, higher);
-  }
-  float value(Index feature, SplitKey key) {
-    return sparse_ ? raw_value(key) : (*dense_)[feature].value(key);
-  }
 
   /// Each key becomes the highest of its chain of close values.
   void try_with_close_values_merged(Index feature) {
     checkpoint(machine_.context);
     KeyList list = gather(feature);
-    const SplitKey missing = missing_key(feature);
     std::vector<std::int32_t> order(2 * list.count);
     std::iota(order.begin(), order.end(), 0);
     radix_sort(std::span(order).first(list.count), &order[list.count], [&](std::int32_t place) {
       return static_cast<std::uint32_t>(list.keys[place]) ^ 0x80000000U;
     });
-    SplitKey above = missing;
+    float above = NAN;
     for (Index i = list.count - 1; i >= 0; --i) {
-      SplitKey& key = list.keys[order[i]];
-      if (above == missing || !has_close(feature, key, above)) list.low = key;
-      above = std::exchange(key, list.low);
+      const float own = value_of(order[i], feature);
+      if (!are_close(own, std::exchange(above, own))) list.low = list.keys[order[i]];
+      list.keys[order[i]] = list.low;
     }
-    try_both_sides(feature, missing, list);
+    try_both_sides(feature, missing_key(feature), list);
   }
 
   /// Takes the best split, if any, down a level. Returns false if it is not allowed after all.
@@ -231,10 +244,13 @@ class CpuSplitter final : public Splitter {
     const auto [below, above] = store_.divide(node, list.keys, best.last_left, best.left_rows);
     if (growth_.draws_thresholds) {
       split.threshold = best.family.drawn_threshold;
-    } else if (above != highest_key && has_close(feature, below, above)) {
+    } else if (setup_.is_binned()) {
+      split.threshold = bin_threshold(setup_.cuts[feature], list.keys[below], list.keys[above]);
+    } else if (has_close(feature, below, above)) {
       return false;
     } else {
-      split.threshold = std::bit_cast<double>(Gap{below, above});
+      split.threshold = is_ranked_ ? std::bit_cast<double>(RowPair{rows_[below], rows_[above]})
+                                   : threshold_between(value_of(below, feature), value_of(above, feature));
     }
     split.feature = feature;
     split.missing_left = has_missing ? best.family.missing_left : 2 * best.left_rows > list.count;
@@ -244,6 +260,7 @@ class CpuSplitter final : public Splitter {
   Machine machine_;
   const ForestSetup& setup_;
   const TreeGrowth& growth_;
+  bool is_ranked_;
   DenseColumns* dense_ = nullptr;
   std::optional<SparseReader> sparse_;
   Summarizer summarizer_;

@@ -2,7 +2,6 @@
 
 #include "backends/gpu/tensor.hpp"
 #include "core/linalg.hpp"
-#include "kernels/forest/bins.hpp"
 
 namespace hasten::gpu {
 namespace {
@@ -45,7 +44,7 @@ ForestTable::ForestTable(Queue& queue, const ForestSetup& setup)
     std::ranges::transform(setup.cuts[feature], &bounds[feature * bins], [](double cut) {
       return least_right_key<std::uint32_t>(Rules::scikit_learn, cut);
     });
-    if (!centres.empty()) std::ranges::copy(bin_middles(setup.cuts[feature]), &centres[feature * bins]);
+    if (!centres.empty()) std::ranges::copy(setup.middles[feature], &centres[feature * bins]);
   }
   middles = {queue, centres};
 
