@@ -7,7 +7,6 @@ from sklearn.ensemble import RandomForestClassifier
 import hasten
 
 
-
 def forest(contender):
     hasten.set_config(device="cuda" if contender == "hasten" else "cpu", forest_bins=256)
     X = data.correlated(5_100_000, 28, np.float32)

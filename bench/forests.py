@@ -14,7 +14,9 @@ def main():
     )
     options = parser.parse_args()
     results = {
-        title: {name: measure("cuda_forest", case, name) for name in ("sklearn", "hasten_cpu", "hasten")}
+        title: {
+            name: measure("cuda_forest", case, name) for name in ("sklearn", "hasten_cpu", "hasten")
+        }
         for case, (title, _) in CASES.items()
     }
     text = f"{table(results, 'cuda', False)}\n\nThe CPU is {hardware('cpu')}."

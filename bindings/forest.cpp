@@ -17,7 +17,8 @@ using Targets = nb::ndarray<const double, nb::ndim<2>, nb::c_contig, nb::device:
 using Trees = std::vector<std::pair<Bytes, Values>>;
 
 std::span<const DecisionNode> nodes_of(const Bytes& bytes) {
-  if (bytes.size() % sizeof(DecisionNode) != 0 || reinterpret_cast<std::uintptr_t>(bytes.data()) % 8 != 0)
+  if (bytes.size() % sizeof(DecisionNode) != 0 ||
+      reinterpret_cast<std::uintptr_t>(bytes.data()) % 8 != 0)
     throw InvalidInput("the nodes are not laid out as scikit-learn's");
   return {reinterpret_cast<const DecisionNode*>(bytes.data()), bytes.size() / sizeof(DecisionNode)};
 }
@@ -51,13 +52,17 @@ class BorrowedTrees {
 
 auto to_python(DecisionTree tree) {
   auto* nodes = new std::vector<DecisionNode>(std::move(tree.nodes));
-  const nb::capsule owner(nodes, [](void* own) noexcept { delete static_cast<std::vector<DecisionNode>*>(own); });
-  return std::tuple(nb::ndarray<nb::numpy, std::uint8_t>(nodes->data(), {nodes->size() * sizeof(DecisionNode)}, owner),
+  const nb::capsule owner(
+      nodes, [](void* own) noexcept { delete static_cast<std::vector<DecisionNode>*>(own); });
+  return std::tuple(nb::ndarray<nb::numpy, std::uint8_t>(
+                        nodes->data(), {nodes->size() * sizeof(DecisionNode)}, owner),
                     to_numpy(std::move(tree.values)), tree.depth);
 }
 
-TreeTargets targets_of(const Targets& y, const HostVector<Index>& classes, const OptionalDoubles& weights) {
-  return {{y.data(), y.size()}, static_cast<Index>(y.shape(1)), span_of(classes), doubles_of(weights)};
+TreeTargets targets_of(const Targets& y, const HostVector<Index>& classes,
+                       const OptionalDoubles& weights) {
+  return {
+      {y.data(), y.size()}, static_cast<Index>(y.shape(1)), span_of(classes), doubles_of(weights)};
 }
 
 void bind_growing(nb::module_& module) {
@@ -74,8 +79,9 @@ void bind_growing(nb::module_& module) {
            "leaf_cost"_a, "monotone"_a, "bins"_a, "refuses_nan"_a);
   module.def(
       "grow_tree",
-      [](const Context& context, const BorrowedTable& X, const Targets& y, const HostVector<Index>& classes,
-         const OptionalDoubles& weights, const TreeGrowth& growth, std::uint32_t seed) {
+      [](const Context& context, const BorrowedTable& X, const Targets& y,
+         const HostVector<Index>& classes, const OptionalDoubles& weights, const TreeGrowth& growth,
+         std::uint32_t seed) {
         return to_python(released([&] {
           return grow_tree(context, X.checked(), targets_of(y, classes, weights), growth, seed);
         }));
@@ -83,10 +89,10 @@ void bind_growing(nb::module_& module) {
       "context"_a, "X"_a, "y"_a, "classes"_a, "weights"_a.none(), "growth"_a, "seed"_a);
   module.def(
       "grow_forest",
-      [](const Context& context, const BorrowedTable& X, const Targets& y, const HostVector<Index>& classes,
-         const OptionalDoubles& weights, const TreeGrowth& growth, Index draws,
-         const OptionalDoubles& cumulative, bool balances, const HostVector<std::uint32_t>& seeds,
-         const nb::callable& receive) {
+      [](const Context& context, const BorrowedTable& X, const Targets& y,
+         const HostVector<Index>& classes, const OptionalDoubles& weights, const TreeGrowth& growth,
+         Index draws, const OptionalDoubles& cumulative, bool balances,
+         const HostVector<std::uint32_t>& seeds, const nb::callable& receive) {
         const nb::gil_scoped_release release;
         grow_forest(context, X.checked(), targets_of(y, classes, weights), growth,
                     {draws, doubles_of(cumulative), balances}, span_of(seeds),
@@ -114,16 +120,20 @@ void bind_forest(nb::module_& module) {
   nb::class_<BorrowedTrees>(module, "FittedTrees")
       .def(nb::init<Trees, Index, Refusal>())
       .def("average",
-           [](const BorrowedTrees& self, const Context& context, const BorrowedTable& X, const Sums& out) {
-             released([&] { average_leaves(context, self.get(), X.checked(), self.room_in(out, X)); });
+           [](const BorrowedTrees& self, const Context& context, const BorrowedTable& X,
+              const Sums& out) {
+             released(
+                 [&] { average_leaves(context, self.get(), X.checked(), self.room_in(out, X)); });
            })
       .def(
           "average_out_of_bag",
           [](const BorrowedTrees& self, const Context& context, const BorrowedTable& X, Index draws,
-             const OptionalDoubles& cumulative, const HostVector<std::uint32_t>& seeds, const Sums& out) {
+             const OptionalDoubles& cumulative, const HostVector<std::uint32_t>& seeds,
+             const Sums& out) {
             return released([&] {
-              return average_out_of_bag(context, self.get(), X.checked(), {draws, doubles_of(cumulative)},
-                                        span_of(seeds), self.room_in(out, X));
+              return average_out_of_bag(context, self.get(), X.checked(),
+                                        {draws, doubles_of(cumulative)}, span_of(seeds),
+                                        self.room_in(out, X));
             });
           },
           "context"_a, "X"_a, "draws"_a, "cumulative"_a.none(), "seeds"_a, "out"_a)
@@ -135,7 +145,8 @@ void bind_forest(nb::module_& module) {
              released([&] { find_leaves(context, self.get(), X.checked(), out.data()); });
            })
       .def("paths", [](const BorrowedTrees& self, const Context& context, const BorrowedTable& X) {
-        DecisionPaths paths = released([&] { return decision_paths(context, self.get(), X.checked()); });
+        DecisionPaths paths =
+            released([&] { return decision_paths(context, self.get(), X.checked()); });
         return std::tuple(to_numpy(std::move(paths.offsets)), to_numpy(std::move(paths.nodes)));
       });
 }

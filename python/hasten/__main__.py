@@ -82,7 +82,8 @@ def main() -> None:
     if not options.module and not os.path.exists(command[0]):
         parser.error(f"cannot open {command[0]!r}: no such file")
     given: dict[str, Any] = {
-        name: getattr(options, name) for name in ("device", "threads", "fallback", "progress", "forest_bins")
+        name: getattr(options, name)
+        for name in ("device", "threads", "fallback", "progress", "forest_bins")
     }
     try:
         hasten.set_config(**{name: value for name, value in given.items() if value is not None})

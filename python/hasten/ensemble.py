@@ -2,7 +2,14 @@
 
 from hasten._dropin.subclasses import subclass
 
-__all__ = ['ExtraTreesClassifier', 'ExtraTreesRegressor', 'HistGradientBoostingClassifier', 'HistGradientBoostingRegressor', 'RandomForestClassifier', 'RandomForestRegressor']
+__all__ = [
+    "ExtraTreesClassifier",
+    "ExtraTreesRegressor",
+    "HistGradientBoostingClassifier",
+    "HistGradientBoostingRegressor",
+    "RandomForestClassifier",
+    "RandomForestRegressor",
+]
 
 ExtraTreesClassifier = subclass("ExtraTreesClassifier")
 ExtraTreesRegressor = subclass("ExtraTreesRegressor")

@@ -2,7 +2,12 @@
 
 from hasten._dropin.subclasses import subclass
 
-__all__ = ["DecisionTreeClassifier", "DecisionTreeRegressor", "ExtraTreeClassifier", "ExtraTreeRegressor"]
+__all__ = [
+    "DecisionTreeClassifier",
+    "DecisionTreeRegressor",
+    "ExtraTreeClassifier",
+    "ExtraTreeRegressor",
+]
 
 DecisionTreeClassifier = subclass("DecisionTreeClassifier")
 DecisionTreeRegressor = subclass("DecisionTreeRegressor")

@@ -21,7 +21,8 @@ inline void require_bootstrap(const Bootstrap& bootstrap, Index rows) {
   require(bootstrap.draws >= 0 && bootstrap.draws < limit, "a tree may draw up to 2^31 - 1 rows");
   const Doubles chances = bootstrap.cumulative;
   require_size_or_empty(chances, rows, "the chances");
-  require(chances.empty() || (all_finite(chances) && std::ranges::is_sorted(chances) && chances.back() == 1),
+  require(chances.empty() ||
+              (all_finite(chances) && std::ranges::is_sorted(chances) && chances.back() == 1),
           "the cumulative chances must rise to one");
 }
 

@@ -52,10 +52,12 @@ class ForestCall {
                .absent_is_zero = true,
                .refuses_infinity = forest.refusal != Refusal::nothing,
                .refuses_nan = forest.refusal == Refusal::infinity_and_nan} {
-    require(!forest.trees.empty() && forest.width > 0, "there must be a tree, with a value in each node");
+    require(!forest.trees.empty() && forest.width > 0,
+            "there must be a tree, with a value in each node");
     Index largest = 0;
     for (const DecisionTreeView& tree : forest.trees) {
-      require(!tree.nodes.empty() && tree.nodes.size() < 1U << 31, "a tree must have from one to 2^31 - 1 nodes");
+      require(!tree.nodes.empty() && tree.nodes.size() < 1U << 31,
+              "a tree must have from one to 2^31 - 1 nodes");
       largest = std::max(largest, std::ssize(tree.nodes));
     }
     const bool pays = largest < 1024 && X.rows() >= 16 * largest + 1024 && !X.is_sparse() &&
@@ -91,7 +93,8 @@ PruningPath pruning_path(const Context& context, std::span<const DecisionNode> n
   return algorithms::prune(context, copy, std::numeric_limits<double>::max());
 }
 
-void average_leaves(const Context& context, const FittedTrees& forest, const Table& X, double* out) {
+void average_leaves(const Context& context, const FittedTrees& forest, const Table& X,
+                    double* out) {
   ForestCall call(context, forest, X, true);
   const auto trees = static_cast<double>(forest.trees.size());
   if (const auto& copy = call.copy()) {
@@ -99,7 +102,8 @@ void average_leaves(const Context& context, const FittedTrees& forest, const Tab
     const MutableDenseView local =
         call.session().output({out, DType::float64, X.rows(), forest.width, forest.width, 1});
     as_non_finite([&] {
-      call.backend().trees->predict(*copy, {0, std::ssize(forest.trees)}, call.X(), {.divisors = divisors}, local);
+      call.backend().trees->predict(*copy, {0, std::ssize(forest.trees)}, call.X(),
+                                    {.divisors = divisors}, local);
     });
     return call.session().finish();
   }
@@ -131,12 +135,14 @@ void find_leaves(const Context& context, const FittedTrees& forest, const Table&
     const Range batch = batches[b];
     std::int32_t* local = call.session().output(LabelsView{leaves.data(), batch.count * trees});
     as_non_finite([&] {
-      call.backend().trees->predict_leaves(*copy, {0, trees}, call.X().slice_rows(batch.first, batch.count), local);
+      call.backend().trees->predict_leaves(*copy, {0, trees},
+                                           call.X().slice_rows(batch.first, batch.count), local);
     });
     call.session().finish();
     parallel_for(context, Chunks{batch.count, 512}, [&](Range run, int) {
       for (Index t = 0; t < trees; ++t) {
-        for (Index i = run.first; i < run.end(); ++i) out[t * X.rows() + batch.first + i] = leaves[i * trees + t];
+        for (Index i = run.first; i < run.end(); ++i)
+          out[t * X.rows() + batch.first + i] = leaves[i * trees + t];
       }
     });
   }

@@ -44,7 +44,9 @@ def random_problem(seed, sizes=(2, 9, 60, 300, 2500)):
     rows, columns, outputs = pick(*sizes), pick(1, 3, 8, 20), pick(1, 1, 1, 3)
     X = awkward_columns(random, rows, columns)
     ranks = X.argsort(axis=0, kind="stable").argsort(axis=0) / rows
-    signal = ranks @ random.normal(size=(columns, outputs)) + pick(0, 0.3, 5) * random.normal(size=(rows, outputs))
+    signal = ranks @ random.normal(size=(columns, outputs)) + pick(0, 0.3, 5) * random.normal(
+        size=(rows, outputs)
+    )
     signal = (signal - signal.min()) / (np.ptp(signal) + 1e-9)
     model = pick(*CLASSIFIERS, *REGRESSORS)(random_state=seed)
     classes = pick(2, 2, 3, 11)
@@ -68,7 +70,9 @@ def random_problem(seed, sizes=(2, 9, 60, 300, 2500)):
         options["monotonic_cst"] = random.integers(-1, 2, columns)
     if is_classifier(model) and outputs == 1:
         options["class_weight"] = {label: pick(0.5, 1, 4) for label in np.unique(y)}
-    model.set_params(criterion=criterion, **{k: v for k, v in options.items() if random.random() < 0.2})
+    model.set_params(
+        criterion=criterion, **{k: v for k, v in options.items() if random.random() < 0.2}
+    )
     if hasattr(model, "bootstrap"):
         model.set_params(n_estimators=3, bootstrap=pick(True, False))
         model.set_params(max_samples=pick(None, rows // 2 + 1) if model.bootstrap else None)
@@ -76,7 +80,9 @@ def random_problem(seed, sizes=(2, 9, 60, 300, 2500)):
     if form == "missing":
         X[random.random(X.shape) < random.choice([0, 0.05, 0.6, 1], columns)] = np.nan
     if form == "sparse":
-        X = pick(sp.csr_matrix, sp.csc_array)(X * (random.random(X.shape) < random.random(columns) ** 2))
+        X = pick(sp.csr_matrix, sp.csc_array)(
+            X * (random.random(X.shape) < random.random(columns) ** 2)
+        )
     weights = pick(None, random.integers(0, 5, rows) / 4 + np.eye(rows, 1).ravel())
     return model, X.astype(pick(np.float32, np.float64)), y[:, 0] if outputs == 1 else y, weights
 
@@ -91,5 +97,7 @@ def assert_same_trees(found, expected, impurity_error=0):
         assert (a["node_count"], a["max_depth"]) == (b["node_count"], b["max_depth"])
         for field in b["nodes"].dtype.names:
             error = impurity_error if field == "impurity" else 0
-            np.testing.assert_allclose(a["nodes"][field], b["nodes"][field], error, error, err_msg=field)
+            np.testing.assert_allclose(
+                a["nodes"][field], b["nodes"][field], error, error, err_msg=field
+            )
         np.testing.assert_array_equal(a["values"], b["values"])

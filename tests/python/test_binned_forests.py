@@ -48,7 +48,9 @@ def test_with_exact_sums_every_device_grows_the_same_trees(batch):
         model.set_params(criterion="gini" if is_classifier(model) else "squared_error")
         bins = [256, 5, 300, 32][batch]
         found = fit(model.set_params(n_jobs=3), X, y, bins, sample_weight=weights)
-        assert_same_trees(found, fit(model.set_params(n_jobs=1), X, y, bins, "cpu", sample_weight=weights))
+        assert_same_trees(
+            found, fit(model.set_params(n_jobs=1), X, y, bins, "cpu", sample_weight=weights)
+        )
 
 
 @pytest.mark.parametrize("criterion", ["gini", "entropy", "squared_error", "poisson"])
@@ -57,12 +59,26 @@ def test_with_a_bin_for_each_value_the_splits_are_scikit_learns(criterion):
     X = random.integers(0, 40, (5000, 4)).astype(np.float32)
     X[::9, 2] = np.nan
     y = random.gamma(1 + np.nan_to_num(X, nan=50) @ [0.1, 0.05, 0.08, 0.02])
-    kind = RandomForestRegressor if criterion in ("squared_error", "poisson") else RandomForestClassifier
+    kind = (
+        RandomForestRegressor
+        if criterion in ("squared_error", "poisson")
+        else RandomForestClassifier
+    )
     y = y if kind is RandomForestRegressor else np.digitize(y, [4, 8])
     model = kind(2, criterion=criterion, max_depth=3, max_features=None, bootstrap=False)
     weights = random.random(len(X))
-    (found, _), (expected, _) = trees_of(fit(model, X, y, sample_weight=weights)), trees_of(model.fit(X, y, sample_weight=weights))
-    for name in ("feature", "threshold", "n_node_samples", "missing_go_to_left", "value", "impurity"):
+    (found, _), (expected, _) = (
+        trees_of(fit(model, X, y, sample_weight=weights)),
+        trees_of(model.fit(X, y, sample_weight=weights)),
+    )
+    for name in (
+        "feature",
+        "threshold",
+        "n_node_samples",
+        "missing_go_to_left",
+        "value",
+        "impurity",
+    ):
         assert_close(getattr(found, name), getattr(expected, name), 1e-9, name)
 
 
@@ -70,15 +86,21 @@ def test_with_a_bin_for_each_value_the_splits_are_scikit_learns(criterion):
 def test_held_out_scores_are_near_the_exact_forests(kind):
     X = table(46_000, 8, dtype=np.float32)
     y = X[:, 0] + np.sin(X[:, 1]) + X[:, 2] * X[:, 3] / 4
-    model = kind(40, max_depth=7, max_features=4, random_state=0)
+    # Shallow extra trees would differ by more than this from one seed to the next.
+    model = kind(40, min_samples_leaf=3, max_features=4, random_state=0)
     y = y > np.median(y) if is_classifier(model) else y
-    scores = [fit(model, X[:6000], y[:6000], bins, device).score(X[6000:], y[6000:]) for bins, device in ((256, DEVICE), (None, "cpu"))]
+    scores = [
+        fit(model, X[:6000], y[:6000], bins, device).score(X[6000:], y[6000:])
+        for bins, device in ((256, DEVICE), (None, "cpu"))
+    ]
     assert scores[0] == pytest.approx(scores[1], 0.005)
 
 
 def test_few_bins_leave_few_thresholds_and_a_pure_node_is_a_leaf():
     X = table(500, 3)
-    tree = trees_of(fit(RandomForestRegressor(1), X, np.where(X[:, 0] > np.median(X[:, 0]), 0.1, 0.7), 2))[0]
+    tree = trees_of(
+        fit(RandomForestRegressor(1), X, np.where(X[:, 0] > np.median(X[:, 0]), 0.1, 0.7), 2)
+    )[0]
     assert tree.node_count == 3
     assert tree.threshold[0] == pytest.approx(np.median(X[:, 0]))
 

@@ -5,7 +5,13 @@ from support import run_python, table
 
 import hasten
 
-DEFAULTS = {"device": "auto", "threads": None, "fallback": "allow", "progress": False, "forest_bins": None}
+DEFAULTS = {
+    "device": "auto",
+    "threads": None,
+    "fallback": "allow",
+    "progress": False,
+    "forest_bins": None,
+}
 
 
 def test_contexts_nest_and_end():
@@ -20,7 +26,7 @@ def test_contexts_nest_and_end():
             "threads": 4,
             "fallback": "warn",
             "progress": True,
-"forest_bins": None,
+            "forest_bins": None,
         }
     assert hasten.get_config() == DEFAULTS
 
@@ -37,7 +43,15 @@ def test_other_threads_see_set_config_but_no_context():
 
 @pytest.mark.parametrize(
     "setting",
-    [{"device": "gpu"}, {"threads": 0}, {"threads": 1.5}, {"fallback": "no"}, {"progress": "x"}, {"forest_bins": 1}, {"forest_bins": True}],
+    [
+        {"device": "gpu"},
+        {"threads": 0},
+        {"threads": 1.5},
+        {"fallback": "no"},
+        {"progress": "x"},
+        {"forest_bins": 1},
+        {"forest_bins": True},
+    ],
 )
 def test_a_bad_setting_changes_nothing(setting):
     with pytest.raises(ValueError, match=f"{next(iter(setting))} must be"):

@@ -38,7 +38,9 @@ def test_random_models(seed):
 @pytest.mark.parametrize("classes", [0, 2, 5])
 def test_every_way_to_walk(rows, depth, classes):
     kind = RandomForestClassifier if classes else RandomForestRegressor
-    model = kind(6, max_depth=depth, random_state=0).fit(X, Y.argsort().argsort() % classes if classes else Y)
+    model = kind(6, max_depth=depth, random_state=0).fit(
+        X, Y.argsort().argsort() % classes if classes else Y
+    )
     asked = table(max(rows, 5), 5, seed=1)[:rows]
     asked[rows // 2 :: 7, 1] = np.nan
     # Values at a threshold, and next to it, are where a copy of the tree would go wrong.
@@ -49,7 +51,15 @@ def test_every_way_to_walk(rows, depth, classes):
 @pytest.mark.parametrize("kind", CLASSIFIERS[::2] + REGRESSORS[1::2])
 @pytest.mark.parametrize(
     "form",
-    [np.asfortranarray, np.ndarray.tolist, sp.coo_array, sp.csc_matrix, lambda X: X[::-2], lambda X: X.astype(int), lambda X: pd.DataFrame(X).astype("Float64")],
+    [
+        np.asfortranarray,
+        np.ndarray.tolist,
+        sp.coo_array,
+        sp.csc_matrix,
+        lambda X: X[::-2],
+        lambda X: X.astype(int),
+        lambda X: pd.DataFrame(X).astype("Float64"),
+    ],
     ids=["columns", "list", "coo", "csc", "strided", "integers", "nullable"],
 )
 def test_input_as_users_keep_it(kind, form):
@@ -58,7 +68,9 @@ def test_input_as_users_keep_it(kind, form):
 
     def fit():
         model = kind(random_state=0)
-        return model.set_params(**{"n_estimators": 3} if hasattr(model, "bootstrap") else {}).fit(rows, y)
+        return model.set_params(**{"n_estimators": 3} if hasattr(model, "bootstrap") else {}).fit(
+            rows, y
+        )
 
     expected = fit().predict(rows)
     hasten.patch()
@@ -78,7 +90,10 @@ def test_edits_are_noticed(rows):
         lambda: model.estimators_.append(DecisionTreeRegressor(max_depth=2).fit(X, -Y)),
         lambda: model[0].tree_.value.fill(7),
         lambda: np.put(model[1].tree_.threshold, 0, 0.25),
-        lambda: (np.put(model[2].tree_.children_left, 1, -1), np.put(model[2].tree_.children_right, 1, -1)),
+        lambda: (
+            np.put(model[2].tree_.children_left, 1, -1),
+            np.put(model[2].tree_.children_right, 1, -1),
+        ),
     ]:
         edit()
         assert_served_alike(model, X[:rows], ["predict", "apply"])
@@ -86,14 +101,25 @@ def test_edits_are_noticed(rows):
 
 def test_a_member_of_another_kind_falls_back():
     model = RandomForestRegressor(2, max_depth=2).fit(X, Y)
-    model.estimators_[1] = type("Other", (DummyRegressor,), {"predict": lambda self, X, check_input: X[:, 0]})()
+    model.estimators_[1] = type(
+        "Other", (DummyRegressor,), {"predict": lambda self, X, check_input: X[:, 0]}
+    )()
     expected = model.predict(X)
     hasten.patch()
     assert_close(model.predict(X), expected, 0)
 
 
 @pytest.mark.parametrize("rows", [3, 3000])
-@pytest.mark.parametrize(("field", "value"), [("children_left", 0), ("children_right", 10**12), ("children_left", -7), ("feature", 5), ("feature", -1)])
+@pytest.mark.parametrize(
+    ("field", "value"),
+    [
+        ("children_left", 0),
+        ("children_right", 10**12),
+        ("children_left", -7),
+        ("feature", 5),
+        ("feature", -1),
+    ],
+)
 def test_a_corrupt_tree_is_an_error(rows, field, value):
     model = RandomForestRegressor(4, max_depth=4, random_state=0).fit(X, Y)
     getattr(model[0].tree_, field)[model[0].tree_.children_left >= 0] = value
@@ -103,13 +129,21 @@ def test_a_corrupt_tree_is_an_error(rows, field, value):
 
 
 @pytest.mark.filterwarnings("ignore")
-@pytest.mark.parametrize("rows", [X[:, :4], X[0], X[:0], X * 1e300, X + np.inf, sp.csr_matrix(X * np.nan)])
+@pytest.mark.parametrize(
+    "rows", [X[:, :4], X[0], X[:0], X * 1e300, X + np.inf, sp.csr_matrix(X * np.nan)]
+)
 def test_bad_input_gets_scikit_learns_error(rows):
     model = RandomForestRegressor(4, max_depth=2).fit(X, Y)
-    expected = [outcome(lambda own=own: own.predict(rows)) for own in (model, model[0], RandomForestRegressor())]
+    expected = [
+        outcome(lambda own=own: own.predict(rows))
+        for own in (model, model[0], RandomForestRegressor())
+    ]
     hasten.patch()
     with hasten.config_context(device=DEVICE):
-        assert [outcome(lambda own=own: own.predict(rows)) for own in (model, model[0], RandomForestRegressor())] == expected
+        assert [
+            outcome(lambda own=own: own.predict(rows))
+            for own in (model, model[0], RandomForestRegressor())
+        ] == expected
     assert None not in expected
 
 

@@ -42,6 +42,15 @@ def test_random_problems_give_the_same_trees(batch):
         assert_same_trees(found, expected, 1e-11 if model.criterion == "poisson" else 0)
 
 
+@pytest.mark.parametrize("form", [np.asarray, sp.csc_array])
+@pytest.mark.parametrize("steps", [30, 3000])
+def test_no_threshold_parts_close_values(form, steps):
+    random = np.random.default_rng(0)
+    X = random.integers(-steps, steps, (3000, 3)) * 4e-8
+    y = random.integers(0, 100, len(X))
+    assert_same_trees(*fit_both(DecisionTreeRegressor(random_state=0), form(X), y))
+
+
 @pytest.mark.parametrize("kind", [DecisionTreeClassifier, DecisionTreeRegressor])
 @pytest.mark.parametrize("noise", [0.1, 100])
 def test_buckets_within_buckets_lose_no_split(kind, noise):
@@ -84,7 +93,9 @@ def test_with_inexact_sums_trees_part_only_at_a_tie(kind, seed):
         splits = [(tree.feature[node], tree.threshold[node]) for tree in (ours, theirs)]
         if splits[0] != splits[1]:
             rows = X[visits[:, node]], y[visits[:, node]], weights[visits[:, node]]
-            assert weighted_gain(*rows, *splits[0]) == pytest.approx(weighted_gain(*rows, *splits[1]), 1e-13)
+            assert weighted_gain(*rows, *splits[0]) == pytest.approx(
+                weighted_gain(*rows, *splits[1]), 1e-13
+            )
             break
 
 
@@ -141,9 +152,13 @@ def test_a_very_deep_tree():
 def test_threads_change_nothing_and_n_jobs_is_obeyed(monkeypatch):
     hasten.patch()
     threads, context = [], hasten._core.Context
-    monkeypatch.setattr(hasten._core, "Context", lambda *given: threads.append(given[1]) or context(*given))
+    monkeypatch.setattr(
+        hasten._core, "Context", lambda *given: threads.append(given[1]) or context(*given)
+    )
     with hasten.config_context(device="cpu", threads=3):
-        fits = [ExtraTreesRegressor(9, n_jobs=n, random_state=0).fit(X, X[:, 0]) for n in (None, 1, 5)]
+        fits = [
+            ExtraTreesRegressor(9, n_jobs=n, random_state=0).fit(X, X[:, 0]) for n in (None, 1, 5)
+        ]
     assert threads == [3, 1, 5]
     for other in fits[1:]:
         assert_same_trees(other, fits[0])
@@ -157,7 +172,10 @@ def test_wide_tables_are_coded_as_they_are_read():
 
 @pytest.mark.parametrize(
     "model",
-    [IsolationForest(n_estimators=5, random_state=0), GradientBoostingClassifier(n_estimators=1, random_state=0)],
+    [
+        IsolationForest(n_estimators=5, random_state=0),
+        GradientBoostingClassifier(n_estimators=1, random_state=0),
+    ],
     ids=["isolation", "boosting"],
 )
 def test_other_ensembles_keep_their_answers(model):
@@ -173,7 +191,9 @@ def test_scikit_learns_tools_read_the_trees():
 
 
 WIDE_INDICES = sp.csc_matrix(X.astype(np.float32))
-WIDE_INDICES.indices, WIDE_INDICES.indptr = (part.astype(np.int64) for part in (WIDE_INDICES.indices, WIDE_INDICES.indptr))
+WIDE_INDICES.indices, WIDE_INDICES.indptr = (
+    part.astype(np.int64) for part in (WIDE_INDICES.indices, WIDE_INDICES.indptr)
+)
 FAULTS = {
     "infinity": ({}, np.where(X > 5, np.inf, X), LABELS, None),
     "too large": ({}, X * 1e300, LABELS, None),
@@ -195,7 +215,10 @@ FAULTS = {
 
 @pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize("fault", FAULTS)
-@pytest.mark.parametrize("kind", [DecisionTreeClassifier, DecisionTreeRegressor, RandomForestClassifier, ExtraTreesRegressor])
+@pytest.mark.parametrize(
+    "kind",
+    [DecisionTreeClassifier, DecisionTreeRegressor, RandomForestClassifier, ExtraTreesRegressor],
+)
 def test_bad_input_gets_scikit_learns_error(kind, fault):
     parameters, *arguments = FAULTS[fault]
     expected = outcome(lambda: kind(**parameters).fit(*arguments))

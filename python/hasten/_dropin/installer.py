@@ -63,7 +63,9 @@ def _declining(reason: str) -> Function:
 def _guard(cls: type, adapter: Adapter, method: str) -> Callable[[Any], None]:
     """A check that an instance asks for nothing that the adapter would ignore."""
     bypassed = f"{adapter.bypasses} {getattr(adapter.methods.get(method), 'bypasses', '')}"
-    names = [name.rstrip("?") for name in bypassed.split() if name[-1] != "?" or hasattr(cls, name[:-1])]
+    names = [
+        name.rstrip("?") for name in bypassed.split() if name[-1] != "?" or hasattr(cls, name[:-1])
+    ]
     helpers = {name: _stock(getattr(cls, name)) for name in names}
     known = adapter.parameters.split()
     unknown = {

@@ -10,13 +10,13 @@
 namespace hasten::algorithms {
 namespace {
 
-/// An outer bin matters as the end of a node's range, which as a rule lies far out in it.
 std::vector<double> bin_middles(Doubles cuts, const Moments& column) {
   std::vector<double> middles(cuts.size() + 1);
   if (cuts.empty()) return middles;
-  for (std::size_t bin = 1; bin < cuts.size(); ++bin) middles[bin] = (cuts[bin - 1] + cuts[bin]) / 2;
-  middles.front() = (cuts.front() + 3 * column.minimum) / 4;
-  middles.back() = (cuts.back() + 3 * column.maximum) / 4;
+  for (std::size_t bin = 1; bin < cuts.size(); ++bin)
+    middles[bin] = (cuts[bin - 1] + cuts[bin]) / 2;
+  middles.front() = (cuts.front() + column.minimum) / 2;
+  middles.back() = (cuts.back() + column.maximum) / 2;
   return middles;
 }
 
@@ -72,8 +72,8 @@ void grow_trees(Backend& backend, const OpenBackend& open, const Table& X,
   const RowDraws draws(bootstrap, X.rows());
   Delivery delivery(phase, receive);
   std::atomic<Index> next = 0;
-  const Index threads = std::min(
-      {Index{thread_count(backend.context)}, trees, 1 + trees * X.rows() * growth.max_features / 4096});
+  const Index threads = std::min({Index{thread_count(backend.context)}, trees,
+                                  1 + trees * X.rows() * growth.max_features / 4096});
   parallel_for(backend.context, threads, [&](Index, int worker) {
     Context inner = backend.context;
     inner.threads = 1;

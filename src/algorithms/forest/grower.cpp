@@ -40,8 +40,9 @@ DecisionTree TreeGrower::grow(const RowSample& sample, std::uint32_t seed) {
 }
 
 void TreeGrower::add_node(const OpenNode& node, const double* sums) {
-  tree_.nodes.push_back(
-      {.impurity = node.summary.impurity, .rows = node.summary.rows, .weight = node.summary.weight});
+  tree_.nodes.push_back({.impurity = node.summary.impurity,
+                         .rows = node.summary.rows,
+                         .weight = node.summary.weight});
   for (const double sum : std::span(sums, setup_.width())) tree_.values.push_back(sum);
   if (!growth_.monotone.empty()) allowed_.push_back(node.allowed);
 }
@@ -153,7 +154,7 @@ void TreeGrower::turn_sums_into_values() {
     for (double& value : std::span(values, width)) value /= tree_.nodes[at].weight;
     if (allowed_.empty()) continue;
     values[0] = values[0] < allowed_[at].lower ? allowed_[at].lower
-                                             : std::min(values[0], allowed_[at].upper);
+                                               : std::min(values[0], allowed_[at].upper);
     if (width == 2) values[1] = 1 - values[0];
   }
 }

@@ -14,7 +14,8 @@ namespace {
 void balance_classes(const ForestSetup& setup, RowSample& sample) {
   const Index outputs = setup.targets.outputs;
   const auto slot = [&](std::size_t i, Index k) {
-    return k * setup.classes + static_cast<Index>(setup.targets.values[sample.rows[i] * outputs + k]);
+    return k * setup.classes +
+           static_cast<Index>(setup.targets.values[sample.rows[i] * outputs + k]);
   };
   std::vector<double> factors(setup.width());
   for (std::size_t i = 0; i < sample.rows.size(); ++i) {

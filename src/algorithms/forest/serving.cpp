@@ -17,7 +17,8 @@ Index average_out_of_bag(Backend& backend, const FittedTrees& forest, const Tabl
     draws.count(context, seeds[tree], counts[worker]);
     masks[tree].assign(counts[worker].begin(), counts[worker].end());
     votes[worker].resize(X.rows());
-    for (Index row = 0; row < X.rows(); ++row) votes[worker][row] += counts[worker][row] == 0 ? 1 : 0;
+    for (Index row = 0; row < X.rows(); ++row)
+      votes[worker][row] += counts[worker][row] == 0 ? 1 : 0;
   });
   std::fill_n(out, X.rows() * forest.width, 0);
   backend.node_walker->add_leaves(forest, X, masks, out);
@@ -39,7 +40,8 @@ DecisionPaths paths_to(const Context& context, std::span<const DecisionTreeView>
     Index length = 1;
   };
   std::vector<Index> firsts{0};
-  for (const DecisionTreeView& tree : trees) firsts.push_back(firsts.back() + std::ssize(tree.nodes));
+  for (const DecisionTreeView& tree : trees)
+    firsts.push_back(firsts.back() + std::ssize(tree.nodes));
   std::vector<Link> links(firsts.back());
   const Index rows = std::ssize(leaves) / std::ssize(trees);
   DecisionPaths paths{std::vector<Index>(rows + 1), {}};
@@ -49,7 +51,8 @@ DecisionPaths paths_to(const Context& context, std::span<const DecisionTreeView>
       const DecisionNode& node = trees[t].nodes[at];
       if (node.left >= 0) own[node.left] = own[node.right] = {firsts[t] + at, own[at].length + 1};
     }
-    for (Index row = 0; row < rows; ++row) paths.offsets[row + 1] += own[leaves[t * rows + row]].length;
+    for (Index row = 0; row < rows; ++row)
+      paths.offsets[row + 1] += own[leaves[t * rows + row]].length;
   }
   std::partial_sum(paths.offsets.begin(), paths.offsets.end(), paths.offsets.begin());
   paths.nodes = large_vector<Index>(paths.offsets.back());

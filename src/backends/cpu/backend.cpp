@@ -54,9 +54,11 @@ Backend open(const Context& context, const Routines& routines) {
           tree_kernels(machine),
           linear_kernels(machine),
           neighbor_kernels(machine),
-          svm_kernels(machine), forest_kernels(machine),
+          svm_kernels(machine),
+          forest_kernels(machine),
           factor_kernels(machine),
-          pair_solver(machine), node_walker(machine)};
+          pair_solver(machine),
+          node_walker(machine)};
 }
 
 }  // namespace hasten::cpu

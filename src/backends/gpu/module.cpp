@@ -16,7 +16,8 @@ Backend open(const Context& context) {
           tree_kernels(queue),
           linear_kernels(queue),
           neighbor_kernels(queue),
-          svm_kernels(queue), forest_kernels(queue)};
+          svm_kernels(queue),
+          forest_kernels(queue)};
 }
 
 Index memory_held(int device) { return Pool::of(device).held(); }

@@ -50,7 +50,8 @@ template <class Real>
 HASTEN_SHARED DrawnBin draw_bin(std::uint64_t key, int feature, const Real* middles, int low,
                                 int high) {
   const std::uint64_t index = 4 + static_cast<std::uint64_t>(feature);
-  const Real value = middles[low] + keyed_uniform<Real>(key, index) * (middles[high] - middles[low]);
+  const Real value =
+      middles[low] + keyed_uniform<Real>(key, index) * (middles[high] - middles[low]);
   const bool missing_left = low < high && keyed_word(key, index) % 2 == 1;
   while (high - low > 1) {
     const int middle = (low + high) / 2;

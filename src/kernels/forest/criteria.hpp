@@ -67,7 +67,8 @@ struct LeafLimits {
 
 /// `direction` is 1 or -1, and the values are the first of each side.
 template <class Real>
-HASTEN_SHARED bool is_monotone(int direction, BasicValueRange<Real> allowed, Real left, Real right) {
+HASTEN_SHARED bool is_monotone(int direction, BasicValueRange<Real> allowed, Real left,
+                               Real right) {
   return left >= allowed.lower && right >= allowed.lower && left <= allowed.upper &&
          right <= allowed.upper && (direction > 0 ? left <= right : left >= right);
 }

@@ -40,7 +40,8 @@ NodeSummary Summarizer::operator()(const WeightedRows& rows, double* sums) const
     }
   }
   return {rows.size(), total,
-          criterion == Criterion::poisson ? deviance(rows, total, sums) : impurity(total, sums, squares)};
+          criterion == Criterion::poisson ? deviance(rows, total, sums)
+                                          : impurity(total, sums, squares)};
 }
 
 double Summarizer::impurity(double weight, const double* sums, double squares) const {

@@ -20,7 +20,8 @@ struct WeightedRows {
 
   [[nodiscard]] Index size() const { return std::ssize(rows); }
   [[nodiscard]] WeightedRows part(Index first, Index count) const {
-    return {rows.subspan(first, count), weights + first, targets != nullptr ? targets + first : nullptr};
+    return {rows.subspan(first, count), weights + first,
+            targets != nullptr ? targets + first : nullptr};
   }
   /// Calls visit(place, weight, target) for each row.
   template <class Visit>

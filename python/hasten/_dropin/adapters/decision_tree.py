@@ -30,7 +30,9 @@ def fit(self: Any, X: Any, y: Any, sample_weight: Any = None, check_input: bool 
     targets = growth.targets_of(self, X, y)
     weights = validate_weights(sample_weight, X)
     if targets.classes and self.class_weight is not None:
-        weights = compute_sample_weight(self.class_weight, targets.given) * (1 if weights is None else weights)
+        weights = compute_sample_weight(self.class_weight, targets.given) * (
+            1 if weights is None else weights
+        )
     growth.require_usable(weights)
     # Unchecked, scikit-learn's search for the best split does not expect missing values.
     expects_nan = growth.takes_nan(self, X) if check_input else self.splitter == "random"
@@ -43,7 +45,9 @@ def fit(self: Any, X: Any, y: Any, sample_weight: Any = None, check_input: bool 
         X, values, weights = X[rows], values[rows], weights[rows]
     with drawn_unless_failing(check_random_state(self.random_state), 1) as (seed,):
         arguments = values, targets.class_counts, weights, rules, int(seed)
-        grown = execute(Data(X), None, lambda context, table: _core.grow_tree(context, table, *arguments))
+        grown = execute(
+            Data(X), None, lambda context, table: _core.grow_tree(context, table, *arguments)
+        )
     growth.adopt(self, grown, X.shape[1], targets)
     growth.set_classes(self, targets.classes, targets.class_counts)
     return self

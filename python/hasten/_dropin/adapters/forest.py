@@ -29,12 +29,17 @@ def _threads_of(forest: Any) -> Iterator[None]:
     if type(backend).__name__ not in ("ThreadingBackend", "SequentialBackend"):
         raise Decline("a joblib backend has been chosen")
     jobs = forest.n_jobs if forest.n_jobs is not None else configured if configured != 1 else None
-    with config_context(threads=get_config()["threads"] if jobs is None else backend.effective_n_jobs(jobs)):
+    with config_context(
+        threads=get_config()["threads"] if jobs is None else backend.effective_n_jobs(jobs)
+    ):
         yield
 
 
 @adapter.replaces
-@bypassing("_make_estimator _validate_y_class_weight _set_oob_score_and_attributes _compute_oob_predictions _get_oob_predictions")
+@bypassing(
+    "_make_estimator _validate_y_class_weight _set_oob_score_and_attributes "
+    "_compute_oob_predictions _get_oob_predictions"
+)
 @fitting
 def fit(self: Any, X: Any, y: Any, sample_weight: Any = None) -> Any:
     with _threads_of(self):
@@ -48,7 +53,9 @@ def _query(self: Any, X: Any) -> Iterator[Query]:
     members = list(self.estimators_)
     kind = type(self.estimator)
     if not members or any(
-        type(member) is not kind or not vars(member).keys().isdisjoint(_SCORING) or "tree_" not in vars(member)
+        type(member) is not kind
+        or not vars(member).keys().isdisjoint(_SCORING)
+        or "tree_" not in vars(member)
         for member in members
     ):
         raise Decline("some of estimators_ are not the forest's own kind of fitted tree")

@@ -52,7 +52,7 @@ def targets_of(estimator: Any, X: Any, y: Any) -> Targets:
     y = checked_targets(y, X, multi_output=True)
     given, is_column = y.reshape(len(y), -1), y.shape[1:] == (1,)
     if is_classifier(estimator):
-        numbered = [counted_classes(given[:, 0])] if given.shape[1] == 1 else [None]
+        numbered: list[Any] = [counted_classes(given[:, 0])] if given.shape[1] == 1 else [None]
         # With many classes, scikit-learn warns that this may be a regression.
         if numbered[0] is None or 2 * len(numbered[0][0]) > len(given):
             check_classification_targets(given)
@@ -71,7 +71,8 @@ def targets_of(estimator: Any, X: Any, y: Any) -> Targets:
 def require_usable(weights: Doubles | None) -> None:
     if weights is None:
         return
-    if not (weights.min() >= 0 and 0 < weights.max() <= 1e50) or weights[weights < 1e-50].any():
+    weights = weights[weights != 0]
+    if not (len(weights) and float(weights.min()) >= 1e-50 and float(weights.max()) <= 1e50):
         raise Decline("some weights are negative or extreme, or all are zero")
 
 
@@ -95,7 +96,9 @@ def _constraints(tree: Any, columns: int, targets: Targets) -> list[int]:
     return [-int(sign) if targets.classes else int(sign) for sign in given]
 
 
-def growth_of(tree: Any, X: Any, targets: Targets, *, bins: int | None = None, expects_nan: bool = True) -> _core.TreeGrowth:
+def growth_of(
+    tree: Any, X: Any, targets: Targets, *, bins: int | None = None, expects_nan: bool = True
+) -> _core.TreeGrowth:
     if not GROWS_TREES_AS_HASTEN:
         raise Decline("this version of scikit-learn grows its trees otherwise")
     criterion = "entropy" if tree.criterion == "log_loss" else tree.criterion
@@ -107,7 +110,9 @@ def growth_of(tree: Any, X: Any, targets: Targets, *, bins: int | None = None, e
         raise Decline("there are 2^31 rows or more")
 
     def rows(limit: Any) -> int:
-        return min(int(limit), _MOST) if isinstance(limit, Integral) else math.ceil(limit * X.shape[0])
+        return (
+            min(int(limit), _MOST) if isinstance(limit, Integral) else math.ceil(limit * X.shape[0])
+        )
 
     return _core.TreeGrowth(
         criterion=_core.Criterion[criterion],

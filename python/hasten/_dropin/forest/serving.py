@@ -35,7 +35,9 @@ def borrowed(trees: list[Any], refusal: _core.Refusal) -> tuple[_core.FittedTree
 class Query:
     """Rows for the trees of an estimator. Results are where X is."""
 
-    def __init__(self, estimator: Any, members: list[Any], X: Any, check_input: bool = True) -> None:
+    def __init__(
+        self, estimator: Any, members: list[Any], X: Any, check_input: bool = True
+    ) -> None:
         if check_input:
             X = features(estimator, X, reset=False)
             takes = takes_nan(members[0], X)
@@ -53,7 +55,10 @@ class Query:
 
     def _means(self) -> Doubles:
         """For each row, output and class."""
-        if self._shape != (self._estimator.n_outputs_, np.max(getattr(self._estimator, "n_classes_", 1))):
+        if self._shape != (
+            self._estimator.n_outputs_,
+            np.max(getattr(self._estimator, "n_classes_", 1)),
+        ):
             raise Decline("the trees do not have the estimator's classes or outputs")
         out = np.empty((self._data.rows, self._shape[0] * self._shape[1]))
         execute(self._data, None, lambda context, table: self._trees.average(context, table, out))
@@ -81,11 +86,15 @@ class Query:
         labels = np.empty((self._data.rows, len(winners)), classes[0].dtype)
         for k, own in enumerate(winners):
             labels[:, k] = classes[k].take(own)
-        return like(self._X, labels) if is_on_device(self._X) and labels.dtype.kind in "fi" else labels
+        return (
+            like(self._X, labels) if is_on_device(self._X) and labels.dtype.kind in "fi" else labels
+        )
 
     def leaves(self, is_single: bool) -> Any:
         out = np.empty((len(self._sources), self._data.rows), np.intp)
-        execute(self._data, None, lambda context, table: self._trees.find_leaves(context, table, out))
+        execute(
+            self._data, None, lambda context, table: self._trees.find_leaves(context, table, out)
+        )
         return like(self._X, out[0] if is_single else out.T)
 
     def paths(self) -> tuple[Any, NDArray[Any]]:

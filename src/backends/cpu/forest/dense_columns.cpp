@@ -78,10 +78,12 @@ std::vector<SplitKey> rank_by_sorting(const Context& context, std::span<SplitKey
 SplitKey rank_keys(const Context& context, std::span<SplitKey> keys, DenseColumn& column) {
   std::vector<SplitKey> distinct = rank_few(keys);
   if (distinct.empty()) distinct = rank_by_sorting(context, keys);
-  column.missing_key = static_cast<SplitKey>(distinct.size()) - (distinct.back() == nan_key ? 1 : 0);
+  column.missing_key =
+      static_cast<SplitKey>(distinct.size()) - (distinct.back() == nan_key ? 1 : 0);
   for (Index rank = 1; rank < column.missing_key; ++rank) {
     const Index lower = rank - column.close_reach - 1;
-    if (lower >= 0 && are_close(raw_value(distinct[lower]), raw_value(distinct[rank]))) ++column.close_reach;
+    if (lower >= 0 && are_close(raw_value(distinct[lower]), raw_value(distinct[rank])))
+      ++column.close_reach;
   }
   return static_cast<SplitKey>(distinct.size()) - 1;
 }
@@ -103,7 +105,8 @@ SplitKey bin_keys(std::vector<double> cuts, std::span<SplitKey> keys, DenseColum
 
 }  // namespace
 
-KeyList DenseColumns::gather(const DenseColumn& column, std::span<const std::int32_t> rows, SplitKey* out) const {
+KeyList DenseColumns::gather(const DenseColumn& column, std::span<const std::int32_t> rows,
+                             SplitKey* out) const {
   const bool is_small = std::ssize(rows) <= most_cached_rows_;
   const char* keys = is_small ? by_rows_.data() + column.first_byte : column.keys.data();
   const Index stride = is_small ? row_bytes_ : column.key_bytes;
@@ -113,12 +116,17 @@ KeyList DenseColumns::gather(const DenseColumn& column, std::span<const std::int
 }
 
 DenseColumns::DenseColumns(const Machine& machine, const ForestSetup& setup)
-    : setup_(setup), context_(machine.context), routines_(machine.routines.forest), slots_(setup.X.columns()) {
-  const Index splits = std::min(Index{1} << std::min<Index>(setup.growth.max_depth, 16), setup.X.rows());
+    : setup_(setup),
+      context_(machine.context),
+      routines_(machine.routines.forest),
+      slots_(setup.X.columns()) {
+  const Index splits =
+      std::min(Index{1} << std::min<Index>(setup.growth.max_depth, 16), setup.X.rows());
   if (setup.growth.max_features < setup.X.columns() / splits / setup.trees) return;
-  parallel_for(context_, chunks_by_cost(setup.X.columns(), 16 * setup.X.rows()), [&](Range run, int) {
-    for (Index feature = run.first; feature < run.end(); ++feature) code(feature);
-  });
+  parallel_for(context_, chunks_by_cost(setup.X.columns(), 16 * setup.X.rows()),
+               [&](Range run, int) {
+                 for (Index feature = run.first; feature < run.end(); ++feature) code(feature);
+               });
   copy_by_rows();
 }
 
@@ -128,7 +136,8 @@ void DenseColumns::copy_by_rows() {
   for (Slot& slot : slots_)
     slot.column.first_byte = std::exchange(row_bytes_, row_bytes_ + slot.column.key_bytes);
   const Index cached_rows = cache_bytes / (row_bytes_ + 32);
-  if (rows <= cached_rows || rows >> std::min<Index>(setup_.growth.max_depth - 1, 31) > cached_rows) return;
+  if (rows <= cached_rows || rows >> std::min<Index>(setup_.growth.max_depth - 1, 31) > cached_rows)
+    return;
   most_cached_rows_ = cached_rows;
   by_rows_ = Buffer<char>(rows * row_bytes_);
   parallel_for(context_, Chunks{rows, round_up(cached_rows / 4 + 1, 64)}, [&](Range run, int) {
@@ -160,8 +169,9 @@ void DenseColumns::code(Index feature) {
   if (highest <= 0xffff) {
     column.key_bytes = highest <= 0xff ? 1 : 2;
     Buffer<char> narrow(std::ssize(keys) * column.key_bytes);
-    with_key_type(column.key_bytes,
-                  [&]<class Key>(Key) { std::ranges::copy(keys, reinterpret_cast<Key*>(narrow.data())); });
+    with_key_type(column.key_bytes, [&]<class Key>(Key) {
+      std::ranges::copy(keys, reinterpret_cast<Key*>(narrow.data()));
+    });
     column.keys = std::move(narrow);
   }
   slot.is_coded.store(true, std::memory_order_release);

@@ -23,9 +23,9 @@ struct DenseColumn {
   }
 };
 
-/// The keys are held twice. A large node streams through columns; a small one reads rows, which then
-/// stay in the cache for its whole subtree. Small trees on wide tables read few of the columns,
-/// which are then coded on first use, and held once.
+/// The keys are held twice. A large node streams through columns; a small one reads rows, which
+/// then stay in the cache for its whole subtree. Small trees on wide tables read few of the
+/// columns, which are then coded on first use, and held once.
 class DenseColumns final : public CodedTable {
  public:
   DenseColumns(const Machine& machine, const ForestSetup& setup);
@@ -34,7 +34,8 @@ class DenseColumns final : public CodedTable {
     if (!slots_[feature].is_coded.load(std::memory_order_acquire)) code(feature);
     return slots_[feature].column;
   }
-  KeyList gather(const DenseColumn& column, std::span<const std::int32_t> rows, SplitKey* out) const;
+  KeyList gather(const DenseColumn& column, std::span<const std::int32_t> rows,
+                 SplitKey* out) const;
 
  private:
   struct Slot {

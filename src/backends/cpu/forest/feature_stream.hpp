@@ -28,7 +28,8 @@ class FeatureStream {
     Index constants = known;
     Index end = std::ssize(order_);
     Index skipped = 0;
-    for (Index draws = 0; end > constants && (draws < wanted || end == std::ssize(order_)); ++draws) {
+    for (Index draws = 0; end > constants && (draws < wanted || end == std::ssize(order_));
+         ++draws) {
       // Which of the known features is drawn has no effect, so they are left in their places.
       const Index fresh = constants - known;
       const Index drawn = skipped + below(static_cast<std::uint32_t>(end - fresh - skipped));

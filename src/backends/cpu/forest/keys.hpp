@@ -27,7 +27,8 @@ inline float raw_value(SplitKey key) {
 /// Keys of some of a node's rows.
 struct KeyList {
   SplitKey* keys = nullptr;
-  const std::int32_t* places = nullptr;  ///< Among the node's rows; null if these are all, in order.
+  const std::int32_t* places =
+      nullptr;  ///< Among the node's rows; null if these are all, in order.
   Index count = 0;
   SplitKey low = std::numeric_limits<SplitKey>::max();
   SplitKey high = std::numeric_limits<SplitKey>::min();

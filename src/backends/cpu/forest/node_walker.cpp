@@ -47,7 +47,9 @@ class RunWalker {
     std::int32_t number;
   };
 
-  [[nodiscard]] bool takes(Index tree, Index row) const { return masks_.empty() || !masks_[tree][row]; }
+  [[nodiscard]] bool takes(Index tree, Index row) const {
+    return masks_.empty() || !masks_[tree][row];
+  }
 
   template <class Visit>
   void run_packed(const DenseView& X, Range rows, const Visit& visit) {
@@ -94,13 +96,17 @@ class RunWalker {
         most_nodes = std::max(most_nodes, forest_.trees[tree].nodes.size());
       });
       with_type(X.dtype, [&]<class T>(T) { descend<T>(X, walks, count, most_nodes, leaves); });
-      for_each_pair([&](Index tree, Index i, Index number) { visit(tree, rows.first + i, leaves[number], forest_.trees[tree].values + leaves[number] * forest_.width); });
+      for_each_pair([&](Index tree, Index i, Index number) {
+        visit(tree, rows.first + i, leaves[number],
+              forest_.trees[tree].values + leaves[number] * forest_.width);
+      });
     }
   }
 
   /// Each turn takes every walk one step on, and drops those that have arrived.
   template <class T>
-  void descend(const DenseView X, Walk* walks, Index count, std::size_t most_nodes, Index* leaves) const {
+  void descend(const DenseView X, Walk* walks, Index count, std::size_t most_nodes,
+               Index* leaves) const {
     for (std::size_t turn = 1; count > 0; ++turn) {
       if (turn > most_nodes) throw_corrupt();
       if (turn % 1024 == 0) checkpoint(context_);
@@ -112,10 +118,12 @@ class RunWalker {
         const DecisionNode& node = nodes[walk.at];
         const Index goes_on = Index{node.left != -1};
         const Index feature = node.feature & -goes_on;
-        if (static_cast<std::size_t>(feature) >= static_cast<std::size_t>(X.columns)) throw_corrupt();
+        if (static_cast<std::size_t>(feature) >= static_cast<std::size_t>(X.columns))
+          throw_corrupt();
         const auto value = static_cast<float>(
             static_cast<const T*>(X.data)[walk.row * X.row_stride + feature * X.column_stride]);
-        const Index goes_left = Index{value <= node.threshold} | (Index{value != value} & Index{node.missing_left != 0});
+        const Index goes_left = Index{value <= node.threshold} |
+                                (Index{value != value} & Index{node.missing_left != 0});
         leaves[walk.number] = walk.at;
         walk.at = node.right ^ ((node.left ^ node.right) & -goes_left);
         walks[kept] = walk;
@@ -154,7 +162,9 @@ class CpuNodeWalker final : public NodeWalker {
   }
 
   void find_leaves(const FittedTrees& forest, const Table& X, Index* out) override {
-    walk(forest, X, {}, [=, rows = X.rows()](Index tree, Index row, Index leaf, const double*) { out[tree * rows + row] = leaf; });
+    walk(forest, X, {}, [=, rows = X.rows()](Index tree, Index row, Index leaf, const double*) {
+      out[tree * rows + row] = leaf;
+    });
   }
 
  private:
@@ -168,7 +178,8 @@ class CpuNodeWalker final : public NodeWalker {
       return {};
     std::vector<PackedTree> packed(trees);
     parallel_for(context_, chunks_by_cost(trees, 16 * nodes / trees), [&](Range run, int) {
-      for (Index t = run.first; t < run.end(); ++t) packed[t] = {forest.trees[t], X.columns(), forest.width};
+      for (Index t = run.first; t < run.end(); ++t)
+        packed[t] = {forest.trees[t], X.columns(), forest.width};
     });
     if (std::ranges::any_of(packed, &PackedTree::empty)) packed.clear();
     return packed;
@@ -178,12 +189,17 @@ class CpuNodeWalker final : public NodeWalker {
   void walk(const FittedTrees& forest, const Table& X, RowMasks masks, const Visit& visit) const {
     const std::vector<PackedTree> packed = pack(forest, X);
     // Long runs use each tree's nodes many times over, while their rows stay in the cache.
-    const Index longest = std::clamp<Index>((X.is_sparse() ? 1 << 20 : 1 << 17) / X.columns(), X.is_sparse() ? 1 : 512, 4096);
-    const Index threads = std::min<Index>(thread_count(context_), 1 + X.rows() * std::ssize(forest.trees) / 4096);
-    const Chunks runs{X.rows(), std::max<Index>(ceil_div(X.rows(), round_up(ceil_div(X.rows() + 1, longest), threads)), 1)};
+    const Index longest = std::clamp<Index>((X.is_sparse() ? 1 << 20 : 1 << 17) / X.columns(),
+                                            X.is_sparse() ? 1 : 512, 4096);
+    const Index threads =
+        std::min<Index>(thread_count(context_), 1 + X.rows() * std::ssize(forest.trees) / 4096);
+    const Chunks runs{
+        X.rows(),
+        std::max<Index>(ceil_div(X.rows(), round_up(ceil_div(X.rows() + 1, longest), threads)), 1)};
     PerWorker<std::unique_ptr<RunWalker>> walkers(context_);
     parallel_for(context_, runs, [&](Range rows, int worker) {
-      if (!walkers[worker]) walkers[worker] = std::make_unique<RunWalker>(context_, forest, packed, masks);
+      if (!walkers[worker])
+        walkers[worker] = std::make_unique<RunWalker>(context_, forest, packed, masks);
       walkers[worker]->run(X, rows, visit);
     });
   }

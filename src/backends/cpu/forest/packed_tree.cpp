@@ -29,7 +29,8 @@ void KeyRows::load(const DenseView& X) {
   stride_ = static_cast<Key>(X.columns << missing);
   for (Index i = X.rows - 1; has_missing_ && i >= 0; --i) {
     Key* twice = keys + i * stride_;
-    std::replace_copy(keys + i * X.columns, keys + (i + 1) * X.columns, twice + X.columns, missing_key<Key>, highest_key);
+    std::replace_copy(keys + i * X.columns, keys + (i + 1) * X.columns, twice + X.columns,
+                      missing_key<Key>, highest_key);
     std::replace_copy(twice + X.columns, twice + stride_, twice, highest_key, Key{0});
   }
 }

@@ -20,8 +20,8 @@ struct SumShape {
 /// A node's rows in the order of a feature, as running totals at some positions. Position 0 is what
 /// lies left of them all. Each kind of total is a plane, with room for a vector past its end.
 ///
-/// A split's gain is taken as W / (w (W - w)) Σ factor (sum - w mean)², for a left weight w. That is
-/// exact for Gini and squared error, and at least the true gain for the other criteria.
+/// A split's gain is taken as W / (w (W - w)) Σ factor (sum - w mean)², for a left weight w. That
+/// is exact for Gini and squared error, and at least the true gain for the other criteria.
 struct RunningTotals {
   /// The weights, the counts, each sum, and for targets each sum of |target - mean|.
   const double* planes;
@@ -38,7 +38,8 @@ struct RunningTotals {
 };
 
 /// Row i adds `amounts[i]`, of one pair of doubles or of two, to the histogram. Its place there, in
-/// pairs, is its bucket times `pairs`, plus its slot if there are slots, plus (i % 4) `copy_stride`.
+/// pairs, is its bucket times `pairs`, plus its slot if there are slots, plus (i % 4)
+/// `copy_stride`.
 struct HistogramJob {
   const std::int32_t* keys;
   Index count;
@@ -58,9 +59,13 @@ struct ForestRoutines {
                     std::int32_t* out, std::int32_t* range);
   /// With slots, an amount is one pair; without, two.
   void (*add_rows)(const HistogramJob&);
-  /// Lists the places of the keys whose bucket's number, modulo 128, is a set bit. Returns how many.
+  /// Lists the places of the keys whose bucket's number, modulo 128, is a set bit. Returns how
+  /// many.
   Index (*pick)(const std::int32_t* keys, Index count, std::int32_t low, int shift,
                 const std::uint32_t* bits, std::int32_t* places);
+  /// Writes the sums of the four amounts of the rows whose keys are at most `last`.
+  void (*sum_up_to)(const std::int32_t* keys, Index count, std::int32_t last, const double* amounts,
+                    double* sums);
   /// For each key, sums the four amounts of the rows whose keys are no higher, into four planes.
   /// There are at most three vectors' worth of doubles.
   void (*sum_up_to_each)(const std::int32_t* keys, Index count, const double* amounts,

@@ -19,18 +19,21 @@ class RowStore {
     }
     std::ranges::copy(sample.rows, copies_[0].rows.data());
     std::ranges::copy(sample.weights, copies_[0].weights.data());
-    for (Index i = 0; i < count; ++i) copies_[0].targets[i] = targets.values[sample.rows[i] * targets.outputs];
+    for (Index i = 0; i < count; ++i)
+      copies_[0].targets[i] = targets.values[sample.rows[i] * targets.outputs];
   }
 
   /// One level down are those of its children.
   [[nodiscard]] WeightedRows of(const OpenNode& node, Index down = 0) const {
     const Copy& copy = copies_[(node.depth + down) % 2];
-    return WeightedRows{copy.rows.span(), copy.weights.data(), has_targets_ ? copy.targets.data() : nullptr}
+    return WeightedRows{copy.rows.span(), copy.weights.data(),
+                        has_targets_ ? copy.targets.data() : nullptr}
         .part(node.first, node.summary.rows);
   }
 
   /// Returns the former places of the highest key on the left, and of the lowest on the right.
-  std::pair<Index, Index> divide(const OpenNode& node, const SplitKey* keys, SplitKey last_left, Index left_rows) {
+  std::pair<Index, Index> divide(const OpenNode& node, const SplitKey* keys, SplitKey last_left,
+                                 Index left_rows) {
     const Copy& from = copies_[node.depth % 2];
     const Copy& to = copies_[1 - node.depth % 2];
     // Keys on the wrong side wrap around, to beyond all those on the right one.
@@ -46,7 +49,8 @@ class RowStore {
       to.targets[place] = from.targets[at];
       lefts -= is_left;
       rights += 1 + is_left;
-      const std::uint32_t gap = static_cast<std::uint32_t>(last_left) - static_cast<std::uint32_t>(*keys);
+      const std::uint32_t gap =
+          static_cast<std::uint32_t>(last_left) - static_cast<std::uint32_t>(*keys);
       const auto own = static_cast<std::uint64_t>(at - node.first);
       below = at_most(below, std::uint64_t{gap} << 32 | own);
       above = at_most(above, std::uint64_t{~gap} << 32 | own);

@@ -52,7 +52,8 @@ void SplitSearch::consider(const double* left, Index stride, const LastKey& last
   const double* whole = tally_.whole();
   const double weights[] = {left[0], whole[0] - left[0]};
   const auto rows = static_cast<Index>(left[stride]);
-  if (!limits_.allow(rows, weights[0]) || !limits_.allow(static_cast<Index>(whole[1]) - rows, weights[1]))
+  if (!limits_.allow(rows, weights[0]) ||
+      !limits_.allow(static_cast<Index>(whole[1]) - rows, weights[1]))
     return;
   const auto left_sum = [&](int k) { return left[(2 + k) * stride]; };
   const auto right_sum = [&](int k) { return whole[2 + k] - left_sum(k); };
@@ -60,8 +61,10 @@ void SplitSearch::consider(const double* left, Index stride, const LastKey& last
       !is_monotone(direction_, allowed_, left_sum(0) / weights[0], right_sum(0) / weights[1]))
     return;
   const HostScorecard card = tally_.scorecard();
-  const double score = card.side_score(weights[0], left_sum) + card.side_score(weights[1], right_sum);
-  if (!(score > best_.score || (is_leading_ && score == best_.score && rows < best_.left_rows))) return;
+  const double score =
+      card.side_score(weights[0], left_sum) + card.side_score(weights[1], right_sum);
+  if (!(score > best_.score || (is_leading_ && score == best_.score && rows < best_.left_rows)))
+    return;
   const SplitKey key = last_key();
   if (key < least_key_) return;
   best_ = {family_, key, rows, score};
@@ -104,8 +107,8 @@ void SplitSearch::search(const KeyList& list, const double* start) {
   }
   tally_.add_up(list, buckets, start);
   try_positions([&](Index position) {
-    return static_cast<SplitKey>(
-        std::min<Index>(list.low + ((tally_.bucket(position) + Index{1}) << buckets.shift) - 1, list.high));
+    return static_cast<SplitKey>(std::min<Index>(
+        list.low + ((tally_.bucket(position) + Index{1}) << buckets.shift) - 1, list.high));
   });
   if (buckets.shift > 0 &&
       machine_.routines.forest.bounds(tally_.totals(), gains_.data()) >= least_gain_)
@@ -137,7 +140,8 @@ void SplitSearch::defer_open_buckets(const KeyList& list, const Buckets& buckets
   }
 
   std::int32_t* picked = picked_.reserve(list.count + most_ranked);
-  const Index count = machine_.routines.forest.pick(list.keys, list.count, buckets.low, buckets.shift, bits, picked);
+  const Index count = machine_.routines.forest.pick(list.keys, list.count, buckets.low,
+                                                    buckets.shift, bits, picked);
   for (const std::int32_t i : std::span(picked, count)) {
     const std::int32_t part = part_of[buckets.of(list.keys[i])];
     if (part < 0) continue;
@@ -193,6 +197,11 @@ void SplitSearch::try_all_on_right(const KeyList& list) {
 }
 
 void SplitSearch::try_one(const KeyList& list, SplitKey last_left, bool rest_left) {
+  if (list.places == nullptr && tally_.is_narrow()) {
+    machine_.routines.forest.sum_up_to(list.keys, list.count, last_left, tally_.amounts(),
+                                       rest_.data());
+    return consider(rest_.data(), 1, [&] { return last_left; });
+  }
   const double* start = rest_left ? totals_without(list) : nullptr;
   for (SplitKey& key : std::span(list.keys, list.count)) key = key > last_left ? 1 : 0;
   tally_.add_up(list, {0, 0, 2}, start);

@@ -1,8 +1,8 @@
 // The best split of a node, without sorting it.
 //
 // Rows are summed in buckets of keys. The ends of the buckets are candidates, and a bound rules out
-// the insides of most; the others are searched in the same way. Few keys get a bucket each, by their
-// ranks. Vector code only picks candidates: scikit-learn's own formula decides among them.
+// the insides of most; the others are searched in the same way. Few keys get a bucket each, by
+// their ranks. Vector code only picks candidates: scikit-learn's own formula decides among them.
 #pragma once
 
 #include "backends/cpu/backend.hpp"

@@ -31,7 +31,8 @@ void SparseReader::enter(std::span<const std::int32_t> rows, Index first) {
   if (!is_marked_) return;
   ++mark_;
   for (const Index row : rows) {
-    for (Index e = X.offsets[row], end = X.offsets[row + 1]; e < end; ++e) marks_[X.indices[e]] = mark_;
+    for (Index e = X.offsets[row], end = X.offsets[row + 1]; e < end; ++e)
+      marks_[X.indices[e]] = mark_;
   }
 }
 
@@ -66,7 +67,8 @@ SignedKeys SparseReader::read(Index feature) {
       const SplitKey key = raw_key(static_cast<float>(values[at]));
       if (key == 0) continue;
       KeyList& list = lists[key > 0 ? 1 : 0];
-      found_places_[key > 0 ? 1 : 0][list.count] = static_cast<std::int32_t>(places_[stored[at]] - first_);
+      found_places_[key > 0 ? 1 : 0][list.count] =
+          static_cast<std::int32_t>(places_[stored[at]] - first_);
       list.keys[list.count++] = key;
       list.low = std::min(list.low, key);
       list.high = std::max(list.high, key);

@@ -15,10 +15,10 @@ namespace {
 constexpr SplitKey lowest_key = std::numeric_limits<SplitKey>::min();
 constexpr SplitKey highest_key = std::numeric_limits<SplitKey>::max();
 
-/// The highest key of a float32 that is at most the threshold.
+/// The keys up to this one are those of the values up to the threshold.
 SplitKey key_up_to(double threshold) {
   const auto nearest = static_cast<float>(threshold);
-  return raw_key(nearest > threshold ? std::nextafter(nearest, -INFINITY) : nearest);
+  return raw_key(nearest) - static_cast<SplitKey>(nearest > threshold);
 }
 
 double threshold_between(float below, float above) {
@@ -73,11 +73,12 @@ class CpuSplitter final : public Splitter {
     if (sparse_) sparse_->enter(rows_, node.first);
     search_.enter(node, store_.of(node));
     split.known_constants = try_drawn_features(node.known_constants);
-    if (!divide(node, split)) {
+    if (!divide(node, search_.best().last_left, split)) {
       // The best lies between close values. That is rare, and only then are they looked for.
       search_.enter(node, store_.of(node));
-      for (const Index feature : searched_) try_with_close_values_merged(feature);
-      divide(node, split);
+      SplitKey last_left = 0;
+      for (const Index feature : searched_) try_with_close_values_merged(feature, last_left);
+      divide(node, last_left, split);
     }
     if (split.feature < 0) return;
     const WeightedRows divided = store_.of(node, 1);
@@ -92,7 +93,8 @@ class CpuSplitter final : public Splitter {
     for (DecisionNode& node : nodes.first(is_ranked_ ? nodes.size() : 0)) {
       if (node.left < 0) continue;
       const auto [below, above] = std::bit_cast<RowPair>(node.threshold);
-      node.threshold = threshold_between(value_in(below, node.feature), value_in(above, node.feature));
+      node.threshold =
+          threshold_between(value_in(below, node.feature), value_in(above, node.feature));
     }
   }
 
@@ -136,9 +138,12 @@ class CpuSplitter final : public Splitter {
     const KeyList list = dense_->gather(column, rows_, keys_.data());
     if (list.low == list.high) return false;
     const auto value = [&](SplitKey key) {
-      return is_ranked_ ? value_of(std::find(list.keys, list.keys + list.count, key) - list.keys, feature) : raw_value(key);
+      return is_ranked_
+                 ? value_of(std::find(list.keys, list.keys + list.count, key) - list.keys, feature)
+                 : raw_value(key);
     };
-    if (column.may_be_close(list.low, list.high) && are_close(value(list.low), value(list.high))) return false;
+    if (column.may_be_close(list.low, list.high) && are_close(value(list.low), value(list.high)))
+      return false;
     if (growth_.draws_thresholds)
       try_drawn_threshold(feature, column, list);
     else if (!search_.is_settled())
@@ -150,8 +155,10 @@ class CpuSplitter final : public Splitter {
     if (!sparse_->may_hold(feature)) return false;
     const auto [negative, positive] = sparse_->read(feature);
     const bool has_zeros = negative.count + positive.count < std::ssize(rows_);
-    const float low = raw_value(std::min({negative.low, positive.low, has_zeros ? 0 : highest_key}));
-    const float high = raw_value(std::max({negative.high, positive.high, has_zeros ? 0 : lowest_key}));
+    const float low =
+        raw_value(std::min({negative.low, positive.low, has_zeros ? 0 : highest_key}));
+    const float high =
+        raw_value(std::max({negative.high, positive.high, has_zeros ? 0 : lowest_key}));
     if (are_close(low, high)) return false;
     if (growth_.draws_thresholds) {
       const double threshold = draw_threshold(low, high);
@@ -175,8 +182,8 @@ class CpuSplitter final : public Splitter {
     SplitKey last_left = 0;
     const auto draw = [&](const KeyList& present, bool has_missing) {
       if (setup_.is_binned()) {
-        const DrawnBin bin = draw_bin(key_, static_cast<int>(feature), setup_.middles[feature].data(),
-                                      present.low, present.high);
+        const DrawnBin bin = draw_bin(key_, static_cast<int>(feature),
+                                      setup_.middles[feature].data(), present.low, present.high);
         last_left = bin.last_left;
         family.missing_left = has_missing && bin.missing_left;
         family.drawn_threshold = bin_threshold(setup_.cuts[feature], last_left, last_left + 1);
@@ -187,7 +194,8 @@ class CpuSplitter final : public Splitter {
       }
       return family.missing_left ? lowest_key : highest_key;
     };
-    if (!move_missing(list, column.missing_key, [&](const KeyList& present) { return draw(present, true); }))
+    if (!move_missing(list, column.missing_key,
+                      [&](const KeyList& present) { return draw(present, true); }))
       draw(list, false);
     if (search_.is_settled()) return;
     search_.begin(family);
@@ -214,8 +222,9 @@ class CpuSplitter final : public Splitter {
     return sparse_ ? highest_key : (*dense_)[feature].missing_key;
   }
 
-  /// Each key becomes the highest of its chain of close values.
-  void try_with_close_values_merged(Index feature) {
+  /// Each key becomes the highest of its chain of close values. If the feature takes the lead,
+  /// `last_left` becomes the end of a chain, where that of a bucket may lie within the next.
+  void try_with_close_values_merged(Index feature, SplitKey& last_left) {
     checkpoint(machine_.context);
     KeyList list = gather(feature);
     std::vector<std::int32_t> order(2 * list.count);
@@ -230,10 +239,16 @@ class CpuSplitter final : public Splitter {
       list.keys[order[i]] = list.low;
     }
     try_both_sides(feature, missing_key(feature), list);
+    const BestSplit& best = search_.best();
+    if (best.family.feature != feature) return;
+    last_left = lowest_key;
+    for (const SplitKey key : std::span(list.keys, list.count)) {
+      if (key <= best.last_left) last_left = std::max(last_left, key);
+    }
   }
 
   /// Takes the best split, if any, down a level. Returns false if it is not allowed after all.
-  bool divide(const OpenNode& node, NodeSplit& split) {
+  bool divide(const OpenNode& node, SplitKey last_left, NodeSplit& split) {
     const BestSplit& best = search_.best();
     const Index feature = best.family.feature;
     if (feature < 0) return true;
@@ -241,7 +256,7 @@ class CpuSplitter final : public Splitter {
     const bool has_missing = move_missing(list, missing_key(feature), [&](const KeyList&) {
       return best.family.missing_left ? lowest_key : highest_key;
     });
-    const auto [below, above] = store_.divide(node, list.keys, best.last_left, best.left_rows);
+    const auto [below, above] = store_.divide(node, list.keys, last_left, best.left_rows);
     if (growth_.draws_thresholds) {
       split.threshold = best.family.drawn_threshold;
     } else if (setup_.is_binned()) {
@@ -249,8 +264,9 @@ class CpuSplitter final : public Splitter {
     } else if (has_close(feature, below, above)) {
       return false;
     } else {
-      split.threshold = is_ranked_ ? std::bit_cast<double>(RowPair{rows_[below], rows_[above]})
-                                   : threshold_between(value_of(below, feature), value_of(above, feature));
+      split.threshold = is_ranked_
+                            ? std::bit_cast<double>(RowPair{rows_[below], rows_[above]})
+                            : threshold_between(value_of(below, feature), value_of(above, feature));
     }
     split.feature = feature;
     split.missing_left = has_missing ? best.family.missing_left : 2 * best.left_rows > list.count;
@@ -279,7 +295,8 @@ class CpuForests final : public ForestKernels {
   explicit CpuForests(const Machine& machine) : machine_(machine) {}
 
   std::unique_ptr<CodedTable> code(const ForestSetup& setup) override {
-    if (setup.X.is_sparse()) return std::make_unique<SparseColumns>(machine_.context, setup.X.sparse());
+    if (setup.X.is_sparse())
+      return std::make_unique<SparseColumns>(machine_.context, setup.X.sparse());
     return std::make_unique<DenseColumns>(machine_, setup);
   }
   std::unique_ptr<Splitter> splitter(const ForestSetup& setup, CodedTable& table) override {

@@ -5,14 +5,16 @@
 namespace hasten::cpu {
 
 Tally::Tally(const ForestRoutines& routines, const ForestSetup& setup)
-    : routines_(routines), setup_(setup),
+    : routines_(routines),
+      setup_(setup),
       outputs_(setup.targets.outputs),
       has_classes_(has_classes(setup.growth.criterion)),
       slot_of_class_(setup.width()),
       ends_(outputs_),
       shapes_(setup.width()),
       whole_(2 + 2 * setup.width()) {
-  const Index most = std::clamp<Index>(std::min(16384 / setup.width(), setup.X.rows()), most_ranked, 1024);
+  const Index most =
+      std::clamp<Index>(std::min(16384 / setup.width(), setup.X.rows()), most_ranked, 1024);
   totals_.stride = round_up(most, 8) + padding;
   histogram_ = Buffer<Pair>(totals_.stride * (setup.width() + 1), Pair{});
   planes_ = Buffer<double>(totals_.stride * std::ssize(whole_), 1);
@@ -58,7 +60,8 @@ void Tally::enter_classes(const OpenNode& node, const WeightedRows& rows) {
     // The excess of one class is the lack of the other.
     shapes_[0].factor += shapes_[1].factor;
     totals_.sums = 1;
-    const auto first = static_cast<double>(std::find_if(node.sums, node.sums + setup_.classes, std::identity()) - node.sums);
+    const auto first = static_cast<double>(
+        std::find_if(node.sums, node.sums + setup_.classes, std::identity()) - node.sums);
     Pair* amounts = amounts_.reserve(2 * rows.size());
     rows.for_each(setup_.targets, 0, [=](Index i, double own, double label) {
       static constexpr Pair classes[] = {{1, 0}, {0, 1}};
@@ -72,10 +75,11 @@ void Tally::enter_classes(const OpenNode& node, const WeightedRows& rows) {
   Pair* amounts = amounts_.reserve(rows.size());
   for (Index output = 0; output < outputs_; ++output) {
     const std::int32_t* slot_of = &slot_of_class_[output * setup_.classes];
-    rows.for_each(setup_.targets, output, [&, stride = outputs_](Index i, double own, double label) {
-      amounts[i] = Pair{own, 1};
-      slots[i * stride + output] = slot_of[static_cast<Index>(label)];
-    });
+    rows.for_each(setup_.targets, output,
+                  [&, stride = outputs_](Index i, double own, double label) {
+                    amounts[i] = Pair{own, 1};
+                    slots[i * stride + output] = slot_of[static_cast<Index>(label)];
+                  });
   }
 }
 
@@ -114,7 +118,8 @@ void Tally::fill_by_places(const KeyList& list, const Buckets& buckets) {
   const Index pairs = pairs_;
   const auto for_each_row = [=](const auto& add) {
     for (Index i = 0; i < list.count; ++i)
-      add(histogram + buckets.of(list.keys[i]) * pairs, list.places != nullptr ? list.places[i] : i);
+      add(histogram + buckets.of(list.keys[i]) * pairs,
+          list.places != nullptr ? list.places[i] : i);
   };
   if (is_narrow()) {
     for_each_row([=](Pair* own, Index place) {
@@ -137,10 +142,11 @@ void Tally::fill_in_order(const KeyList& list, const Buckets& buckets) {
   // With very few buckets, rows take turns among four copies, so that none waits for the last.
   const Index size = buckets.count <= 8 && list.count > 32 ? buckets.count * pairs_ : 0;
   routines_.add_rows({list.keys, list.count, buckets.low, buckets.shift, static_cast<int>(pairs_),
-                      static_cast<int>(size), is_narrow() ? nullptr : slots_.data(),
-                      reinterpret_cast<const double*>(amounts_.data()), reinterpret_cast<double*>(histogram_.data())});
+                      static_cast<int>(size), is_narrow() ? nullptr : slots_.data(), amounts(),
+                      reinterpret_cast<double*>(histogram_.data())});
   for (Index i = 0; i < size; ++i) {
-    for (Index copy = 1; copy < 4; ++copy) histogram_[i] += std::exchange(histogram_[copy * size + i], Pair{});
+    for (Index copy = 1; copy < 4; ++copy)
+      histogram_[i] += std::exchange(histogram_[copy * size + i], Pair{});
   }
 }
 
@@ -206,8 +212,7 @@ void Tally::add_up(const KeyList& list, const Buckets& buckets, const double* st
 }
 
 void Tally::add_up_to_each(const KeyList& list) {
-  routines_.sum_up_to_each(list.keys, list.count, reinterpret_cast<const double*>(amounts_.data()),
-                           planes_.data() + 1, totals_.stride);
+  routines_.sum_up_to_each(list.keys, list.count, amounts(), planes_.data() + 1, totals_.stride);
   totals_.last = list.count;
 }
 

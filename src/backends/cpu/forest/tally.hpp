@@ -31,6 +31,10 @@ class Tally {
   void add_up(const KeyList& list, const Buckets& buckets, const double* start);
   /// Whether a row adds just (weight, 1) and one more pair: for one target, or two classes.
   [[nodiscard]] bool is_narrow() const { return pairs_ == 2 && outputs_ == 1; }
+  /// Four for each row, if that is narrow.
+  [[nodiscard]] const double* amounts() const {
+    return reinterpret_cast<const double*>(amounts_.data());
+  }
   /// For a few narrow rows, all of their node. Position i + 1 is at key i, so they are in no order.
   void add_up_to_each(const KeyList& list);
 
@@ -66,8 +70,8 @@ class Tally {
   const Index outputs_;
   const bool has_classes_;
   Index sums_ = 0;
-  /// A bucket has (weight, count) for each class; or once, and then (sum, deviation) for each target
-  /// or the weights of two classes.
+  /// A bucket has (weight, count) for each class; or once, and then (sum, deviation) for each
+  /// target or the weights of two classes.
   Index pairs_ = 0;
   Buffer<std::int32_t> slots_;  ///< For each row and output, the pair of its class.
   Buffer<Pair> amounts_;        ///< For each row: (weight, 1), and then as for a bucket.

@@ -71,8 +71,8 @@ HASTEN_INLINE void add_amounts(const HistogramJob job) {
 #pragma GCC unroll 4
     for (Index i = 0; i < count; ++i) {
       double* cell = job.histogram + cells[i];
-      HASTEN_UNROLL for (int k = 0; k < Width; k += piece)
-          store(cell + k, load<double, piece>(cell + k) + load<double, piece>(amounts + i * Width + k));
+      HASTEN_UNROLL for (int k = 0; k < Width; k += piece) store(
+          cell + k, load<double, piece>(cell + k) + load<double, piece>(amounts + i * Width + k));
     }
   }
 }
@@ -88,17 +88,40 @@ Index pick(const std::int32_t* keys, Index count, std::int32_t low, int shift,
   for (Index i = 0; i < count; i += key_lanes) {
     const Words buckets = buckets_of(keys + i, low, shift);
     const auto is_odd = (buckets & 32) != 0;
-    const Words word = (buckets & 64) != 0 ? (is_odd ? words[3] : words[2]) : (is_odd ? words[1] : words[0]);
+    const Words word =
+        (buckets & 64) != 0 ? (is_odd ? words[3] : words[2]) : (is_odd ? words[1] : words[0]);
     const Ints numbers = lane_numbers() + static_cast<std::int32_t>(i);
-    std::uint32_t hits = lane_bits((Ints(word << (~buckets & 31)) & (numbers - static_cast<std::int32_t>(count))) >> 31);
+    std::uint32_t hits = lane_bits(
+        (Ints(word << (~buckets & 31)) & (numbers - static_cast<std::int32_t>(count))) >> 31);
 #if defined(__AVX512F__)
-    store(places + picked, _mm512_maskz_compress_epi32(static_cast<__mmask16>(hits), __m512i(numbers)));
+    store(places + picked,
+          _mm512_maskz_compress_epi32(static_cast<__mmask16>(hits), __m512i(numbers)));
     picked += __builtin_popcount(std::uint32_t{hits});
     hits = 0;
 #endif
     for (; hits != 0; hits &= hits - 1) places[picked++] = numbers[0] + __builtin_ctz(hits);
   }
   return picked;
+}
+
+void sum_up_to(const std::int32_t* keys, Index count, std::int32_t last, const double* amounts,
+               double* sums) {
+  constexpr int piece = lesser(4, lanes<double>);
+  static constexpr double zeros[4] = {};
+  // Two rows at a time, so that each sum waits for the last half as often.
+  Vector<double, piece> totals[2][4 / piece] = {};
+  const auto add = [&](int turn, Index i) {
+    const double* const choices[] = {zeros, amounts + 4 * i};
+    HASTEN_UNROLL for (int k = 0; k < 4 / piece; ++k) totals[turn][k] +=
+        load<double, piece>(choices[keys[i] <= last] + k * piece);
+  };
+  for (Index i = 0; i + 1 < count; i += 2) {
+    add(0, i);
+    add(1, i + 1);
+  }
+  if (count % 2 == 1) add(0, count - 1);
+  HASTEN_UNROLL for (int k = 0; k < 4 / piece; ++k)
+      store(sums + k * piece, totals[0][k] + totals[1][k]);
 }
 
 template <int Vectors>
@@ -115,7 +138,8 @@ HASTEN_INLINE void sum_some(const std::int32_t* keys, Index count, const double*
     const Reals key = splat(static_cast<double>(keys[i]));
     HASTEN_UNROLL for (int v = 0; v < Vectors; ++v) {
       const Reals share = key <= own[v] ? splat(1.0) : Reals{};
-      HASTEN_UNROLL for (int k = 0; k < 4; ++k) sums[v][k] = multiply_add(share, splat(amounts[4 * i + k]), sums[v][k]);
+      HASTEN_UNROLL for (int k = 0; k < 4; ++k) sums[v][k] =
+          multiply_add(share, splat(amounts[4 * i + k]), sums[v][k]);
     }
   }
   HASTEN_UNROLL for (int v = 0; v < Vectors; ++v) {
@@ -123,7 +147,8 @@ HASTEN_INLINE void sum_some(const std::int32_t* keys, Index count, const double*
   }
 }
 
-void sum_up_to_each(const std::int32_t* keys, Index count, const double* amounts, double* planes, Index stride) {
+void sum_up_to_each(const std::int32_t* keys, Index count, const double* amounts, double* planes,
+                    Index stride) {
   with_constant<3>((count + lanes<double> - 1) / lanes<double>,
                    [&]<int Vectors>() { sum_some<Vectors>(keys, count, amounts, planes, stride); });
 }
@@ -211,12 +236,12 @@ double bounds(const RunningTotals& totals, double* out) {
       const Reals fall = rise - (end - start);
       const Reals rising = rise * shape.inverse_above;
       const Reals falling = fall * shape.inverse_below;
-      const Reals top =
-          (start + rise) * (start + rise) / lesser(spread(before + rising), spread(after - falling));
-      const Reals bottom =
-          (start - fall) * (start - fall) / lesser(spread(before + falling), spread(after - rising));
-      total += shape.factor * greater(greater(top, bottom),
-                                      greater(start * start * inverses[0], end * end * inverses[1]));
+      const Reals top = (start + rise) * (start + rise) /
+                        lesser(spread(before + rising), spread(after - falling));
+      const Reals bottom = (start - fall) * (start - fall) /
+                           lesser(spread(before + falling), spread(after - rising));
+      total += shape.factor * greater(greater(top, bottom), greater(start * start * inverses[0],
+                                                                    end * end * inverses[1]));
     }
     const Reals counts[] = {load(at + totals.stride), load(at + totals.stride + 1)};
     total = counts[1] - counts[0] > 1 ? total * totals.weight : splat(-1.0);
@@ -228,6 +253,14 @@ double bounds(const RunningTotals& totals, double* out) {
 
 }  // namespace
 
-constinit const ForestRoutines forest_routines{{gather_keys<std::uint8_t>, gather_keys<std::uint16_t>, gather_keys<std::int32_t>}, add_rows, pick, sum_up_to_each, rank_keys, gains, bounds};
+constinit const ForestRoutines forest_routines{
+    {gather_keys<std::uint8_t>, gather_keys<std::uint16_t>, gather_keys<std::int32_t>},
+    add_rows,
+    pick,
+    sum_up_to,
+    sum_up_to_each,
+    rank_keys,
+    gains,
+    bounds};
 
 }  // namespace hasten::cpu::HASTEN_ISA

@@ -23,7 +23,8 @@ struct Contender {
 
 constexpr int exchange_bytes = sizeof(Exchange<Contender<double>>);
 
-/// Local atomics are quick on 32 bits only. Whoever overflows the lower half carries into the upper.
+/// Local atomics are quick on 32 bits only. Whoever overflows the lower half carries into the
+/// upper.
 HASTEN_DEVICE void add_in_halves(std::int64_t* target, std::int64_t value) {
   auto* halves = reinterpret_cast<std::uint32_t*>(target);
   auto sum = static_cast<std::uint64_t>(value);
@@ -61,7 +62,8 @@ struct SearchFeature {
     const int turn = goes_on ? job.max_features : static_cast<int>(item.group() % job.max_features);
     const Index slot = number * (job.max_features + 1) + turn;
     const NodeTask<Real> node = job.nodes[number];
-    const RunningBins running{reinterpret_cast<std::int64_t*>(words + exchange_bytes / 4), job.X.bins};
+    const RunningBins running{reinterpret_cast<std::int64_t*>(words + exchange_bytes / 4),
+                              job.X.bins};
     auto& exchange = *reinterpret_cast<Exchange<Contender<Real>>*>(words);
     const FeatureOrder order(node.key, static_cast<std::uint32_t>(job.X.features));
 
@@ -156,7 +158,8 @@ struct SearchFeature {
     best = exchange.reduce(item, best, [](const Contender<Real>& a, const Contender<Real>& b) {
       return a.score > b.score || (a.score == b.score && a.order < b.order) ? a : b;
     });
-    const auto bin = static_cast<int>(best.order < bins ? at_least(best.order, 0) : best.order - bins);
+    const auto bin =
+        static_cast<int>(best.order < bins ? at_least(best.order, 0) : best.order - bins);
     return {best.score,
             best.order < 0 ? -1 : feature,
             bin,
@@ -169,7 +172,9 @@ struct SearchFeature {
   HASTEN_DEVICE_CALL Real score(const NodeTask<Real>& node, int feature, const RunningBins& running,
                                 int bin, bool missing_left) const {
     const Scorecard<Real, DeviceLog2> card{job.criterion, job.outputs, job.ends};
-    const auto left = [&](int c) { return Real(running.left(c, bin, missing_left)) * job.units[c]; };
+    const auto left = [&](int c) {
+      return Real(running.left(c, bin, missing_left)) * job.units[c];
+    };
     const auto right = [&](int c) {
       return Real(running.total(c) - running.left(c, bin, missing_left)) * job.units[c];
     };
@@ -178,8 +183,9 @@ struct SearchFeature {
     if (!job.limits.allow(rows, weights[0]) || !job.limits.allow(node.count - rows, weights[1]))
       return card.no_score();
     const int direction = job.monotone != nullptr ? job.monotone[feature] : 0;
-    if (direction != 0 && !is_monotone(direction, node.allowed, left(first_sum_channel) / weights[0],
-                                       right(first_sum_channel) / weights[1]))
+    if (direction != 0 &&
+        !is_monotone(direction, node.allowed, left(first_sum_channel) / weights[0],
+                     right(first_sum_channel) / weights[1]))
       return card.no_score();
     return card.side_score(weights[0], [&](int k) { return left(first_sum_channel + k); }) +
            card.side_score(weights[1], [&](int k) { return right(first_sum_channel + k); });
@@ -195,12 +201,14 @@ struct ChooseSlot {
   HASTEN_DEVICE void operator()(Index node) const {
     Index best = node * (job.max_features + 1);
     for (Index slot = best + 1, end = slot + job.max_features; slot < end; ++slot) {
-      if (slots[slot].feature >= 0 && (slots[best].feature < 0 || slots[slot].score > slots[best].score))
+      if (slots[slot].feature >= 0 &&
+          (slots[best].feature < 0 || slots[slot].score > slots[best].score))
         best = slot;
     }
     job.splits[node] = slots[best];
     for (int c = 0; c < 2 * job.channels; ++c)
-      job.sides[2 * node * job.channels + c] = slots[best].feature >= 0 ? slot_sides[2 * best * job.channels + c] : 0;
+      job.sides[2 * node * job.channels + c] =
+          slots[best].feature >= 0 ? slot_sides[2 * best * job.channels + c] : 0;
   }
 };
 
@@ -213,7 +221,8 @@ void search_nodes(Queue& queue, const SearchJob<Real>& job) {
   const Array<std::int64_t> sides(queue, 2 * room * job.channels);
   const int bytes = histogram_bytes(queue, job.X.bins, job.channels);
   for (const bool goes_on : {false, true}) {
-    launch(queue.stream(), Shape{job.node_count * (goes_on ? 1 : job.max_features), group_size, bytes},
+    launch(queue.stream(),
+           Shape{job.node_count * (goes_on ? 1 : job.max_features), group_size, bytes},
            SearchFeature<Real>{job, slots.data(), sides.data(), goes_on});
   }
   for_each(queue, job.node_count, ChooseSlot<Real>{job, slots.data(), sides.data()});

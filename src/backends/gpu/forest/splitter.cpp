@@ -18,17 +18,21 @@ struct WriteAmounts {
   RowAmounts out;
 
   HASTEN_DEVICE void operator()(Index at) const {
-    const auto fixed = [&](Real value, int channel) { return static_cast<std::int64_t>(value / units[channel]); };
+    const auto fixed = [&](Real value, int channel) {
+      return static_cast<std::int64_t>(value / units[channel]);
+    };
     const Real weight = weights[at];
     const Real* own = targets + Index{rows[at]} * outputs;
     std::int64_t* amounts = out.values + Index{rows[at]} * out.width;
     amounts[0] = at_least(fixed(weight, weight_channel), 1);
     Real extra = 0;
     for (int k = 0; k < outputs; ++k) {
-      amounts[1 + k] = has_classes(criterion) ? first_sum_channel + k * classes + static_cast<std::int64_t>(own[k])
-                                              : fixed(weight * own[k], first_sum_channel);
+      amounts[1 + k] = has_classes(criterion)
+                           ? first_sum_channel + k * classes + static_cast<std::int64_t>(own[k])
+                           : fixed(weight * own[k], first_sum_channel);
       if (criterion == Criterion::squared_error) extra += weight * own[k] * own[k];
-      if (criterion == Criterion::poisson && own[k] > 1e-300) extra += weight * own[k] * logarithm(own[k]);
+      if (criterion == Criterion::poisson && own[k] > 1e-300)
+        extra += weight * own[k] * logarithm(own[k]);
     }
     if (!has_classes(criterion)) amounts[1 + outputs] = fixed(extra, first_sum_channel + outputs);
   }
@@ -118,15 +122,16 @@ class GpuSplitter final : public Splitter {
     units_[weight_channel] = unit_for(1);
     const auto outputs = static_cast<double>(setup_.targets.outputs);
     if (!has_classes_)
-      units_.back() = unit_for(outputs * target * (is_poisson() ? 2 + std::abs(std::log(target + 1e-100)) : target));
+      units_.back() = unit_for(outputs * target *
+                               (is_poisson() ? 2 + std::abs(std::log(target + 1e-100)) : target));
     const Index count = std::ssize(sample.rows);
     queue_.upload(units_.data(), device_units_.data(), channels_ * Index{8});
     queue_.upload(sample.rows.data(), lists_.data(), count * 4);
     queue_.upload(sample.weights.data(), weights_.data(), count * 8);
     write_amounts(queue_, count,
-             {lists_.data(), weights_.data(), table_.targets.data(),
-                                device_units_.data(), setup_.growth.criterion,
-                                static_cast<int>(setup_.targets.outputs), static_cast<int>(setup_.classes), amounts()});
+                  {lists_.data(), weights_.data(), table_.targets.data(), device_units_.data(),
+                   setup_.growth.criterion, static_cast<int>(setup_.targets.outputs),
+                   static_cast<int>(setup_.classes), amounts()});
     least_weight_ = setup_.growth.min_leaf_share * sample.weight;
   }
 
@@ -141,9 +146,11 @@ class GpuSplitter final : public Splitter {
     for (const OpenNode& node : nodes) {
       for (Index first = 0; first < node.summary.rows; first += DivideRows::rows_each * group_size)
         stretches.push_back({static_cast<int>(tasks.size()), static_cast<int>(first)});
-      const auto run = [&](Index depth) { return lists_.data() + depth % 2 * setup_.X.rows() + node.first; };
-      tasks.push_back({run(node.depth), run(node.depth + 1), static_cast<int>(node.summary.rows), node.key,
-                       node.allowed});
+      const auto run = [&](Index depth) {
+        return lists_.data() + depth % 2 * setup_.X.rows() + node.first;
+      };
+      tasks.push_back({run(node.depth), run(node.depth + 1), static_cast<int>(node.summary.rows),
+                       node.key, node.allowed});
     }
     const Array<NodeTask<double>> device_tasks(queue_, tasks);
     const Array<DivideRows::Stretch> device_stretches(queue_, stretches);
@@ -151,16 +158,31 @@ class GpuSplitter final : public Splitter {
     const Array<std::int64_t> sides(queue_, 2 * count * channels_);
     const Array<int> taken(queue_, 2 * count);
     const TreeGrowth& growth = setup_.growth;
-    find_splits(queue_, {table_.rows, amounts(), growth.criterion, static_cast<int>(setup_.targets.outputs),
-                               channels_, ends_.data(), device_units_.data(), table_.monotone.data(),
-                               table_.middles.data(),
-                               {growth.min_leaf_rows, least_weight_},
-                               static_cast<int>(growth.max_features), device_tasks.data(), count, found.data(), sides.data()});
+    find_splits(queue_, {table_.rows,
+                         amounts(),
+                         growth.criterion,
+                         static_cast<int>(setup_.targets.outputs),
+                         channels_,
+                         ends_.data(),
+                         device_units_.data(),
+                         table_.monotone.data(),
+                         table_.middles.data(),
+                         {growth.min_leaf_rows, least_weight_},
+                         static_cast<int>(growth.max_features),
+                         device_tasks.data(),
+                         count,
+                         found.data(),
+                         sides.data()});
     launch(queue_.stream(), device_stretches.size(),
-           DivideRows{table_.rows, reinterpret_cast<const NodeTask<EmulatedDouble>*>(device_tasks.data()), reinterpret_cast<const BinSplit<EmulatedDouble>*>(found.data()), device_stretches.data(), taken.fill_bytes(0).data()});
+           DivideRows{table_.rows,
+                      reinterpret_cast<const NodeTask<EmulatedDouble>*>(device_tasks.data()),
+                      reinterpret_cast<const BinSplit<EmulatedDouble>*>(found.data()),
+                      device_stretches.data(), taken.fill_bytes(0).data()});
     const std::vector<std::int64_t> fixed = sides.read();
     for (Index i = 0; const BinSplit<double>& best : found.read()) {
-      splits[i] = best.feature < 0 ? NodeSplit{} : describe(best, &fixed[2 * i * channels_], sums + 2 * i * setup_.width());
+      splits[i] = best.feature < 0
+                      ? NodeSplit{}
+                      : describe(best, &fixed[2 * i * channels_], sums + 2 * i * setup_.width());
       ++i;
     }
   }
@@ -174,23 +196,30 @@ class GpuSplitter final : public Splitter {
   NodeSplit describe(const BinSplit<double>& best, const std::int64_t* fixed, double* sums) const {
     const NodeSummary left = summarize(fixed, sums);
     const NodeSummary right = summarize(fixed + channels_, sums + setup_.width());
-    return {best.feature, bin_threshold(setup_.cuts[best.feature], best.last_left, best.first_right),
-            best.has_missing ? best.missing_left : left.rows > right.rows, 0, {left, right}};
+    return {best.feature,
+            bin_threshold(setup_.cuts[best.feature], best.last_left, best.first_right),
+            best.has_missing ? best.missing_left : left.rows > right.rows,
+            0,
+            {left, right}};
   }
 
   NodeSummary summarize(const std::int64_t* fixed, double* sums) const {
-    const auto sum = [&](Index channel) { return static_cast<double>(fixed[channel]) * units_[channel]; };
+    const auto sum = [&](Index channel) {
+      return static_cast<double>(fixed[channel]) * units_[channel];
+    };
     const double weight = sum(weight_channel);
     for (Index k = 0; k < setup_.width(); ++k) sums[k] = sum(first_sum_channel + k);
     const double extra = sum(channels_ - 1);
     double impurity = summarizer_.impurity(weight, sums, extra);
     if (is_poisson()) {
       impurity = extra;
-      for (const double own : std::span(sums, setup_.width())) impurity -= own * std::log(own / weight);
+      for (const double own : std::span(sums, setup_.width()))
+        impurity -= own * std::log(own / weight);
       impurity /= weight * static_cast<double>(setup_.width());
     }
     // Rows of one target must count as pure, whatever their rounding to fixed point.
-    const double noise = 8 * static_cast<double>(fixed[count_channel]) * units_.back() + 0x1p-50 * std::abs(extra);
+    const double noise =
+        8 * static_cast<double>(fixed[count_channel]) * units_.back() + 0x1p-50 * std::abs(extra);
     return {fixed[count_channel], weight, has_classes_ || impurity * weight > noise ? impurity : 0};
   }
 

@@ -16,10 +16,12 @@ struct WriteBins {
   HASTEN_DEVICE void operator()(Index at) const {
     const Index feature = at % X.columns;
     const Index place = X.offset(at / X.columns, feature);
-    const std::uint32_t key =
-        key_of(X.is_float64 ? static_cast<float>(bits_as<Real>(static_cast<const std::uint64_t*>(X.data)[place]))
-                            : static_cast<const float*>(X.data)[place]);
-    const int code = first_not(0, out.bins, [&](int bin) { return bounds[feature * out.bins + bin] <= key; });
+    const std::uint32_t key = key_of(
+        X.is_float64
+            ? static_cast<float>(bits_as<Real>(static_cast<const std::uint64_t*>(X.data)[place]))
+            : static_cast<const float*>(X.data)[place]);
+    const int code =
+        first_not(0, out.bins, [&](int bin) { return bounds[feature * out.bins + bin] <= key; });
     if (code == out.bins) *has_missing = 1;
     auto* codes = const_cast<std::uint8_t*>(out.codes);
     if (out.is_wide)
@@ -55,7 +57,8 @@ ForestTable::ForestTable(Queue& queue, const ForestSetup& setup)
     rows = {codes_.data(), X.columns, static_cast<int>(bins), is_wide};
     const Flag has_missing(queue);
     with_real(queue, [&]<class Real>() {
-      for_each(queue, X.rows * X.columns, WriteBins<Real>{X, device_bounds.data(), rows, has_missing.data()});
+      for_each(queue, X.rows * X.columns,
+               WriteBins<Real>{X, device_bounds.data(), rows, has_missing.data()});
     });
     if (is_wide || bins < 256 || !has_missing.is_set()) return;
   }
