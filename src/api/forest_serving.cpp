@@ -75,7 +75,7 @@ class ForestCall {
 
   Session& session() { return session_; }
   Backend& backend() { return session_.backend(); }
-  [[nodiscard]] const Table& X() const { return X_; }
+  [[nodiscard]] const Table& rows() const { return X_; }
   [[nodiscard]] const std::optional<Ensemble>& copy() const { return copy_; }
 
  private:
@@ -102,14 +102,14 @@ void average_leaves(const Context& context, const FittedTrees& forest, const Tab
     const MutableDenseView local =
         call.session().output({out, DType::float64, X.rows(), forest.width, forest.width, 1});
     as_non_finite([&] {
-      call.backend().trees->predict(*copy, {0, std::ssize(forest.trees)}, call.X(),
+      call.backend().trees->predict(*copy, {0, std::ssize(forest.trees)}, call.rows(),
                                     {.divisors = divisors}, local);
     });
     return call.session().finish();
   }
   const std::span sums(out, X.rows() * forest.width);
   std::ranges::fill(sums, 0);
-  call.backend().node_walker->add_leaves(forest, call.X(), {}, out);
+  call.backend().node_walker->add_leaves(forest, call.rows(), {}, out);
   for (double& sum : sums.first(trees > 1 ? sums.size() : 0)) sum /= trees;
 }
 
@@ -121,13 +121,13 @@ Index average_out_of_bag(const Context& context, const FittedTrees& forest, cons
   Context on_host = context;
   on_host.device = {};
   ForestCall call(on_host, forest, X, false);
-  return algorithms::average_out_of_bag(call.backend(), forest, call.X(), bootstrap, seeds, out);
+  return algorithms::average_out_of_bag(call.backend(), forest, call.rows(), bootstrap, seeds, out);
 }
 
 void find_leaves(const Context& context, const FittedTrees& forest, const Table& X, Index* out) {
   ForestCall call(context, forest, X, true);
   const auto& copy = call.copy();
-  if (!copy) return call.backend().node_walker->find_leaves(forest, call.X(), out);
+  if (!copy) return call.backend().node_walker->find_leaves(forest, call.rows(), out);
   const Index trees = std::ssize(forest.trees);
   const Chunks batches{X.rows(), round_up(ceil_div(Index{1} << 24, trees), 512)};
   const Buffer<std::int32_t> leaves(std::min(batches.step, X.rows()) * trees);
@@ -136,7 +136,7 @@ void find_leaves(const Context& context, const FittedTrees& forest, const Table&
     std::int32_t* local = call.session().output(LabelsView{leaves.data(), batch.count * trees});
     as_non_finite([&] {
       call.backend().trees->predict_leaves(*copy, {0, trees},
-                                           call.X().slice_rows(batch.first, batch.count), local);
+                                           call.rows().slice_rows(batch.first, batch.count), local);
     });
     call.session().finish();
     parallel_for(context, Chunks{batch.count, 512}, [&](Range run, int) {

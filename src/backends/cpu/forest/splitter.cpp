@@ -1,5 +1,3 @@
-#include <optional>
-
 #include "backends/cpu/forest/dense_columns.hpp"
 #include "backends/cpu/forest/feature_stream.hpp"
 #include "backends/cpu/forest/row_store.hpp"
@@ -49,7 +47,8 @@ class CpuSplitter final : public Splitter {
         search_(machine_, setup),
         keys_(setup.X.rows() + most_ranked) {
     if (setup.X.is_sparse())
-      sparse_.emplace(static_cast<SparseColumns&>(table), growth_.max_features);
+      sparse_ =
+          std::make_unique<SparseReader>(static_cast<SparseColumns&>(table), growth_.max_features);
     else
       dense_ = &static_cast<DenseColumns&>(table);
   }
@@ -278,7 +277,7 @@ class CpuSplitter final : public Splitter {
   const TreeGrowth& growth_;
   bool is_ranked_;
   DenseColumns* dense_ = nullptr;
-  std::optional<SparseReader> sparse_;
+  std::unique_ptr<SparseReader> sparse_;
   Summarizer summarizer_;
   SplitSearch search_;
   FeatureStream stream_;

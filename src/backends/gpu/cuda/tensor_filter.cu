@@ -7,9 +7,9 @@
 // score.
 #include <cmath>
 
+#include "backends/gpu/cuda/mma.hpp"
 #include "backends/gpu/tuned.hpp"
 #include "hasten/errors.hpp"
-#include "mma.hpp"
 
 namespace hasten::gpu {
 namespace {

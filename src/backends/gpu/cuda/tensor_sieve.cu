@@ -4,8 +4,8 @@
 // within r + e + e' as rounded, whose square is at most (1 + slack) r² + 2 (1 + 1 / slack)(e² +
 // e'²). So each row has an offset, and a pair is open if its product and both offsets reach -r²
 // / 2.
+#include "backends/gpu/cuda/mma.hpp"
 #include "backends/gpu/tuned.hpp"
-#include "mma.hpp"
 
 namespace hasten::gpu {
 namespace {
