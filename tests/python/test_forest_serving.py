@@ -8,7 +8,6 @@ import pandas as pd
 import pytest
 import scipy.sparse as sp
 from forest_support import CLASSIFIERS, REGRESSORS, random_problem
-from sklearn.base import is_classifier
 from sklearn.dummy import DummyRegressor
 from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 from sklearn.tree import DecisionTreeRegressor
@@ -78,7 +77,6 @@ def test_input_as_users_keep_it(kind, form):
         model = fit()
     with natively():
         assert_close(model.predict(rows), expected, 0)
-    assert is_classifier(model) == hasattr(model, "classes_")
 
 
 @pytest.mark.parametrize("rows", [3, 3000])

@@ -183,6 +183,10 @@ def test_other_ensembles_keep_their_answers(model):
     assert_close(found.decision_function(X), expected.decision_function(X))
 
 
+def test_targets_may_be_objects():
+    assert_same_trees(*fit_both(DecisionTreeRegressor(random_state=0), X, TARGETS.astype(object)))
+
+
 def test_scikit_learns_tools_read_the_trees():
     found, expected = fit_both(RandomForestClassifier(3, random_state=0), X, LABELS)
     assert export_text(found[2]) == export_text(expected[2])

@@ -52,13 +52,15 @@ def _query(self: Any, X: Any) -> Iterator[Query]:
     check_is_fitted(self)
     members = list(self.estimators_)
     kind = type(self.estimator)
-    if not members or any(
+    if not (members and kind.__module__.startswith("sklearn.tree.")) or any(
         type(member) is not kind
         or not vars(member).keys().isdisjoint(_SCORING)
         or "tree_" not in vars(member)
         for member in members
     ):
-        raise Decline("some of estimators_ are not the forest's own kind of fitted tree")
+        raise Decline(
+            "some of estimators_ are not scikit-learn's fitted trees of the forest's kind"
+        )
     with _threads_of(self):
         yield Query(self, members, X)
 

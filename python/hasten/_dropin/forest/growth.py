@@ -60,9 +60,10 @@ def targets_of(estimator: Any, X: Any, y: Any) -> Targets:
         classes, numbers = map(list, zip(*numbered, strict=True))
         values = np.stack(numbers, axis=1, dtype=np.float64)
         return Targets(given, is_column, values, classes, np.array([len(own) for own in classes]))
-    if given.dtype.kind not in "fiub":
-        raise Decline("y does not hold numbers")
-    values = np.ascontiguousarray(given, np.float64)
+    try:
+        values = np.ascontiguousarray(given, np.float64)
+    except (TypeError, ValueError) as error:
+        raise Reject from error
     if estimator.criterion == "poisson" and not (values.min() >= 0 and values.max() > 0):
         raise Reject
     return Targets(given, is_column, values, [], np.empty(0, np.int64))
