@@ -68,8 +68,9 @@ def test_the_environment_sets_the_defaults():
         "HASTEN_THREADS": "3",
         "HASTEN_FALLBACK": "warn",
         "HASTEN_PROGRESS": "1",
+        "HASTEN_FOREST_BINS": "64",
     }
-    assert run_python(code=code, env=env).stdout.strip() == "['cuda:1', 3, 'warn', True]"
+    assert run_python(code=code, env=env).stdout.strip() == "['cuda:1', 3, 'warn', True, 64]"
     assert (
         "HASTEN_THREADS must be"
         in run_python(code=code, env={"HASTEN_THREADS": "many"}, check=False).stderr

@@ -86,8 +86,9 @@ def decision_path(self: Any, X: Any, check_input: bool = True) -> Any:
 
 
 @adapter.replaces
+@bypassing("fit")
 def cost_complexity_pruning_path(self: Any, X: Any, y: Any, sample_weight: Any = None) -> Any:
-    whole = clone(self).set_params(ccp_alpha=0.0).fit(X, y, sample_weight=sample_weight)
+    whole = fit(clone(self).set_params(ccp_alpha=0.0), X, y, sample_weight)
     nodes = node_bytes(whole.tree_)
     costs, impurities = run_on("cpu", lambda context: _core.pruning_path(context, nodes))
     return Bunch(ccp_alphas=costs, impurities=impurities)
