@@ -66,7 +66,9 @@ def speed_ups(rows):
 
 def table(results, device, memory):
     versions = {
-        NAMES[name]: row["version"] for rows in results.values() for name, row in rows.items()
+        NAMES[name.removesuffix("_cpu")]: row["version"]
+        for rows in results.values()
+        for name, row in rows.items()
     }
     lines = [
         f"On {hardware(device)}, with {', '.join(map(' '.join, versions.items()))}.",
