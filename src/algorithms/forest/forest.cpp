@@ -66,7 +66,7 @@ void grow_trees(Backend& backend, const OpenBackend& open, const Table& X,
     for (const Moments& column : backend.statistics->moments(X, {}))
       setup.middles.push_back(bin_middles(setup.cuts[setup.middles.size()], column));
   }
-  const std::unique_ptr<CodedTable> table = backend.forests->code(setup);
+  std::unique_ptr<CodedTable> table = backend.forests->code(setup);
   backend.memory->finish();
 
   const RowDraws draws(bootstrap, X.rows());
@@ -86,9 +86,11 @@ void grow_trees(Backend& backend, const OpenBackend& open, const Table& X,
       checkpoint(inner);
       draws.sample(inner, setup, seeds[number].rows, counts, sample);
       delivery.put(number, grower.grow(sample, seeds[number].splits));
-      if (worker == 0) delivery.deliver();
+      // The last trees are copied by the receiver only when all scratch space has been freed.
+      if (worker == 0 && next < trees) delivery.deliver();
     }
   });
+  table.reset();
   delivery.deliver();
 }
 

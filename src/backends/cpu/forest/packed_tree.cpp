@@ -91,6 +91,11 @@ void PackedTree::descend(const KeyRows& rows, Walk* walks, Index count, Key* lea
       for (int lane = 0; lane < lanes; ++lane) {
         at[lane] = walks[first + lane].at;
         own[lane] = keys + walks[first + lane].row * stride;
+        // The compiler would otherwise add the row's offset anew at every step.
+        asm("" : "+r"(own[lane]));
+        const Key* later = keys + walks[std::min(first + 2 * lanes, count) + lane].row * stride;
+        __builtin_prefetch(later);
+        __builtin_prefetch(later + stride - 1);
       }
       for (int step = 0; step < stretch; ++step) {
         HASTEN_UNROLL_SHARED for (int lane = 0; lane < lanes; ++lane) {
