@@ -146,11 +146,15 @@ def warn_unconverged(message: str) -> None:
     warnings.warn(message, ConvergenceWarning, outside_level())
 
 
+def checked_weights(sample_weight: Any, X: Any, **options: Any) -> Any:
+    """scikit-learn's check, for weights and X that may be on a device."""
+    return _check_sample_weight(on_host(sample_weight), np.empty((X.shape[0], 0)), **options)
+
+
 def validate_weights(sample_weight: Any, X: Any) -> Doubles | None:
     if sample_weight is None:
         return None
-    rows = np.empty((X.shape[0], 0))
-    weights: Doubles = _check_sample_weight(on_host(sample_weight), rows, dtype=np.float64)
+    weights: Doubles = checked_weights(sample_weight, X, dtype=np.float64)
     if not weights.min() >= 0 or weights.max() in (0, np.inf):
         raise Decline("the sample weights are negative, infinite or all zero")
     return weights

@@ -1,7 +1,6 @@
 from typing import Any
 
 import numpy as np
-from sklearn.utils.validation import _check_sample_weight
 
 from hasten import native
 from hasten._dropin.adapter import Adapter, Reject
@@ -12,9 +11,9 @@ from hasten._dropin.neighbors.metrics import (
     stock_algorithm,
 )
 from hasten._dropin.neighbors.points import PARAMETERS
-from hasten._dropin.validation import validate
+from hasten._dropin.validation import checked_weights, validate
 from hasten._dropin.versions import fitting
-from hasten._runtime.device_arrays import like, on_host
+from hasten._runtime.device_arrays import like
 from hasten._runtime.tables import rows_on_host
 
 adapter = Adapter(parameters=f"eps min_samples {PARAMETERS}")
@@ -27,7 +26,7 @@ def fit(self: Any, X: Any, y: Any = None, sample_weight: Any = None) -> Any:
     metric = native_metric(name, parameters)
     X = validate(self, X, reset=True, keeps_integers=True, accept_sparse="csr", dtype="numeric")
     if sample_weight is not None:
-        sample_weight = _check_sample_weight(on_host(sample_weight), np.empty((X.shape[0], 0)))
+        sample_weight = checked_weights(sample_weight, X)
     if metric.kind == "precomputed" and native.summarize(X).min.min() < 0:
         raise Reject
     stock_algorithm(self, X, name, metric)

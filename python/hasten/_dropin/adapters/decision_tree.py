@@ -8,7 +8,7 @@ from hasten import _core
 from hasten._dropin.adapter import Adapter, Reject, bypassing
 from hasten._dropin.adapters import scoring
 from hasten._dropin.forest import growth
-from hasten._dropin.forest.serving import Query, node_bytes
+from hasten._dropin.forest.serving import Query
 from hasten._dropin.validation import validate_weights
 from hasten._dropin.versions import fitting
 from hasten._runtime.execution import execute, run_on
@@ -89,6 +89,6 @@ def decision_path(self: Any, X: Any, check_input: bool = True) -> Any:
 @bypassing("fit")
 def cost_complexity_pruning_path(self: Any, X: Any, y: Any, sample_weight: Any = None) -> Any:
     whole = fit(clone(self).set_params(ccp_alpha=0.0), X, y, sample_weight)
-    nodes = node_bytes(whole.tree_)
+    nodes = whole.tree_.__getstate__()["nodes"].view(np.uint8)
     costs, impurities = run_on("cpu", lambda context: _core.pruning_path(context, nodes))
     return Bunch(ccp_alphas=costs, impurities=impurities)

@@ -9,13 +9,13 @@ from sklearn.exceptions import DataConversionWarning
 from sklearn.metrics import accuracy_score, r2_score
 from sklearn.utils import check_random_state
 from sklearn.utils.multiclass import type_of_target
-from sklearn.utils.validation import _check_sample_weight
 
 from hasten import _core
 from hasten._config import get_config
 from hasten._dropin.adapter import Decline, Reject
 from hasten._dropin.forest import growth
 from hasten._dropin.forest.serving import borrowed
+from hasten._dropin.validation import checked_weights
 from hasten._dropin.versions import COLUMN_WARNING, UNSCORED_WARNING
 from hasten._fallback import outside_level
 from hasten._runtime.device_arrays import on_host
@@ -73,7 +73,7 @@ def _set_weights(forest: Any, X: Any, targets: growth.Targets, sample_weight: An
     forest._n_samples, forest.n_outputs_ = targets.values.shape
     weights = None
     if sample_weight is not None:
-        weights = _check_sample_weight(on_host(sample_weight), np.empty((X.shape[0], 0)))
+        weights = checked_weights(sample_weight, X)
     if targets.classes and forest.class_weight is not None:
         factors = forest._validate_y_class_weight(targets.given, weights)[1]
         weights = factors if weights is None else weights if factors is None else weights * factors
@@ -144,13 +144,8 @@ def _score_out_of_bag(forest: Any, data: Data, targets: growth.Targets) -> None:
         "cpu", lambda context: trees.average_out_of_bag(context, data.table(context), *arguments)
     ):
         _warn(UNSCORED_WARNING)
-    score = (
-        forest.oob_score
-        if callable(forest.oob_score)
-        else accuracy_score
-        if targets.classes
-        else r2_score
-    )
+    default_score = accuracy_score if targets.classes else r2_score
+    score = forest.oob_score if callable(forest.oob_score) else default_score
     if targets.classes:
         shares = means.reshape(data.rows, *shape).transpose(0, 2, 1)
         forest.oob_decision_function_ = np.ascontiguousarray(

@@ -11,13 +11,9 @@ from hasten import _core
 from hasten._dropin.adapter import Decline, Reject
 from hasten._dropin.forest.growth import features, takes_nan
 from hasten._dropin.versions import sparse_result
-from hasten._runtime.device_arrays import is_on_device, like, taken
+from hasten._runtime.device_arrays import like, taken
 from hasten._runtime.execution import execute
 from hasten._runtime.tables import Data, Doubles, is_sparse
-
-
-def node_bytes(tree: Any) -> NDArray[np.uint8]:
-    return np.frombuffer(tree.__getstate__()["nodes"], np.uint8)
 
 
 def borrowed(trees: list[Any], refusal: _core.Refusal) -> tuple[_core.FittedTrees, tuple[int, int]]:
@@ -86,9 +82,7 @@ class Query:
         labels = np.empty((self._data.rows, len(winners)), classes[0].dtype)
         for k, own in enumerate(winners):
             labels[:, k] = classes[k].take(own)
-        return (
-            like(self._X, labels) if is_on_device(self._X) and labels.dtype.kind in "fi" else labels
-        )
+        return like(self._X, labels) if labels.dtype.kind in "fi" else labels
 
     def leaves(self, is_single: bool) -> Any:
         out = np.empty((len(self._sources), self._data.rows), np.intp)
