@@ -6,10 +6,12 @@
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/tuple.h>
+#include <nanobind/stl/vector.h>
 
 #include <optional>
 #include <vector>
 
+#include "hasten/blocks.hpp"
 #include "hasten/matrix.hpp"
 
 namespace hasten::bindings {
@@ -51,7 +53,18 @@ struct BorrowedTable {
   [[nodiscard]] const Table& checked() const;
 };
 
+/// The shape and type alone, for rows that are fetched.
+Table with_rows(const Table& form, Index rows);
+
+/// Blocks, and the Python objects that keep them alive.
+struct BorrowedBlocks {
+  std::vector<Block> blocks;
+  std::vector<Input> owners;
+};
+
 void bind_arrays(nb::module_& module);
+void bind_blocks(nb::module_& module);
+void bind_ranks(nb::module_& module);
 void bind_runtime(nb::module_& module);
 void bind_statistics(nb::module_& module);
 void bind_transforms(nb::module_& module);

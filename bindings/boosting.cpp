@@ -20,27 +20,33 @@ struct BorrowedRows {
   OptionalDoubles weights;
   OptionalDoubles margins;
   HostVector<Index> query_sizes;
+  Index first_row;
+  /// With this, X has no rows. The caller keeps what it returns alive, until it is next called.
+  std::optional<std::function<const BorrowedTable*()>> fetch;
 
   [[nodiscard]] LabelledRows view() const {
-    return {X.checked(),
-            doubles_of(labels),
-            doubles_of(weights),
-            doubles_of(margins),
-            {query_sizes.data(), query_sizes.size()}};
+    LabelledRows rows{X.checked(),         doubles_of(labels),   doubles_of(weights),
+                      doubles_of(margins), span_of(query_sizes), first_row};
+    if (fetch) {
+      rows.X = with_rows(rows.X, std::ssize(rows.labels));
+      rows.fetch = [&read = *fetch] { return read()->checked(); };
+    }
+    return rows;
   }
 };
 
 struct PythonTrainer {
-  std::vector<BorrowedRows> sets;
+  std::vector<std::vector<BorrowedRows>> sets;
   std::unique_ptr<Trainer> trainer{};
 
-  PythonTrainer(const Context& context, std::vector<BorrowedRows> given,
+  PythonTrainer(const Context& context, std::vector<std::vector<BorrowedRows>> given,
                 const BoostingParameters& parameters)
       : sets(std::move(given)) {
-    std::vector<LabelledRows> views;
-    views.reserve(sets.size());
-    for (const BorrowedRows& rows : sets) views.push_back(rows.view());
-    trainer = released([&] { return std::make_unique<Trainer>(context, views, parameters); });
+    std::vector<std::vector<LabelledRows>> views(sets.size());
+    for (std::size_t s = 0; s < sets.size(); ++s)
+      std::ranges::transform(sets[s], std::back_inserter(views[s]), &BorrowedRows::view);
+    const std::vector<LabelledBlocks> blocks(views.begin(), views.end());
+    trainer = released([&] { return std::make_unique<Trainer>(context, blocks, parameters); });
   }
 
   [[nodiscard]] Trainer& open() const {
@@ -165,6 +171,10 @@ void bind_parameters(nb::module_& module) {
         .HASTEN_FIELD(features_by_node)
         .HASTEN_FIELD(feature_weights);
   }
+  {
+    using Bound = SpillOptions;
+    nb::class_<Bound>(module, "SpillOptions").HASTEN_FIELD(memory_limit).HASTEN_FIELD(folder);
+  }
   using Bound = BoostingParameters;
   nb::class_<Bound>(module, "BoostingParameters")
       .def(nb::init<>())
@@ -172,7 +182,8 @@ void bind_parameters(nb::module_& module) {
       .HASTEN_FIELD(objective)
       .HASTEN_FIELD(binning)
       .HASTEN_FIELD(tree)
-      .HASTEN_FIELD(sampling);
+      .HASTEN_FIELD(sampling)
+      .HASTEN_FIELD(spill);
 }
 
 }  // namespace
@@ -182,13 +193,17 @@ void bind_boosting(nb::module_& module) {
   bind_parameters(module);
   nb::class_<BorrowedRows>(module, "LabelledRows")
       .def(nb::init<BorrowedTable, HostVector<double>, OptionalDoubles, OptionalDoubles,
-                    HostVector<Index>>(),
-           "X"_a, "labels"_a, "weights"_a.none(), "margins"_a.none(), "query_sizes"_a);
+                    HostVector<Index>, Index, decltype(BorrowedRows::fetch)>(),
+           "X"_a, "labels"_a, "weights"_a.none(), "margins"_a.none(), "query_sizes"_a,
+           "first_row"_a = -1, "fetch"_a = nb::none());
 
   const nb::call_guard<nb::gil_scoped_release> without_gil;
   nb::class_<PythonTrainer>(module, "Trainer")
-      .def(nb::init<const Context&, std::vector<BorrowedRows>, const BoostingParameters&>(),
+      .def(nb::init<const Context&, std::vector<std::vector<BorrowedRows>>,
+                    const BoostingParameters&>(),
            "context"_a, "sets"_a, "parameters"_a, nb::keep_alive<1, 2>())
+      .def(
+          "fingerprint", [](PythonTrainer& self) { return self.open().fingerprint(); }, without_gil)
       .def(
           "estimate_intercepts",
           [](PythonTrainer& self) { return self.open().estimate_intercepts(); }, without_gil)

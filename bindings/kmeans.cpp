@@ -11,11 +11,10 @@ namespace {
 using Observer = std::function<void(KMeansEvent::Kind, Index, double, double)>;
 using Picker = std::function<std::vector<Index>(Result, Index)>;
 
-auto fit(const Context& context, const BorrowedTable& X, const OptionalDoubles& weights,
-         Index clusters, KMeansInit init, const std::optional<HostMatrix>& initial_centers,
-         Index runs, Index max_iterations, double tolerance,
-         const std::optional<Observer>& observer, const Picker& pick_farthest, RandomState& random,
-         const Output& labels) {
+auto fit(const Context& context, const BorrowedBlocks& rows, Index clusters, KMeansInit init,
+         const std::optional<HostMatrix>& initial_centers, Index runs, Index max_iterations,
+         double tolerance, const std::optional<Observer>& observer, const Picker& pick_farthest,
+         RandomState& random, const Output& labels) {
   KMeansParameters parameters{clusters, init, runs, max_iterations, tolerance};
   if (initial_centers) parameters.initial_centers = view_of(Input(*initial_centers));
   if (observer) {
@@ -27,10 +26,8 @@ auto fit(const Context& context, const BorrowedTable& X, const OptionalDoubles& 
     const nb::gil_scoped_acquire gil;
     return pick_farthest(to_numpy(std::vector(distances.begin(), distances.end())), count);
   };
-  KMeansResult found = released([&] {
-    return fit_kmeans(context, X.checked(), doubles_of(weights), parameters, random,
-                      labels_of(labels));
-  });
+  KMeansResult found = released(
+      [&] { return fit_kmeans(context, rows.blocks, parameters, random, labels_of(labels)); });
   return std::tuple(to_numpy(std::move(found.centers)), found.inertia, found.iterations,
                     found.used_clusters, found.tolerance);
 }
@@ -49,7 +46,7 @@ void bind_kmeans(nb::module_& module) {
       .value("labels_settled", Kind::labels_settled)
       .value("centers_settled", Kind::centers_settled);
 
-  module.def("fit_kmeans", &fit, "context"_a, "X"_a, "weights"_a.none(), "clusters"_a, "init"_a,
+  module.def("fit_kmeans", &fit, "context"_a, "rows"_a, "clusters"_a, "init"_a,
              "initial_centers"_a.none(), "runs"_a, "max_iterations"_a, "tolerance"_a,
              "observer"_a.none(), "pick_farthest"_a, "random"_a, "labels"_a.noconvert());
 

@@ -19,26 +19,23 @@ auto to_python(LinearFit fit) {
                     std::move(fit.iterations), fit.stop);
 }
 
-auto least_squares(const Context& context, const BorrowedTable& X, const Input& targets,
-                   const OptionalDoubles& weights, const OptionalDoubles& penalties,
-                   bool fits_intercept, bool positive, LeastSquaresSolver solver, double cutoff,
-                   bool finds_singular_values, double tolerance, Index iteration_limit) {
-  const Examples examples{X.checked(), view_of(targets), doubles_of(weights)};
+auto least_squares(const Context& context, const BorrowedBlocks& rows,
+                   const OptionalDoubles& penalties, bool fits_intercept, bool positive,
+                   LeastSquaresSolver solver, double cutoff, bool finds_singular_values,
+                   double tolerance, Index iteration_limit) {
   const LeastSquaresParameters parameters{
       doubles_of(penalties), fits_intercept, positive,       solver, cutoff,
       finds_singular_values, tolerance,      iteration_limit};
-  auto found = released([&] { return fit_least_squares(context, examples, parameters); });
+  auto found = released([&] { return fit_least_squares(context, rows.blocks, parameters); });
   return std::tuple_cat(
       to_python(std::move(found.fit)),
       std::tuple(to_numpy(std::move(found.singular_values)), found.rank, found.is_singular));
 }
 
-auto elastic_net(const Context& context, const BorrowedTable& X, bool is_transposed,
-                 const Input& targets, const OptionalDoubles& weights, double l1, double l2,
-                 bool fits_intercept, bool positive, double tolerance, Index iteration_limit,
-                 const std::vector<std::uint32_t>& seeds, const OptionalMatrix& start,
-                 const OptionalMatrix& gram) {
-  const Examples examples{X.checked(), view_of(targets), doubles_of(weights)};
+auto elastic_net(const Context& context, const BorrowedBlocks& rows, bool is_transposed, double l1,
+                 double l2, bool fits_intercept, bool positive, double tolerance,
+                 Index iteration_limit, const std::vector<std::uint32_t>& seeds,
+                 const OptionalMatrix& start, const OptionalMatrix& gram) {
   const ElasticNetParameters parameters{l1,
                                         l2,
                                         fits_intercept,
@@ -49,18 +46,16 @@ auto elastic_net(const Context& context, const BorrowedTable& X, bool is_transpo
                                         view_or_empty(start),
                                         view_or_empty(gram)};
   auto found =
-      released([&] { return fit_elastic_net(context, examples, parameters, is_transposed); });
+      released([&] { return fit_elastic_net(context, rows.blocks, parameters, is_transposed); });
   return std::tuple_cat(
       to_python(std::move(found.fit)),
       std::tuple(to_numpy(std::move(found.gaps)), to_numpy(std::move(found.allowed_gaps))));
 }
 
-auto logistic(const Context& context, const BorrowedTable& X, const Input& targets,
-              const OptionalDoubles& weights, Index classes, double l1, double l2,
-              bool fits_intercept, double intercept_scaling, LogisticSolver solver,
+auto logistic(const Context& context, const BorrowedBlocks& rows, Index classes, double l1,
+              double l2, bool fits_intercept, double intercept_scaling, LogisticSolver solver,
               double tolerance, Index iteration_limit, const OptionalMatrix& start,
               const std::optional<std::function<void(Result)>>& observer) {
-  const Examples examples{X.checked(), view_of(targets), doubles_of(weights)};
   LogisticParameters parameters{classes,
                                 l1,
                                 l2,
@@ -76,7 +71,7 @@ auto logistic(const Context& context, const BorrowedTable& X, const Input& targe
       tell(to_numpy(iterate));
     };
   }
-  return to_python(released([&] { return fit_logistic(context, examples, parameters); }));
+  return to_python(released([&] { return fit_logistic(context, rows.blocks, parameters); }));
 }
 
 }  // namespace
@@ -97,17 +92,15 @@ void bind_linear(nb::module_& module) {
       .value("relative_gradient", LogisticSolver::relative_gradient)
       .value("relative_step", LogisticSolver::relative_step);
 
-  module.def("fit_least_squares", &least_squares, "context"_a, "X"_a, "targets"_a.noconvert(),
-             "weights"_a.none(), "penalties"_a.none(), "fits_intercept"_a, "positive"_a, "solver"_a,
-             "cutoff"_a, "finds_singular_values"_a, "tolerance"_a, "iteration_limit"_a);
-  module.def("fit_elastic_net", &elastic_net, "context"_a, "X"_a, "is_transposed"_a,
-             "targets"_a.noconvert(), "weights"_a.none(), "l1"_a, "l2"_a, "fits_intercept"_a,
-             "positive"_a, "tolerance"_a, "iteration_limit"_a, "seeds"_a, "start"_a.none(),
-             "gram"_a.none());
-  module.def("fit_logistic", &logistic, "context"_a, "X"_a, "targets"_a.noconvert(),
-             "weights"_a.none(), "classes"_a, "l1"_a, "l2"_a, "fits_intercept"_a,
-             "intercept_scaling"_a, "solver"_a, "tolerance"_a, "iteration_limit"_a,
-             "start"_a.none(), "observer"_a.none());
+  module.def("fit_least_squares", &least_squares, "context"_a, "rows"_a, "penalties"_a.none(),
+             "fits_intercept"_a, "positive"_a, "solver"_a, "cutoff"_a, "finds_singular_values"_a,
+             "tolerance"_a, "iteration_limit"_a);
+  module.def("fit_elastic_net", &elastic_net, "context"_a, "rows"_a, "is_transposed"_a, "l1"_a,
+             "l2"_a, "fits_intercept"_a, "positive"_a, "tolerance"_a, "iteration_limit"_a,
+             "seeds"_a, "start"_a.none(), "gram"_a.none());
+  module.def("fit_logistic", &logistic, "context"_a, "rows"_a, "classes"_a, "l1"_a, "l2"_a,
+             "fits_intercept"_a, "intercept_scaling"_a, "solver"_a, "tolerance"_a,
+             "iteration_limit"_a, "start"_a.none(), "observer"_a.none());
 }
 
 }  // namespace hasten::bindings

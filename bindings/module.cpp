@@ -11,9 +11,13 @@ NB_MODULE(_core, module) {
   nb::exception<NonFiniteInput>(module, "NonFiniteError", invalid);
   nb::exception<Unsupported>(module, "UnsupportedError", PyExc_RuntimeError);
   nb::exception<DeviceError>(module, "DeviceError", PyExc_RuntimeError);
+  const nb::exception<ClusterError> cluster(module, "ClusterError", PyExc_RuntimeError);
+  nb::exception<RankFailure>(module, "RankFailure", cluster);
   // NOLINTEND(bugprone-unused-raii, bugprone-throw-keyword-missing)
+  bind_ranks(module);
   bind_runtime(module);
   bind_arrays(module);
+  bind_blocks(module);
   bind_statistics(module);
   bind_transforms(module);
   bind_kmeans(module);

@@ -5,7 +5,6 @@
 namespace hasten::bindings {
 namespace {
 
-using Labels = HostVector<std::int32_t>;
 using MomentArrays = std::tuple<HostVector<double>, HostMatrix, HostMatrix>;
 
 ClassMoments from_python(const MomentArrays& arrays) {
@@ -29,12 +28,10 @@ auto to_python(ClassCounts counts) {
 void bind_naive_bayes(nb::module_& module) {
   module.def(
       "class_moments",
-      [](const Context& context, const BorrowedTable& X, const Labels& labels, Index count,
-         const OptionalDoubles& weights) {
-        const Classes classes{span_of(labels), count, doubles_of(weights)};
-        return to_python(released([&] { return class_moments(context, X.checked(), classes); }));
+      [](const Context& context, const BorrowedBlocks& rows, Index classes) {
+        return to_python(released([&] { return class_moments(context, rows.blocks, classes); }));
       },
-      "context"_a, "X"_a, "labels"_a, "count"_a, "weights"_a.none());
+      "context"_a, "rows"_a, "classes"_a);
   module.def("merge_class_moments", [](const MomentArrays& earlier, const MomentArrays& later) {
     return to_python(merged(from_python(earlier), from_python(later)));
   });
@@ -44,22 +41,20 @@ void bind_naive_bayes(nb::module_& module) {
 
   module.def(
       "class_counts",
-      [](const Context& context, const BorrowedTable& X, const Labels& labels, Index count,
-         const OptionalDoubles& weights, std::optional<double> threshold) {
-        const Classes classes{span_of(labels), count, doubles_of(weights)};
+      [](const Context& context, const BorrowedBlocks& rows, Index classes,
+         std::optional<double> threshold) {
         return to_python(
-            released([&] { return class_counts(context, X.checked(), classes, threshold); }));
+            released([&] { return class_counts(context, rows.blocks, classes, threshold); }));
       },
-      "context"_a, "X"_a, "labels"_a, "count"_a, "weights"_a.none(), "threshold"_a.none());
+      "context"_a, "rows"_a, "classes"_a, "threshold"_a.none());
   module.def(
       "category_counts",
-      [](const Context& context, const BorrowedTable& X, const Labels& labels, Index count,
-         const OptionalDoubles& weights, const HostVector<Index>& sizes) {
-        const Classes classes{span_of(labels), count, doubles_of(weights)};
+      [](const Context& context, const BorrowedBlocks& rows, Index classes,
+         const HostVector<Index>& sizes) {
         return to_python(released(
-            [&] { return category_counts(context, X.checked(), classes, span_of(sizes)); }));
+            [&] { return category_counts(context, rows.blocks, classes, span_of(sizes)); }));
       },
-      "context"_a, "X"_a, "labels"_a, "count"_a, "weights"_a.none(), "sizes"_a);
+      "context"_a, "rows"_a, "classes"_a, "sizes"_a);
 }
 
 }  // namespace hasten::bindings

@@ -5,6 +5,13 @@
 namespace hasten::bindings {
 namespace {
 
+using Numbers = std::optional<HostVector<Index>>;
+
+PointSet points_of(const BorrowedTable& X, const Distance& metric, const SearchIndex* index,
+                   const Numbers& numbers) {
+  return {X.checked(), metric, index, numbers ? span_of(*numbers) : std::span<const Index>()};
+}
+
 std::optional<Table> table_of(const BorrowedTable* table) {
   return table != nullptr ? std::optional(table->checked()) : std::nullopt;
 }
@@ -31,34 +38,40 @@ void bind_neighbors(nb::module_& module) {
   module.def(
       "nearest_neighbors",
       [](const Context& context, const BorrowedTable& X, const Distance& metric,
-         const SearchIndex* index, const BorrowedTable* queries, Index count) {
+         const SearchIndex* index, const BorrowedTable* queries, Index count,
+         const Numbers& numbers) {
         return to_python(released([&] {
-          return nearest_neighbors(context, {X.checked(), metric, index}, table_of(queries), count);
+          return nearest_neighbors(context, points_of(X, metric, index, numbers), table_of(queries),
+                                   count);
         }));
       },
-      "context"_a, "X"_a, "metric"_a, "index"_a.none(), "queries"_a.none(), "count"_a);
+      "context"_a, "X"_a, "metric"_a, "index"_a.none(), "queries"_a.none(), "count"_a,
+      "numbers"_a = nb::none());
   module.def(
       "radius_neighbors",
       [](const Context& context, const BorrowedTable& X, const Distance& metric,
          const SearchIndex* index, const BorrowedTable* queries, const HostVector<double>& radii,
-         Listing listing) {
+         Listing listing, const Numbers& numbers) {
         return to_python(released([&] {
-          return radius_neighbors(context, {X.checked(), metric, index}, table_of(queries),
+          return radius_neighbors(context, points_of(X, metric, index, numbers), table_of(queries),
                                   doubles_of(radii), listing);
         }));
       },
-      "context"_a, "X"_a, "metric"_a, "index"_a.none(), "queries"_a.none(), "radii"_a, "listing"_a);
+      "context"_a, "X"_a, "metric"_a, "index"_a.none(), "queries"_a.none(), "radii"_a, "listing"_a,
+      "numbers"_a = nb::none());
   module.def(
       "dbscan",
       [](const Context& context, const BorrowedTable& X, const Distance& metric, double radius,
-         double least_weight, const OptionalDoubles& weights) {
+         double least_weight, const OptionalDoubles& weights, const Numbers& numbers) {
         DensityClusters clusters = released([&] {
-          return dbscan(context, {X.checked(), metric}, radius, least_weight, doubles_of(weights));
+          return dbscan(context, points_of(X, metric, nullptr, numbers), radius, least_weight,
+                        doubles_of(weights));
         });
         return std::tuple(to_numpy(std::move(clusters.labels)),
                           to_numpy(std::move(clusters.cores)));
       },
-      "context"_a, "X"_a, "metric"_a, "radius"_a, "least_weight"_a, "weights"_a.none());
+      "context"_a, "X"_a, "metric"_a, "radius"_a, "least_weight"_a, "weights"_a.none(),
+      "numbers"_a = nb::none());
 
   module.def(
       "elect",

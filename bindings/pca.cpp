@@ -26,12 +26,12 @@ void bind_pca(nb::module_& module) {
       .value("variance_fraction", PcaSize::variance_fraction)
       .value("minka", PcaSize::minka);
 
-  module.def("fit_pca", [](const Context& context, const BorrowedTable& X, PcaSolver solver,
+  module.def("fit_pca", [](const Context& context, const BorrowedBlocks& rows, PcaSolver solver,
                            PcaSize size, Index components, double variance_fraction,
                            Index oversamples, Index power_iterations, RandomState& random) {
     const PcaParameters parameters{
         solver, size, components, variance_fraction, oversamples, power_iterations};
-    return to_python(released([&] { return fit_pca(context, X.checked(), parameters, random); }));
+    return to_python(released([&] { return fit_pca(context, rows.blocks, parameters, random); }));
   });
 
   using Values = const HostVector<double>&;

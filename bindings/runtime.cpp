@@ -103,6 +103,9 @@ void bind_runtime(nb::module_& module) {
   nb::class_<PythonContext, Context>(module, "Context")
       .def(nb::init<const std::string&, int, bool, std::optional<Progress>>(), "device"_a,
            "threads"_a, "handles_signals"_a, "progress"_a.none())
+      .def(
+          "join", [](PythonContext& self, Communicator& ranks) { self.communicator = &ranks; },
+          nb::keep_alive<1, 2>())
       .def_prop_ro("timings", [](const PythonContext& self) { return self.own_monitor.timings; });
   bind_random(module);
 

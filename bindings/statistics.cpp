@@ -3,21 +3,27 @@
 #include "arrays.hpp"
 
 namespace hasten::bindings {
+namespace {
+
+auto to_python(Summary found) {
+  return std::tuple(to_numpy(std::move(found.count)), to_numpy(std::move(found.minimum)),
+                    to_numpy(std::move(found.maximum)), to_numpy(std::move(found.sum)),
+                    to_numpy(std::move(found.mean)), to_numpy(std::move(found.variance)));
+}
+
+}  // namespace
 
 void bind_statistics(nb::module_& module) {
+  module.def("summarize", [](const Context& context, const BorrowedBlocks& rows) {
+    return to_python(released([&] { return summarize(context, rows.blocks); }));
+  });
   module.def(
-      "summarize",
-      [](const Context& context, const BorrowedTable& X, const OptionalDoubles& weights,
-         bool by_rows) {
-        Summary found = released([&] {
-          return by_rows ? summarize_rows(context, X.checked().sparse(), doubles_of(weights))
-                         : summarize(context, X.checked(), doubles_of(weights));
-        });
-        return std::tuple(to_numpy(std::move(found.count)), to_numpy(std::move(found.minimum)),
-                          to_numpy(std::move(found.maximum)), to_numpy(std::move(found.sum)),
-                          to_numpy(std::move(found.mean)), to_numpy(std::move(found.variance)));
+      "summarize_rows",
+      [](const Context& context, const BorrowedTable& X, const OptionalDoubles& weights) {
+        return to_python(released(
+            [&] { return summarize_rows(context, X.checked().sparse(), doubles_of(weights)); }));
       },
-      "context"_a, "X"_a, "weights"_a.none(), "by_rows"_a);
+      "context"_a, "X"_a, "weights"_a.none());
 
   using Values = const HostVector<double>&;
   module.def("merge_moments", [](Values count, Values mean, Values variance, Values earlier_count,
@@ -32,19 +38,19 @@ void bind_statistics(nb::module_& module) {
                       to_numpy(std::move(summary.variance)));
   });
 
-  module.def("check_finite", [](const Context& context, const BorrowedTable& X) {
-    released([&] { check_finite(context, X.checked()); });
+  module.def("check_finite", [](const Context& context, const BorrowedTable& X, bool allow_nan) {
+    released([&] { check_finite(context, X.checked(), allow_nan); });
   });
 
   module.def(
       "covariance",
-      [](const Context& context, const BorrowedTable& X, const OptionalDoubles& center,
+      [](const Context& context, const BorrowedBlocks& rows, const OptionalDoubles& center,
          double ddof) {
         Covariance found =
-            released([&] { return covariance(context, X.checked(), doubles_of(center), ddof); });
+            released([&] { return covariance(context, rows.blocks, doubles_of(center), ddof); });
         return std::tuple(to_numpy(std::move(found.mean)), to_numpy(std::move(found.covariance)));
       },
-      "context"_a, "X"_a, "center"_a.none(), "ddof"_a);
+      "context"_a, "rows"_a, "center"_a.none(), "ddof"_a);
 
   module.def("correlation",
              [](const HostMatrix& matrix) { return to_numpy(correlation(matrix_of(matrix))); });

@@ -4,6 +4,7 @@
 
 #include <functional>
 #include <memory>
+#include <string>
 #include <vector>
 
 #include "hasten/objective.hpp"
@@ -17,7 +18,25 @@ struct LabelledRows {
   Doubles labels{};
   Doubles weights{};  ///< Optional. A query weighs as much as its first row.
   Doubles margins{};  ///< Optional, in place of the intercepts: per row and output, row after row.
-  std::span<const Index> query_sizes{};  ///< For ranking: the runs of rows that are compared.
+  /// For ranking: the runs of rows that are compared. They count on from block to block, so a query
+  /// may reach into the rank's next block, if that has the next rows.
+  std::span<const Index> query_sizes{};
+  /// As in `Block`, but only X is fetched.
+  Index first_row = -1;
+  std::function<Table()> fetch{};
+
+  [[nodiscard]] Table values() const { return fetch ? fetch() : X; }
+};
+
+/// A rank's part of a set of rows: at least one block. All have the same columns, format and
+/// optional parts.
+using LabelledBlocks = std::span<const LabelledRows>;
+
+/// On the CPU, binned rows that take more than `memory_limit` bytes are kept in a file in `folder`,
+/// and read a part at a time. Zero is no limit.
+struct SpillOptions {
+  Index memory_limit = 0;
+  std::string folder{};
 };
 
 inline constexpr Index most_bins = 65535;
@@ -78,6 +97,7 @@ struct BoostingParameters {
   BinningOptions binning{};
   TreeOptions tree{};
   SamplingOptions sampling{};
+  SpillOptions spill{};
 };
 
 /// A fit in progress, for one thread at a time. The rows and the context's communicator and monitor
@@ -85,12 +105,15 @@ struct BoostingParameters {
 class Trainer {
  public:
   /// Bins the first set of rows, which is trained on. The others are only scored.
-  Trainer(const Context& context, std::span<const LabelledRows> sets,
+  Trainer(const Context& context, std::span<const LabelledBlocks> sets,
           BoostingParameters parameters);
   Trainer(const Trainer&) = delete;
   Trainer& operator=(const Trainer&) = delete;
   ~Trainer();
 
+  /// A hash of the training rows' number, bins, weight and mean label, the same however they are
+  /// split.
+  [[nodiscard]] std::uint64_t fingerprint() const;
   /// The constant scores with which the library of `rules` would start.
   [[nodiscard]] std::vector<double> estimate_intercepts() const;
   /// Starts from a model's scores. It may have no trees yet. Call this before what follows.

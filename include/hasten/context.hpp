@@ -49,6 +49,22 @@ void limit_threads(int threads);
 /// column. Returns whether no row holds a column twice, which every other function assumes.
 bool check_structure(const Context& context, const CsrView& table, Index stored);
 
+enum class Number : std::uint8_t { int32, int64, float32, float64 };
+
+/// The type-erased form of what follows.
+void allreduce(const Context& context, void* values, Index count, Number type, Reduction reduction);
+
+/// Over the context's ranks, for values in the memory of its device. CUDA goes through NCCL if
+/// every rank has it and a GPU of its own. Anything else is staged through the host.
+template <class T>
+  requires std::is_signed_v<T> && (sizeof(T) == 4 || sizeof(T) == 8)
+void allreduce(const Context& context, std::span<T> values, Reduction reduction) {
+  constexpr Number whole = sizeof(T) == 4 ? Number::int32 : Number::int64;
+  constexpr Number real = sizeof(T) == 4 ? Number::float32 : Number::float64;
+  allreduce(context, values.data(), std::ssize(values), std::is_integral_v<T> ? whole : real,
+            reduction);
+}
+
 /// Copies between views of one shape and type, whichever devices they are on.
 void copy(const Context& context, const DenseView& source, const MutableDenseView& target);
 

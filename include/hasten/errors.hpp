@@ -1,6 +1,7 @@
 #pragma once
 
 #include <stdexcept>
+#include <string>
 
 namespace hasten {
 
@@ -39,6 +40,23 @@ class OutOfDeviceMemory : public Unsupported {
 class DeviceError : public Error {
  public:
   using Error::Error;
+};
+
+/// Another rank is gone, has not answered in time, or makes other calls than this one.
+class ClusterError : public Error {
+ public:
+  using Error::Error;
+};
+
+/// A rank gave up, and told the others. They all throw this, and may then go on together.
+class RankFailure : public ClusterError {
+ public:
+  RankFailure(int rank, const std::string& reason)
+      : ClusterError("rank " + std::to_string(rank) + ": " + reason), rank_(rank) {}
+  [[nodiscard]] int rank() const { return rank_; }
+
+ private:
+  int rank_;
 };
 
 /// The context's monitor asked the call to stop.

@@ -6,6 +6,7 @@
 #include <functional>
 #include <vector>
 
+#include "hasten/blocks.hpp"
 #include "hasten/context.hpp"
 #include "hasten/matrix.hpp"
 #include "hasten/random.hpp"
@@ -47,9 +48,9 @@ struct KMeansResult {
 };
 
 /// Keeps the best of the runs, and writes its labels for the local rows. Weights are not negative.
-KMeansResult fit_kmeans(const Context& context, const Table& X, Doubles weights,
-                        const KMeansParameters& parameters, RandomState& random,
-                        const LabelsView& labels);
+/// Every rank gives the same `random`.
+KMeansResult fit_kmeans(const Context& context, Blocks blocks, const KMeansParameters& parameters,
+                        RandomState& random, const LabelsView& labels);
 
 /// Writes the number of each row's nearest centre. The centres are in host memory.
 void nearest_centers(const Context& context, const Table& X, const DenseView& centers,

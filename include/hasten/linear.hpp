@@ -1,20 +1,15 @@
-// Linear models. X is never changed, nor copied to centre it. NaN or infinity in X or the targets
-// throws `NonFiniteInput`.
+// Linear models, from blocks with targets. Weights are not negative, and not all zero. X is never
+// changed, nor copied to centre it. NaN or infinity in X or the targets throws `NonFiniteInput`.
 #pragma once
 
 #include <functional>
 #include <vector>
 
+#include "hasten/blocks.hpp"
 #include "hasten/context.hpp"
 #include "hasten/matrix.hpp"
 
 namespace hasten {
-
-struct Examples {
-  Table X;
-  DenseView targets;  ///< A row for each of X's, on any device.
-  Doubles weights{};  ///< Not negative, and not all zero.
-};
 
 /// Why a solver stopped.
 enum class Stop : std::uint8_t { converged, iteration_limit, evaluation_limit, stalled };
@@ -49,7 +44,7 @@ struct LeastSquaresFit {
   bool is_singular = false;               ///< Cholesky's method failed, and an SVD took its place.
 };
 
-LeastSquaresFit fit_least_squares(const Context& context, const Examples& examples,
+LeastSquaresFit fit_least_squares(const Context& context, Blocks blocks,
                                   const LeastSquaresParameters& parameters);
 
 /// Minimises half the weighted mean of the squared errors, plus l1 |w|₁ + l2 |w|² / 2, by
@@ -74,8 +69,8 @@ struct ElasticNetFit {
   std::vector<double> allowed_gaps{};
 };
 
-/// With `is_transposed`, `examples.X` is sparse and has a row for each feature: a CSC matrix.
-ElasticNetFit fit_elastic_net(const Context& context, const Examples& examples,
+/// With `is_transposed`, one block has all rows, and its X is a sparse transpose: a CSC matrix.
+ElasticNetFit fit_elastic_net(const Context& context, Blocks blocks,
                               const ElasticNetParameters& parameters, bool is_transposed = false);
 
 /// The first takes the steps of SciPy's L-BFGS-B, and allows no `l1`. The others are Newton's
@@ -104,7 +99,6 @@ struct LogisticParameters {
   std::function<void(const Matrix&)> on_iteration{};
 };
 
-LinearFit fit_logistic(const Context& context, const Examples& examples,
-                       const LogisticParameters& parameters);
+LinearFit fit_logistic(const Context& context, Blocks blocks, const LogisticParameters& parameters);
 
 }  // namespace hasten

@@ -1,20 +1,15 @@
-// What naive Bayes learns from rows: sums for each class. NaN and infinity throw `NonFiniteInput`.
+// What naive Bayes learns from blocks with labels: sums for each class. Weights are not negative.
+// NaN and infinity throw `NonFiniteInput`.
 #pragma once
 
 #include <optional>
 #include <vector>
 
+#include "hasten/blocks.hpp"
 #include "hasten/context.hpp"
 #include "hasten/matrix.hpp"
 
 namespace hasten {
-
-/// In host memory.
-struct Classes {
-  std::span<const std::int32_t> labels;  ///< For each row, from zero.
-  Index count = 0;
-  Doubles weights{};  ///< Not negative.
-};
 
 /// Each matrix has a row for each class.
 struct ClassMoments {
@@ -24,7 +19,7 @@ struct ClassMoments {
 };
 
 /// X is dense. A class of no weight has zeros.
-ClassMoments class_moments(const Context& context, const Table& X, const Classes& classes);
+ClassMoments class_moments(const Context& context, Blocks blocks, Index classes);
 
 /// Those of the rows behind both.
 ClassMoments merged(const ClassMoments& earlier, const ClassMoments& later);
@@ -39,12 +34,12 @@ struct ClassCounts {
 };
 
 /// The weighted sums of each column; or with a threshold, of whether its values are above that.
-ClassCounts class_counts(const Context& context, const Table& X, const Classes& classes,
+ClassCounts class_counts(const Context& context, Blocks blocks, Index classes,
                          std::optional<double> threshold = {});
 
 /// X is dense and holds category numbers, whose fractions are dropped. The counts have `sizes[j]`
 /// columns for the feature j, in turn. Throws `InvalidInput` for a number that is out of range.
-ClassCounts category_counts(const Context& context, const Table& X, const Classes& classes,
+ClassCounts category_counts(const Context& context, Blocks blocks, Index classes,
                             std::span<const Index> sizes);
 
 }  // namespace hasten

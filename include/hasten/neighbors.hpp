@@ -1,5 +1,9 @@
 // Exact searches for near rows, and what is built on them. Distances come from direct subtraction
 // in float64; among equal ones the lower row comes first. NaN and infinity throw `NonFiniteInput`.
+//
+// With several ranks, the points are those of all, and each gets the results for its own queries or
+// rows. Rows are then known by their numbers among all. Searches need queries, of which a rank may
+// have none, and no metric is precomputed.
 #pragma once
 
 #include <memory>
@@ -41,6 +45,8 @@ struct PointSet {
   Table X;
   Distance metric{};
   const SearchIndex* index = nullptr;
+  /// With several ranks: each row's number, rising. By default they count in rank order.
+  std::span<const Index> numbers{};
 };
 
 /// Those of query i are from offsets[i] to offsets[i + 1].
@@ -83,7 +89,7 @@ Matrix weighted_means(const Context& context, const Ballots& ballots, const Dens
 
 struct DensityClusters {
   std::vector<Index> labels;  ///< -1 for noise.
-  std::vector<Index> cores;
+  std::vector<Index> cores;   ///< Among the local rows.
 };
 
 /// A row is a core if those within `radius`, itself included, weigh at least `least_weight`.

@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "hasten/blocks.hpp"
 #include "hasten/context.hpp"
 #include "hasten/matrix.hpp"
 #include "hasten/random.hpp"
@@ -42,7 +43,8 @@ struct PcaModel {
   std::vector<double> column_variance;  ///< Set by the incremental fit.
 };
 
-PcaModel fit_pca(const Context& context, const Table& X, const PcaParameters& parameters,
+/// The rows have no weights. Every rank gives the same `random`.
+PcaModel fit_pca(const Context& context, Blocks blocks, const PcaParameters& parameters,
                  RandomState& random);
 
 /// Feeds X to `model` in batches, keeping `components` after each. A last batch of fewer than

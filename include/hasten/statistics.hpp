@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "hasten/blocks.hpp"
 #include "hasten/context.hpp"
 #include "hasten/matrix.hpp"
 
@@ -18,9 +19,10 @@ struct Summary {
 };
 
 /// Extremes ignore the weights. Throws `NonFiniteInput` on infinity.
-Summary summarize(const Context& context, const Table& X, Doubles weights = {});
+Summary summarize(const Context& context, Blocks blocks);
 
 /// The same for each row of X, with one weight per column: the column statistics of a CSC matrix.
+/// It covers this rank alone.
 Summary summarize_rows(const Context& context, const CsrView& X, Doubles weights = {});
 
 /// Updates `count`, `mean` and `variance` of `summary` to cover the rows behind `earlier` too.
@@ -36,7 +38,7 @@ struct Covariance {
 };
 
 /// Sums in float64, and divides by the row count less `ddof`. A given `center` replaces the mean.
-Covariance covariance(const Context& context, const Table& X, Doubles center = {}, double ddof = 0);
+Covariance covariance(const Context& context, Blocks blocks, Doubles center = {}, double ddof = 0);
 
 /// The correlations that a covariance matrix implies; NaN for a constant column.
 Matrix correlation(const Matrix& covariance);

@@ -7,6 +7,7 @@ scikit-learn nor a GPU driver.
 import importlib
 from types import ModuleType
 
+from hasten._batches import fit_batches
 from hasten._config import config_context, get_config, set_config
 from hasten._dropin.patching import patch, unpatch
 from hasten._fallback import FallbackError, FallbackWarning
@@ -19,6 +20,7 @@ __all__ = [
     "FallbackWarning",
     "config_context",
     "devices",
+    "fit_batches",
     "get_config",
     "patch",
     "record",
@@ -30,6 +32,7 @@ _SUBMODULES = (
     "boosting",
     "cluster",
     "covariance",
+    "dask",
     "decomposition",
     "ensemble",
     "linear_model",
@@ -37,6 +40,7 @@ _SUBMODULES = (
     "native",
     "neighbors",
     "preprocessing",
+    "spmd",
     "stats",
     "svm",
     "tree",

@@ -46,12 +46,20 @@ def _forest_bins(value: Any) -> int | None:
     raise ValueError("an integer from 2 to 65535, or None")
 
 
+def _timeout(value: Any) -> float:
+    with contextlib.suppress(TypeError, ValueError):
+        if not isinstance(value, bool) and float(value) > 0:
+            return float(value)
+    raise ValueError("a positive number of seconds")
+
+
 _SETTINGS: dict[str, tuple[Any, Callable[[Any], Any]]] = {
     "device": ("auto", _device),
     "threads": (None, _threads),
     "fallback": ("allow", _fallback),
     "progress": (False, _progress),
     "forest_bins": (None, _forest_bins),
+    "timeout": (1800.0, _timeout),
 }
 _WORDS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 
@@ -104,6 +112,7 @@ def set_config(**settings: Any) -> None:
     progress: whether long fits show a bar.
     forest_bins: if set, forests split only between so many bins of each column. Their trees are
         then no longer scikit-learn's, and can grow on a GPU.
+    timeout: under MPI and Dask, the seconds that a rank waits for another before the fit fails.
 
     Each default comes from a variable such as HASTEN_DEVICE or HASTEN_FOREST_BINS.
     """

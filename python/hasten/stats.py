@@ -1,4 +1,7 @@
-"""Column statistics of arrays, frames, sparse matrices and GPU arrays, summed in float64."""
+"""Column statistics of arrays, frames, sparse matrices and GPU arrays, summed in float64.
+
+X may also be a function that yields batches, as for `hasten.fit_batches`.
+"""
 
 from typing import Any
 
@@ -15,6 +18,12 @@ def summarize(X: Any, sample_weight: Any = None) -> Summary:
     NaN counts as missing, and infinity is an error. The variance divides by `count`, the total
     weight of the values present, as NumPy's and `StandardScaler`'s do.
     """
+    if callable(X):
+        if sample_weight is not None:
+            raise TypeError("with batches, sample_weight is given in each one's fit_params")
+        from hasten._spread import source, statistics
+
+        return statistics.summarize(source.Source.streamed(X))
     with ActiveCall(None, "stats", "summarize"):
         return native.summarize(X, sample_weight)
 
@@ -25,5 +34,9 @@ def covariance(X: Any, *, ddof: float = 1) -> Covariance:
     The covariance divides by the number of rows less `ddof`; the default is that of `numpy.cov`.
     NaN and infinity are errors.
     """
+    if callable(X):
+        from hasten._spread import source, statistics
+
+        return statistics.covariance(source.Source.streamed(X), ddof)
     with ActiveCall(None, "stats", "covariance"):
         return native.covariance(X, ddof=ddof)

@@ -1,35 +1,54 @@
 // Drivers accumulate over the local blocks, merge across ranks, and update.
 #pragma once
 
-#include <span>
+#include <ranges>
 
+#include "hasten/blocks.hpp"
 #include "hasten/matrix.hpp"
 #include "kernels/backend.hpp"
 
 namespace hasten::algorithms {
 
-/// Consecutive rows, in the backend's memory. Their weights are in the host's.
-struct Block {
-  Table X;
-  Doubles weights{};
-  DenseView targets{};
-};
+// Here a block's X and targets are in the backend's memory, once it is loaded.
 
-/// At least one, though any may have no rows. All have the same columns, type and format.
-using Blocks = std::span<const Block>;
+inline Block loaded(const Block& block) { return block.fetch ? block.fetch() : block; }
+
+/// One pass over the data. Each block lasts until the next is reached.
+inline auto pass_over(Blocks blocks) { return std::views::transform(Blocks::span(blocks), loaded); }
+
+inline bool is_streamed(Blocks blocks) {
+  return std::ranges::any_of(blocks, [](const Block& block) { return bool(block.fetch); });
+}
+
+/// Whether the rows are in memory, in one block.
+inline bool is_whole(const Context& context, Blocks blocks) {
+  return blocks.size() == 1 && !is_streamed(blocks) && context.communicator->size() == 1;
+}
+
+Index local_rows(Blocks blocks);
+
+/// The number of each block's first row, among those of all ranks.
+std::vector<Index> first_rows(const Context& context, Blocks blocks);
 
 /// The rows of all blocks on all ranks.
 double total_rows(const Context& context, Blocks blocks);
 
+double weight_of(const Block& block);
 double total_weight(const Context& context, Blocks blocks);
 
-/// Whether one block holds every row.
-inline bool is_whole(const Context& context, Blocks blocks) {
-  return blocks.size() == 1 && context.communicator->size() == 1;
-}
+/// Blocks that `view` makes of the given ones, whether loaded or not. It reads no values.
+std::vector<Block> viewed(Blocks blocks, const std::function<Block(Block)>& view);
+
+/// Blocks that are made afresh in each pass, from the loaded ones and their numbers. They have the
+/// same rows, type and format, `columns` columns and no targets.
+std::vector<Block> derived(Blocks blocks, Index columns,
+                           const std::function<Block(Index, const Block&)>& make);
 
 /// Blocks whose tables are the targets.
 std::vector<Block> targets_of(Blocks blocks);
+
+/// The rows to take at a time, for a workspace of `width` values a row.
+Chunks workspace_chunks(const Backend& backend, Index rows, Index width);
 
 /// A row-major matrix in the backend's memory.
 class Workspace {

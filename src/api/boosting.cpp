@@ -17,7 +17,7 @@ namespace hasten {
 struct Trainer::State {
   Session session;
   BoostingParameters parameters;
-  std::vector<LabelledRows> sets{};
+  std::vector<std::vector<LabelledRows>> sets{};
   std::unique_ptr<algorithms::Booster> booster{};
   std::set<std::tuple<Index, MetricKind, double>> checked_metrics{};
   bool started = false;
@@ -35,19 +35,24 @@ struct Trainer::State {
   }
 };
 
-Trainer::Trainer(const Context& context, std::span<const LabelledRows> sets,
+Trainer::Trainer(const Context& context, std::span<const LabelledBlocks> sets,
                  BoostingParameters parameters)
     : state_(new State{Session(context), std::move(parameters)}) {
-  require(!sets.empty(), "there must be rows to train on");
-  check_parameters(state_->parameters, sets[0].X.columns());
-  for (LabelledRows rows : sets) {
-    require_columns(rows.X, sets[0].X.columns());
-    check_rows(context, rows, state_->parameters);
-    rows.X = state_->session.streamed_input(rows.X);
-    state_->sets.push_back(rows);
+  require(!sets.empty() && std::ranges::none_of(sets, &LabelledBlocks::empty),
+          "there must be rows to train on, and a block in each set");
+  const Index columns = sets[0][0].X.columns();
+  check_parameters(state_->parameters, columns);
+  for (const LabelledBlocks given : sets) {
+    require_columns(given[0].X, columns);
+    check_rows(context, given, state_->parameters);
+    for (LabelledRows& block : state_->sets.emplace_back(given.begin(), given.end())) {
+      if (block.fetch)
+        block.fetch = state_->session.streamed_input(block.X, std::move(block.fetch));
+      else
+        block.X = state_->session.streamed_input(block.X);
+    }
   }
-  std::vector<LabelledBlocks> blocks;
-  for (const LabelledRows& rows : state_->sets) blocks.emplace_back(&rows, 1);
+  const std::vector<LabelledBlocks> blocks(state_->sets.begin(), state_->sets.end());
   state_->booster =
       std::make_unique<algorithms::Booster>(state_->session.backend(), blocks, state_->parameters);
   for (Index set = 0; set < std::ssize(sets); ++set)
@@ -57,13 +62,15 @@ Trainer::Trainer(const Context& context, std::span<const LabelledRows> sets,
 
 Trainer::~Trainer() = default;
 
+std::uint64_t Trainer::fingerprint() const { return state_->booster->fingerprint(); }
+
 std::vector<double> Trainer::estimate_intercepts() const {
   return algorithms::estimate_intercepts(state_->resume(), state_->booster->set(0).blocks,
                                          state_->parameters);
 }
 
 void Trainer::start(const Ensemble& model) {
-  require_columns(state_->sets[0].X, model.features());
+  require_columns(state_->sets[0][0].X, model.features());
   require(model.rules() == state_->parameters.rules &&
               model.outputs() == state_->parameters.objective.outputs,
           "the model to continue has other rules or another number of outputs");

@@ -7,6 +7,7 @@
 
 #include "api/checks.hpp"
 #include "core/parallel.hpp"
+#include "kernels/boosting.hpp"
 #include "kernels/boosting/ranking.hpp"
 
 namespace hasten {
@@ -143,26 +144,21 @@ void check_tree(const BoostingParameters& parameters, Index features) {
   }
 }
 
-}  // namespace
-
-void check_parameters(const BoostingParameters& parameters, Index features) {
-  require(features > 0 && features <= std::numeric_limits<std::int32_t>::max(),
-          "X must have 1 to 2^31 - 1 columns");
-  check_objective(parameters.objective, parameters.rules);
-  check_binning(parameters.binning, parameters.rules, features);
-  check_tree(parameters, features);
-  const SamplingOptions& sampling = parameters.sampling;
-  require(std::ranges::all_of(std::array{sampling.rows, sampling.features_by_tree,
-                                         sampling.features_by_level, sampling.features_by_node},
-                              is_share),
-          "a sampling share must be above 0 and at most 1");
-  require_size_or_empty(sampling.feature_weights, features, "the vector of feature weights");
-  require(std::ranges::all_of(sampling.feature_weights, is_size),
-          "the feature weights must be finite, and not negative");
+/// Says which block an error's row number counts in.
+void for_each_block(LabelledBlocks blocks, const std::function<void(const LabelledRows&)>& check) {
+  for (const LabelledRows& block : blocks) {
+    try {
+      check(block);
+    } catch (const InvalidInput& error) {
+      if (blocks.size() == 1) throw;
+      throw InvalidInput("in block " + std::to_string(&block - blocks.data()) + ", " +
+                         error.what());
+    }
+  }
 }
 
-void check_rows(const Context& context, const LabelledRows& rows,
-                const BoostingParameters& parameters) {
+void check_block(const Context& context, const LabelledRows& rows,
+                 const BoostingParameters& parameters) {
   const Index count = rows.X.rows();
   const bool xgboost = parameters.rules == Rules::xgboost;
   require(!rows.X.is_sparse() || (xgboost && parameters.tree.min_child_rows == 0),
@@ -178,21 +174,57 @@ void check_rows(const Context& context, const LabelledRows& rows,
   require_each({context, rows.weights}, "weight", finite + " and not negative",
                [&](double weight) { return weight >= 0 && weight <= most; });
   check_labels({context, rows.labels}, parameters.objective);
-  Index left = count;
-  for (const Index size : rows.query_sizes) {
-    require(size > 0 && size <= left,
-            "the sizes of the queries must be positive, and add up to the rows");
-    left -= size;
-  }
-  require(left == 0 || (rows.query_sizes.empty() && !parameters.objective.ranks()),
+}
+
+}  // namespace
+
+void check_parameters(const BoostingParameters& parameters, Index features) {
+  require(features > 0 && features <= std::numeric_limits<std::int32_t>::max(),
+          "X must have 1 to 2^31 - 1 columns");
+  check_objective(parameters.objective, parameters.rules);
+  check_binning(parameters.binning, parameters.rules, features);
+  check_tree(parameters, features);
+  require(parameters.spill.memory_limit >= 0, "the memory limit must not be negative");
+  const SamplingOptions& sampling = parameters.sampling;
+  require(std::ranges::all_of(std::array{sampling.rows, sampling.features_by_tree,
+                                         sampling.features_by_level, sampling.features_by_node},
+                              is_share),
+          "a sampling share must be above 0 and at most 1");
+  require_size_or_empty(sampling.feature_weights, features, "the vector of feature weights");
+  require(std::ranges::all_of(sampling.feature_weights, is_size),
+          "the feature weights must be finite, and not negative");
+}
+
+void check_rows(const Context& context, LabelledBlocks blocks,
+                const BoostingParameters& parameters) {
+  const bool weighted = is_weighted(blocks);
+  Index left = rows_of(blocks);
+  for_each_block(blocks, [&](const LabelledRows& rows) {
+    require_form(rows.X, blocks[0].X);
+    require(rows.X.rows() == 0 || rows.weights.empty() != weighted,
+            "all blocks or none must have weights");
+    check_block(context, rows, parameters);
+    for (const Index size : rows.query_sizes) {
+      require(size > 0 && size <= left,
+              "the sizes of the queries must be positive, and add up to the rows");
+      left -= size;
+    }
+  });
+  require(left == 0 || (left == rows_of(blocks) && !parameters.objective.ranks()),
           "the sizes of the queries must add up to the rows");
 }
 
-void check_metric(const Context& context, const Metric& metric, const LabelledRows& rows,
+void check_metric(const Context& context, const Metric& metric, LabelledBlocks blocks,
                   const Objective& objective) {
   using enum MetricKind;
   const MetricKind kind = metric.kind;
   const bool is_area = kind == auc || kind == aucpr;
+  const bool has_queries = !queries_of(blocks).empty();
+  const auto check = [&](const auto& rule, const auto&... details) {
+    for_each_block(blocks, [&](const LabelledRows& rows) {
+      rule(RowValues{context, rows.labels}, details...);
+    });
+  };
   const bool has_classes = objective.outputs > 1 && objective.loss != Loss::quantile;
   require(is_area || is_over_classes(kind) == has_classes,
           has_classes ? "this metric does not take several classes"
@@ -201,18 +233,17 @@ void check_metric(const Context& context, const Metric& metric, const LabelledRo
           "the quantile metric needs one quantile per output");
   require(kind != tweedie_nloglik || (metric.parameter > 1 && metric.parameter < 2),
           "this metric's power must be between 1 and 2");
-  require(!is_area || (rows.query_sizes.empty() && objective.loss != Loss::quantile),
+  require(!is_area || (!has_queries && objective.loss != Loss::quantile),
           "the area under a curve is for classes, not for queries or quantiles");
-  if (has_classes)
-    return require_whole_labels({context, rows.labels}, objective.outputs - 1, "this metric");
-  if (is_area) require_shares({context, rows.labels}, "the area under a curve");
+  if (has_classes) return check(require_whole_labels, objective.outputs - 1, "this metric");
+  if (is_area) check(require_shares, "the area under a curve");
   if (!is_over_queries(kind)) return;
-  require(objective.outputs == 1 && (!rows.query_sizes.empty() || rows.labels.empty()),
+  require(objective.outputs == 1 && (has_queries || rows_of(blocks) == 0),
           "a ranking metric needs queries, and one output");
   require(metric.parameter >= 0 && metric.parameter < 0x1p62,
           "the number of rows that a ranking metric counts is out of range");
-  if (kind == ndcg) return require_relevance({context, rows.labels}, objective.ranking);
-  require_whole_labels({context, rows.labels}, 1, "MAP and precision");
+  if (kind == ndcg) return check(require_relevance, objective.ranking);
+  check(require_whole_labels, 1, "MAP and precision");
 }
 
 }  // namespace hasten

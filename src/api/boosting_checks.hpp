@@ -6,9 +6,9 @@
 namespace hasten {
 
 void check_parameters(const BoostingParameters& parameters, Index features);
-void check_rows(const Context& context, const LabelledRows& rows,
+void check_rows(const Context& context, LabelledBlocks blocks,
                 const BoostingParameters& parameters);
-void check_metric(const Context& context, const Metric& metric, const LabelledRows& rows,
+void check_metric(const Context& context, const Metric& metric, LabelledBlocks blocks,
                   const Objective& objective);
 
 }  // namespace hasten

@@ -5,8 +5,8 @@
 #include <string>
 
 #include "core/linalg.hpp"
+#include "hasten/blocks.hpp"
 #include "hasten/errors.hpp"
-#include "hasten/view.hpp"
 
 namespace hasten {
 
@@ -50,6 +50,26 @@ inline void require_columns(const Table& X, Index columns) {
   if (X.columns() == columns) return;
   throw InvalidInput("X has " + std::to_string(X.columns()) + " features, but " +
                      std::to_string(columns) + " are expected");
+}
+
+inline void require_form(const Table& X, const Table& first) {
+  require_columns(X, first.columns());
+  require(X.dtype() == first.dtype() && X.is_sparse() == first.is_sparse(),
+          "all blocks must have one type, and all or none be sparse");
+}
+
+inline const Block& first_of(Blocks blocks) {
+  require(!blocks.empty(), "there must be a block, even if it has no rows");
+  return blocks.front();
+}
+
+inline void require_positive_weights(const Block& block) {
+  require(std::ranges::all_of(block.weights, [](double weight) { return weight >= 0; }),
+          "the weights must not be negative");
+}
+
+inline void require_no_weights(const Block& block) {
+  require(block.weights.empty(), "this function takes no weights");
 }
 
 inline void require_threshold(const Table& X, std::optional<double> threshold) {

@@ -16,28 +16,24 @@ void require_centers(const DenseView& centers, const Table& X) {
 
 }  // namespace
 
-KMeansResult fit_kmeans(const Context& context, const Table& X, Doubles weights,
-                        const KMeansParameters& parameters, RandomState& random,
-                        const LabelsView& labels) {
+KMeansResult fit_kmeans(const Context& context, Blocks blocks, const KMeansParameters& parameters,
+                        RandomState& random, const LabelsView& labels) {
   require(parameters.clusters > 0 && parameters.clusters <= most_clusters,
           "there must be 1 to 2^30 clusters");
   require(parameters.runs > 0 && parameters.max_iterations > 0,
           "there must be at least one run and one iteration");
   require(parameters.tolerance >= 0, "the tolerance must not be negative");
-  require(labels.size == X.rows() && labels.device.is_host(),
+  require(labels.size == algorithms::local_rows(blocks) && labels.device.is_host(),
           "the labels need one place per row, in host memory");
-  require_weights(weights, X.rows());
-  require(std::ranges::all_of(weights, [](double weight) { return weight >= 0; }),
-          "the weights must not be negative");
   if (parameters.init == KMeansInit::given) {
     const DenseView& centers = parameters.initial_centers;
-    require_parameter(centers, parameters.runs * parameters.clusters, X.columns(),
+    require_parameter(centers, parameters.runs * parameters.clusters, first_of(blocks).X.columns(),
                       "the matrix of initial centres");
     require(all_finite(Matrix(centers).values()), "the initial centres contain NaN or infinity");
   }
   Session session(context);
-  const algorithms::Block blocks[] = {{session.input(X), weights}};
-  return algorithms::fit_kmeans(session.backend(), blocks, parameters, random,
+  const auto placed = session.input(blocks, require_positive_weights);
+  return algorithms::fit_kmeans(session.backend(), placed, parameters, random,
                                 {labels.data, static_cast<std::size_t>(labels.size)});
 }
 

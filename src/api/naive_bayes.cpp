@@ -6,16 +6,17 @@
 namespace hasten {
 namespace {
 
-void require_classes(const Classes& classes, Index rows) {
-  require(std::ssize(classes.labels) == rows, "there must be a label for each row");
-  require(classes.count > 0 && classes.count <= (1 << 24),
-          "there must be from one to 2^24 classes");
-  require_weights(classes.weights, rows);
-  require(classes.weights.empty() || std::ranges::min(classes.weights) >= 0,
-          "the weights must not be negative");
-  if (rows == 0) return;
-  const auto [low, high] = std::ranges::minmax(classes.labels);
-  require(low >= 0 && high < classes.count, "a class number is out of range");
+std::vector<Block> labelled(Session& session, Blocks blocks, Index classes,
+                            Table (Session::*move)(const Table&) = &Session::input) {
+  require(classes > 0 && classes <= (1 << 24), "there must be from one to 2^24 classes");
+  const auto check = [classes](const Block& block) {
+    require(std::ssize(block.labels) == block.X.rows(), "there must be a label for each row");
+    require_positive_weights(block);
+    if (block.labels.empty()) return;
+    const auto [low, high] = std::ranges::minmax(block.labels);
+    require(low >= 0 && high < classes, "a class number is out of range");
+  };
+  return session.input(blocks, check, move);
 }
 
 void require_moments(const ClassMoments& moments, Index classes, Index columns) {
@@ -26,11 +27,10 @@ void require_moments(const ClassMoments& moments, Index classes, Index columns) 
 
 }  // namespace
 
-ClassMoments class_moments(const Context& context, const Table& X, const Classes& classes) {
-  require(!X.is_sparse(), "the moments of classes need a dense X");
-  require_classes(classes, X.rows());
+ClassMoments class_moments(const Context& context, Blocks blocks, Index classes) {
+  require(!first_of(blocks).X.is_sparse(), "the moments of classes need a dense X");
   Session session(context);
-  return algorithms::class_moments(session.backend(), session.input(X), classes);
+  return algorithms::class_moments(session.backend(), labelled(session, blocks, classes), classes);
 }
 
 ClassMoments merged(const ClassMoments& earlier, const ClassMoments& later) {
@@ -44,21 +44,20 @@ std::vector<double> pooled_variances(const ClassMoments& moments) {
   return algorithms::pooled_variances(moments);
 }
 
-ClassCounts class_counts(const Context& context, const Table& X, const Classes& classes,
+ClassCounts class_counts(const Context& context, Blocks blocks, Index classes,
                          std::optional<double> threshold) {
-  require_classes(classes, X.rows());
-  require_threshold(X, threshold);
+  require_threshold(first_of(blocks).X, threshold);
   Session session(context);
-  return algorithms::class_counts(session.backend(), session.dense_or_sparse_input(X), classes,
-                                  threshold);
+  const auto placed = labelled(session, blocks, classes, &Session::dense_or_sparse_input);
+  return algorithms::class_counts(session.backend(), placed, classes, threshold);
 }
 
-ClassCounts category_counts(const Context& context, const Table& X, const Classes& classes,
+ClassCounts category_counts(const Context& context, Blocks blocks, Index classes,
                             std::span<const Index> sizes) {
-  require_classes(classes, X.rows());
-  require_categories(X, sizes, classes.count);
   Session session(context);
-  return algorithms::category_counts(session.backend(), session.input(X).dense(), classes, sizes);
+  const auto placed = labelled(session, blocks, classes);
+  require_categories(placed.front().X, sizes, classes);
+  return algorithms::category_counts(session.backend(), placed, classes, sizes);
 }
 
 }  // namespace hasten

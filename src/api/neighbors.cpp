@@ -1,8 +1,11 @@
 #include "algorithms/neighbors/neighbors.hpp"
 
+#include <numeric>
+
 #include "algorithms/neighbors/votes.hpp"
 #include "api/checks.hpp"
 #include "api/session.hpp"
+#include "collective/collective.hpp"
 #include "core/layout_cache.hpp"
 
 namespace hasten {
@@ -15,7 +18,10 @@ class SearchCall {
       : session_(context), points_(points) {
     const Table& X = points.X;
     const bool is_given = points.metric.kind == DistanceKind::precomputed;
-    require(X.rows() > 0 && X.rows() < Index{1} << 31, "there must be from one to 2^31 - 1 points");
+    all_rows_ = context.communicator->allreduce(X.rows(), Reduction::sum);
+    if (!is_alone(context)) number_rows(context);
+    require(all_rows_ > 0 && X.rows() < Index{1} << 31,
+            "there must be from one to 2^31 - 1 points");
     require(points.metric.p > 0, "the power of the metric must be positive");
     require(!is_given || X.rows() == X.columns(), "precomputed distances must be square");
     if (queries) {
@@ -32,8 +38,30 @@ class SearchCall {
   [[nodiscard]] const PointSet& points() const { return points_; }
   [[nodiscard]] const Table* queries() const { return queries_ ? &*queries_ : nullptr; }
 
+  [[nodiscard]] Index all_rows() const { return all_rows_; }
+
  private:
+  void number_rows(const Context& context) {
+    require(points_.metric.kind != DistanceKind::precomputed,
+            "precomputed distances cannot be spread over ranks");
+    const Index rows = points_.X.rows();
+    const Index first = place_runs(context, {{-1, rows}}).front();
+    if (points_.numbers.empty()) {
+      numbers_.resize(rows);
+      std::iota(numbers_.begin(), numbers_.end(), first);
+      points_.numbers = numbers_;
+    }
+    const auto numbers = points_.numbers;
+    require(std::ssize(numbers) == rows && (rows == 0 || numbers[0] >= 0) &&
+                std::ranges::adjacent_find(numbers, std::greater_equal()) == numbers.end(),
+            "there must be a number for each row, and they must rise");
+    if (points_.index == nullptr) points_.index = &index_.emplace();
+  }
+
   Session session_;
+  Index all_rows_ = 0;
+  std::vector<Index> numbers_;
+  std::optional<SearchIndex> index_;
   PointSet points_;
   std::optional<Table> queries_;
 };
@@ -52,14 +80,16 @@ SearchIndex::SearchIndex() : layouts_(std::make_shared<LayoutCache>()) {}
 
 Neighbors nearest_neighbors(const Context& context, const PointSet& points,
                             const std::optional<Table>& queries, Index count) {
+  require(queries || is_alone(context), "a search over several ranks needs queries");
   SearchCall call(context, points, queries);
-  require(count > 0 && count <= points.X.rows() - (queries ? 0 : 1),
+  require(count > 0 && count <= call.all_rows() - (queries ? 0 : 1),
           "the number of neighbours must be from one to the number of other points");
   return algorithms::nearest_neighbors(call.backend(), call.points(), call.queries(), count);
 }
 
 Neighbors radius_neighbors(const Context& context, const PointSet& points,
                            const std::optional<Table>& queries, Doubles radii, Listing listing) {
+  require(queries || is_alone(context), "a search over several ranks needs queries");
   SearchCall call(context, points, queries);
   if (radii.size() != 1) require_size(radii, queries.value_or(points.X).rows(), "the radius");
   require(!std::isnan(largest_magnitude(radii)), "a radius is NaN");

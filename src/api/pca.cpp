@@ -7,7 +7,7 @@
 
 namespace hasten {
 
-PcaModel fit_pca(const Context& context, const Table& X, const PcaParameters& parameters,
+PcaModel fit_pca(const Context& context, Blocks blocks, const PcaParameters& parameters,
                  RandomState& random) {
   const bool randomized = parameters.solver == PcaSolver::randomized;
   const bool truncated = randomized || parameters.solver == PcaSolver::lanczos;
@@ -16,11 +16,12 @@ PcaModel fit_pca(const Context& context, const Table& X, const PcaParameters& pa
           "this solver needs a positive number of components");
   require(parameters.oversamples >= 0 && parameters.power_iterations >= 0,
           "oversamples and power iterations must not be negative");
-  require(!X.is_sparse() || !randomized, "the randomized solver needs dense input");
+  require(!first_of(blocks).X.is_sparse() || !randomized,
+          "the randomized solver needs dense input");
   Session session(context);
-  const algorithms::Block blocks[] = {{session.input(X)}};
-  require(algorithms::total_rows(context, blocks) > 0, "X has no rows");
-  return algorithms::fit_pca(session.backend(), blocks, parameters, random);
+  const auto placed = session.input(blocks, require_no_weights);
+  require(algorithms::total_rows(context, placed) > 0, "X has no rows");
+  return algorithms::fit_pca(session.backend(), placed, parameters, random);
 }
 
 PcaModel update_pca(const Context& context, const Table& X, PcaModel model, Index components,
@@ -47,7 +48,7 @@ PcaModel update_pca(const Context& context, const Table& X, PcaModel model, Inde
   for (Index first = 0; first < X.rows();) {
     const Index left = X.rows() - first;
     const Index count = left - batch_rows < std::max<Index>(smallest_batch, 0) ? left : batch_rows;
-    const algorithms::Block batch[] = {{input.slice_rows(first, count)}};
+    const Block batch{input.slice_rows(first, count)};
     algorithms::update_pca(session.backend(), batch, components, model, arithmetic);
     first += count;
     phase.reached(first);

@@ -2,6 +2,7 @@
 
 #include <cstdlib>
 
+#include "algorithms/blocks.hpp"
 #include "api/checks.hpp"
 #include "core/parallel.hpp"
 #include "core/phase.hpp"
@@ -117,6 +118,62 @@ Table Session::dense_or_sparse_input(const Table& table) {
   return table.is_sparse() ? table : inputs_.emplace_back(copy_in(table.dense())).view;
 }
 
+template <class Fetch, class Move>
+auto Session::refetch(const Fetch& fetch, const Move& move) {
+  backend_.memory->finish();
+  fetched_.clear();
+  const auto given = fetch();
+  backend_.memory->follow_caller();
+  const auto lasting = std::ssize(inputs_);
+  auto moved = move(given);
+  fetched_.assign(inputs_.begin() + lasting, inputs_.end());
+  inputs_.resize(lasting);
+  return moved;
+}
+
+std::function<Table()> Session::streamed_input(const Table& form, std::function<Table()> fetch) {
+  return [this, form, fetch = std::move(fetch)] {
+    return refetch(fetch, [&](const Table& table) {
+      require_form(table, form);
+      require(table.rows() == form.rows(), "a fetched block has another number of rows");
+      return streamed_input(table);
+    });
+  };
+}
+
+std::vector<Block> Session::input(Blocks blocks, const std::function<void(const Block&)>& check,
+                                  Table (Session::*move)(const Table&)) {
+  const Block& first = first_of(blocks);
+  const auto moved = [this, check, move, &first](Block block) {
+    require_form(block.X, first.X);
+    require_shape(block.targets, first.targets.columns > 0 ? block.X.rows() : 0,
+                  first.targets.columns, "the matrix of targets");
+    require_weights(block.weights, block.X.rows());
+    if (check) check(block);
+    block.X = (this->*move)(block.X);
+    if (block.targets.columns > 0) block.targets = input(block.targets).dense();
+    return block;
+  };
+  std::vector<Block> result;
+  for (const Block& block : blocks) {
+    if (!block.fetch) {
+      result.push_back(moved(block));
+      continue;
+    }
+    require_form(block.X, first.X);
+    result.emplace_back(block).fetch = [this, moved, &block] {
+      return refetch(block.fetch, [&](const Block& given) {
+        require(given.X.rows() == block.X.rows(), "a fetched block has another number of rows");
+        return moved(given);
+      });
+    };
+  }
+  for (Block& block : result) {
+    if (block.fetch) block.total_weight = algorithms::weight_of(block);
+  }
+  return result;
+}
+
 MutableDenseView Session::output(const MutableDenseView& target) {
   if (target.device == backend_.context.device) return target;
   auto memory = backend_.memory->allocate(target.bytes());
@@ -137,6 +194,14 @@ void Session::finish() {
 
 MutableDenseView as_words(const LabelsView& labels) {
   return {labels.data, DType::float32, labels.size, 1, 1, 1, labels.device};
+}
+
+void allreduce(const Context& context, void* values, Index count, Number type,
+               Reduction reduction) {
+  if (context.communicator->size() == 1) return;
+  Session session(context);
+  allreduce(session.backend(), values, count, type, reduction);
+  session.finish();
 }
 
 void copy(const Context& context, const DenseView& source, const MutableDenseView& target) {

@@ -3,6 +3,7 @@
 #include <string>
 
 #include "core/buffer.hpp"
+#include "hasten/blocks.hpp"
 #include "kernels/backend.hpp"
 
 namespace hasten {
@@ -23,6 +24,13 @@ class Session {
   /// The same data in the backend's memory or the host's, for kernels that take either.
   Table streamed_input(const Table& table);
 
+  /// The same for each table that `fetch` gives, which must have the shape and type of `form`.
+  std::function<Table()> streamed_input(const Table& form, std::function<Table()> fetch);
+  /// The same for the X, by one of those methods, and the targets of each block. One that is
+  /// fetched is moved each time. `check` sees each loaded block first.
+  std::vector<Block> input(Blocks blocks, const std::function<void(const Block&)>& check,
+                           Table (Session::*move)(const Table&) = &Session::input);
+
   /// A view in the backend's memory, and its owner if that is not the caller.
   struct Copy {
     DenseView view;
@@ -36,8 +44,13 @@ class Session {
   void finish();
 
  private:
+  /// Calls move(fetch()). The copies that this makes last until the next time.
+  template <class Fetch, class Move>
+  auto refetch(const Fetch& fetch, const Move& move);
+
   Backend backend_;
   std::vector<Copy> inputs_;
+  std::vector<Copy> fetched_;
   std::vector<std::pair<Copy, MutableDenseView>> outputs_;
 };
 

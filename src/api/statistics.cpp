@@ -7,11 +7,10 @@
 
 namespace hasten {
 
-Summary summarize(const Context& context, const Table& X, Doubles weights) {
-  require_weights(weights, X.rows());
+Summary summarize(const Context& context, Blocks blocks) {
   Session session(context);
-  const algorithms::Block blocks[] = {{session.input(X), weights}};
-  return algorithms::summary_of(context, algorithms::column_moments(session.backend(), blocks));
+  const auto placed = session.input(blocks, nullptr);
+  return algorithms::summary_of(context, algorithms::column_moments(session.backend(), placed));
 }
 
 Summary summarize_rows(const Context& context, const CsrView& X, Doubles weights) {
@@ -48,12 +47,12 @@ void check_finite(const Context& context, const Table& X, bool allow_nan) {
   require_finite(session.backend().statistics->all_finite(session.input(X), allow_nan));
 }
 
-Covariance covariance(const Context& context, const Table& X, Doubles center, double ddof) {
-  require_size_or_empty(center, X.columns(), "the centre");
+Covariance covariance(const Context& context, Blocks blocks, Doubles center, double ddof) {
+  require_size_or_empty(center, first_of(blocks).X.columns(), "the centre");
   Session session(context);
-  const algorithms::Block blocks[] = {{session.input(X)}};
-  require(algorithms::total_rows(context, blocks) > 0, "X has no rows");
-  return algorithms::covariance(session.backend(), blocks, center, ddof);
+  const auto placed = session.input(blocks, require_no_weights);
+  require(algorithms::total_rows(context, placed) > 0, "X has no rows");
+  return algorithms::covariance(session.backend(), placed, center, ddof);
 }
 
 Matrix correlation(const Matrix& covariance) {

@@ -1,12 +1,16 @@
 #include "core/system.hpp"
 
 #include <dlfcn.h>
+#include <fcntl.h>
+#include <poll.h>
 #include <pthread.h>
 #include <sched.h>
 #include <sys/mman.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <cerrno>
 #include <cmath>
 #include <cstdlib>
 #include <filesystem>
@@ -14,6 +18,8 @@
 #include <memory>
 #include <new>
 #include <thread>
+
+#include "hasten/errors.hpp"
 
 namespace hasten::os {
 namespace {
@@ -38,6 +44,10 @@ int cores_in_affinity_mask() {
   if (sched_getaffinity(0, sizeof mask, &mask) == 0) return CPU_COUNT(&mask);
 #endif
   return static_cast<int>(std::thread::hardware_concurrency());
+}
+
+long moved_or_ended(long result) {
+  return result >= 0 ? result : errno == EAGAIN || errno == EINTR ? 0 : -1;
 }
 
 }  // namespace
@@ -96,6 +106,52 @@ void* allocate(std::size_t bytes) {
 }
 
 void release(void* block) noexcept { std::free(block); }
+
+std::shared_ptr<void> allocate_in_file(std::size_t bytes, const std::string& folder) {
+  std::string path = folder + "/hasten-XXXXXX";
+  const int file = mkostemp(path.data(), O_CLOEXEC);
+  int error = file < 0 ? errno : 0;
+  void* block = MAP_FAILED;
+  if (file >= 0) {
+    unlink(path.c_str());
+#ifdef __linux__
+    // A disk that filled up later would end the process with a signal.
+    error = posix_fallocate(file, 0, static_cast<off_t>(bytes));
+#else
+    error = ftruncate(file, static_cast<off_t>(bytes)) == 0 ? 0 : errno;
+#endif
+    if (error == 0) block = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+    if (error == 0 && block == MAP_FAILED) error = errno;
+    close(file);
+  }
+  if (error != 0)
+    throw Error("cannot spill " + std::to_string(bytes) + " bytes to " + folder + ": " +
+                std::generic_category().message(error));
+  return {block, [bytes](void* mapped) { munmap(mapped, bytes); }};
+}
+
+void evict(void* block, std::size_t bytes) { madvise(block, bytes, MADV_DONTNEED); }
+
+long send_some(int socket, std::span<const std::byte> bytes) {
+  return moved_or_ended(send(socket, bytes.data(), bytes.size(), MSG_DONTWAIT | MSG_NOSIGNAL));
+}
+
+long receive_some(int socket, std::span<std::byte> bytes) {
+  const long result = recv(socket, bytes.data(), bytes.size(), MSG_DONTWAIT);
+  return result == 0 ? -1 : moved_or_ended(result);
+}
+
+bool wait_for_sockets(int sending, int receiving, int milliseconds) {
+  pollfd both[] = {{sending, POLLOUT, 0}, {receiving, POLLIN, 0}};
+  return poll(both, 2, milliseconds) > 0;
+}
+
+void shut_down(int socket) noexcept { shutdown(socket, SHUT_RDWR); }
+
+void* find_library_symbol(const char* library, const char* symbol) {
+  void* loaded = dlopen(library, RTLD_NOW | RTLD_LOCAL);
+  return loaded != nullptr ? dlsym(loaded, symbol) : nullptr;
+}
 
 void* load_module_symbol(const std::string& name, const char* symbol, std::string& reason) {
   Dl_info self{};

@@ -2,6 +2,8 @@
 #pragma once
 
 #include <cstddef>
+#include <memory>
+#include <span>
 #include <string>
 
 namespace hasten::os {
@@ -25,6 +27,21 @@ void* allocate(std::size_t bytes);
 /// For a large block from another allocator, before its first use.
 void prefer_huge_pages(void* block, std::size_t bytes);
 void release(void* block) noexcept;
+
+/// Memory that is kept in a nameless file in `folder`. Throws `Error` if there is no room for it.
+std::shared_ptr<void> allocate_in_file(std::size_t bytes, const std::string& folder);
+/// Lets go of the pages of such memory that are in use. The contents stay.
+void evict(void* block, std::size_t bytes);
+
+/// Neither waits. Both return the bytes that they moved, or -1 if the connection has ended.
+long send_some(int socket, std::span<const std::byte> bytes);
+long receive_some(int socket, std::span<std::byte> bytes);
+/// Returns whether one of the two became ready in time. A negative one is left out.
+bool wait_for_sockets(int sending, int receiving, int milliseconds);
+void shut_down(int socket) noexcept;
+
+/// Finds `symbol` in a library that is loaded or on the search path; null if either is absent.
+void* find_library_symbol(const char* library, const char* symbol);
 
 /// Loads the module `name` from the folder of this library, for good, and finds `symbol` in it.
 /// Returns null and sets `reason` if that fails.

@@ -30,6 +30,11 @@ class Memory : public Interface {
   /// Copies the given rows of X to `out`, which is row-major and of X's type.
   virtual void gather_rows(const DenseView& X, std::span<const Index> rows,
                            const MutableDenseView& out) = 0;
+  /// Over the ranks, without the host. If it cannot, every rank's does nothing and returns false.
+  virtual bool allreduce(void* /*values*/, Index /*count*/, Number /*type*/,
+                         Reduction /*reduction*/) {
+    return false;
+  }
   /// Puts later kernels behind what the caller has queued by now, as opening the backend does.
   virtual void follow_caller() {}
   /// Waits for every kernel.
@@ -57,6 +62,9 @@ struct Backend {
   std::unique_ptr<PairSolver> pair_solver{};
   std::unique_ptr<NodeWalker> node_walker{};
 };
+
+/// As the public function of that name.
+void allreduce(Backend& backend, void* values, Index count, Number type, Reduction reduction);
 
 /// For a driver whose threads each need a backend of their own.
 using OpenBackend = std::function<Backend(const Context&)>;

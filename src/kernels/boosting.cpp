@@ -6,7 +6,7 @@ std::vector<Index> column_sizes(const Context& context, LabelledBlocks blocks, R
   const bool sparse = blocks[0].X.is_sparse();
   std::vector<Index> sizes(columns.count, sparse ? 0 : rows_of(blocks));
   for (Index b = 0; sparse && b < std::ssize(blocks); ++b) {
-    const CsrView& X = blocks[b].X.sparse();
+    const CsrView X = blocks[b].values().sparse();
     const Chunks parts{X.stored(), std::max(Index{1} << 20, 16 * columns.count)};
     ordered_reduce(
         context, parts,

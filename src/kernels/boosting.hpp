@@ -13,13 +13,12 @@
 #include "hasten/boosting.hpp"
 #include "kernels/boosting/curves.hpp"
 #include "kernels/boosting/frontier.hpp"
+#include "kernels/boosting/row_numbers.hpp"
 #include "kernels/interface.hpp"
 
 namespace hasten {
 
-/// This rank's rows, block after block, with each X in the backend's memory or the host's. There is
-/// at least one block, and all have the same columns, format and optional parts.
-using LabelledBlocks = std::span<const LabelledRows>;
+// Here each block's X is in the backend's memory or the host's.
 
 inline Index rows_of(LabelledBlocks blocks) {
   Index rows = 0;
@@ -30,6 +29,10 @@ inline Index rows_of(LabelledBlocks blocks) {
 inline bool is_weighted(LabelledBlocks blocks) {
   return std::ranges::any_of(blocks,
                              [](const LabelledRows& block) { return !block.weights.empty(); });
+}
+
+inline bool is_fetched(LabelledBlocks blocks) {
+  return std::ranges::any_of(blocks, [](const LabelledRows& block) { return bool(block.fetch); });
 }
 
 /// The rows of each query, counted across the blocks.
@@ -130,7 +133,7 @@ HASTEN_SHARED Real importance_of(GradientPair pair) {
 template <class Real>
 struct BasicRowDraw {
   std::uint64_t key = 0;
-  Index first_row = 0;  ///< The number of this rank's first.
+  RowNumbers numbers{};
   Real share = 1.0;
   /// If positive, a row's chance is instead its importance over this, and divides its gradients.
   Real certain_importance = 0.0;
@@ -143,7 +146,7 @@ struct BasicRowDraw {
       chance = importance_of<Real>(pair) / certain_importance;
       factor = static_cast<float>(1 / at_most(at_least(chance, 0x1p-53), 1.0));
     }
-    const bool drawn = keyed_uniform<Real>(key, first_row + row) < chance;
+    const bool drawn = keyed_uniform<Real>(key, numbers.of(row)) < chance;
     factor *= static_cast<float>(drawn);
     pair = {pair.gradient * factor, pair.hessian * factor};
     return drawn;
@@ -158,8 +161,8 @@ using GradientTotals = std::array<std::int64_t, 5>;
 /// One pair per training row and output.
 class Gradients : public Interface {
  public:
-  /// `key` and the number of this rank's first row serve for drawing a ranking's pairs.
-  virtual void compute(std::uint64_t key, Index first_row, double query_scale) = 0;
+  /// `key` and `numbers` serve for drawing a ranking's pairs.
+  virtual void compute(std::uint64_t key, const RowNumbers& numbers, double query_scale) = 0;
   /// Both are in the backend's memory, and have a column for each output.
   virtual void assign(const DenseView& gradients, const DenseView& hessians) = 0;
   /// The sum of the importances below `limit`, and the number of the others.
@@ -186,7 +189,7 @@ struct GrownTree {
   std::int32_t last_committed = none;
 };
 
-/// Sums integers over the ranks, in place.
+/// Sums integers in the backend's memory over the ranks, in place.
 using Merge = std::function<void(std::span<std::int64_t>)>;
 
 /// One tree at a time. A step of the frontier is: build, merge_histograms, evaluate, select,
@@ -259,7 +262,8 @@ class BoostingKernels : public Interface {
   virtual Index columns_per_sort(LabelledBlocks blocks, Index first, Rules rules) = 0;
   /// The values as `rules` reads them.
   virtual std::unique_ptr<SortedGroups> sort_columns(LabelledBlocks blocks, Range columns,
-                                                     Rules rules, double weight_scale) = 0;
+                                                     Rules rules, double weight_scale,
+                                                     const SpillOptions& spill) = 0;
   /// The blocks and the parameters outlive what these two return.
   virtual std::unique_ptr<Scores> score(LabelledBlocks blocks,
                                         const BoostingParameters& parameters) = 0;

@@ -10,6 +10,12 @@
 
 namespace hasten {
 
+struct Examples {
+  Table X;
+  DenseView targets;
+  Doubles weights{};
+};
+
 /// Matrices of parameters have a row for each score: its coefficients, and then its intercept.
 struct LossSums {
   double loss = 0;
@@ -34,6 +40,13 @@ class LogisticRows : public Interface {
   virtual std::vector<double> curvatures() = 0;
   /// Of the columns, with those for weights.
   virtual std::vector<Moments> curved_moments() = 0;
+};
+
+/// In host memory.
+struct Classes {
+  std::span<const std::int32_t> labels;  ///< For each row, from zero.
+  Index count = 0;
+  Doubles weights{};
 };
 
 /// Weighted sums of x - origin, and if there are origins of its square, with a row for each class.

@@ -14,7 +14,7 @@ void check_sorted_columns(Backend& backend, const Matrix& values, const Table& X
                           Rules rules) {
   const LabelledRows block{X, {}, weights};
   const Range columns{1, values.columns() - 1};
-  const auto sorted = backend.boosting->sort_columns({&block, 1}, columns, rules, 4);
+  const auto sorted = backend.boosting->sort_columns({&block, 1}, columns, rules, 4, {});
   const auto distinct = sorted->distinct(std::vector<Index>(columns.count, 40));
   for (Index group = 0; group < columns.count; ++group) {
     std::map<double, std::int64_t> weight_of;
@@ -92,7 +92,10 @@ void check_histogram(Backend& backend, const Matrix& values, const Table& X, boo
   training.grower->start({.scale = scale, .totals = {totals[0], totals[1]}, .rows = totals[4]});
   training.grower->build();
   Words found;
-  training.grower->merge_histograms([&](auto sums) { found.assign(sums.begin(), sums.end()); });
+  training.grower->merge_histograms([&](auto sums) {
+    found.resize(sums.size());
+    backend.memory->download(sums.data(), found.data(), static_cast<Index>(sums.size_bytes()));
+  });
 
   const Index words = !counts_rows ? 2 : backend.context.device.is_host() ? 4 : 3;
   for (Index j = 0; j < values.columns(); ++j) {

@@ -1,4 +1,6 @@
 // One model, however the rows are split, on any backend, and under any cap on memory.
+#include <filesystem>
+
 #include "algorithms/boosting/bins.hpp"
 #include "algorithms/boosting/intercepts.hpp"
 #include "api/session.hpp"
@@ -115,13 +117,16 @@ const std::vector<double>& labels_for(const Sample& sample, Loss loss) {
   return binary ? sample.flags : sample.amounts;
 }
 
-/// Every number of the intercepts, the trees and the metrics.
+/// Every number of the intercepts, the trees and the metrics. If `deals`, the ranks take the blocks
+/// in turn, and fetch them.
 std::vector<double> fitted(Backend& backend, const Table& X, const Sample& sample, bool weighted,
-                           const Case& given, std::span<const Index> cuts) {
+                           const Case& given, std::span<const Index> cuts, bool deals = false) {
   const BoostingParameters& parameters = given.parameters;
   std::vector<std::vector<Index>> queries(cuts.size());
   std::vector<LabelledRows> blocks;
   for (std::size_t b = 0; b + 1 < cuts.size(); ++b) {
+    const Communicator& ranks = *backend.context.communicator;
+    if (deals && static_cast<int>(b) % ranks.size() != ranks.rank()) continue;
     // Queries also end wherever a block may.
     for (Index i = cuts[b]; parameters.objective.ranks() && i < cuts[b + 1]; ++i) {
       if (i % 10 == 0 || i == 1 || i == 777) queries[b].push_back(0);
@@ -133,6 +138,9 @@ std::vector<double> fitted(Backend& backend, const Table& X, const Sample& sampl
                       slice(weighted ? Doubles(sample.weights) : Doubles(), cuts[b], count),
                       {},
                       queries[b]});
+    if (!deals) continue;
+    blocks.back().first_row = cuts[b];
+    blocks.back().fetch = [part = blocks.back().X] { return part; };
   }
   const LabelledBlocks sets[] = {blocks, blocks};
   algorithms::Booster booster(backend, sets, parameters);
@@ -191,6 +199,26 @@ KERNEL_TEST(boosting_does_not_depend_on_blocks_or_ranks) {
   }
 }
 
+KERNEL_TEST(boosting_does_not_depend_on_where_blocks_are_kept) {
+  const Sample sample;
+  const Compressed compressed(sample.values);
+  const std::vector<Index> cuts{0, 1, 130, 400, 400, 500, 777, 900, rows};
+  Backend alone = open_backend({.threads = 1});
+  for (Case each : cases()) {
+    const auto expected = fitted(alone, sample.values.view(), sample, true, each, whole);
+    each.parameters.spill = {1000, std::filesystem::temp_directory_path()};
+    for (const Table& X : {Table(sample.values.view()), compressed.table()}) {
+      if (X.is_sparse() && each.parameters.rules != Rules::xgboost) continue;
+      const auto found = on_three_ranks([&](Communicator& communicator) {
+        Backend own = open_backend(
+            {.device = backend.context.device, .threads = 2, .communicator = &communicator});
+        return fitted(own, X, sample, true, each, cuts, true);
+      });
+      check_same(backend, each, found, expected);
+    }
+  }
+}
+
 KERNEL_TEST(boosting_does_not_depend_on_the_backend_or_the_cap) {
   const Sample sample;
   const algorithms::Workspace resident(backend, sample.values, DType::float32);
@@ -229,12 +257,13 @@ TEST(bins_hold_equal_weights) {
 TEST(the_trainer_refuses_misuse) {
   const Sample sample;
   const LabelledRows set{sample.values.view(), sample.amounts};
+  const LabelledBlocks sets[] = {{&set, 1}};
   const auto refuses = [&](const BoostingParameters& parameters) {
-    return throws<InvalidInput>([&] { const Trainer trainer({}, {&set, 1}, parameters); });
+    return throws<InvalidInput>([&] { const Trainer trainer({}, sets, parameters); });
   };
   CHECK(refuses({.objective = {.loss = Loss::logistic}}) && refuses({.binning = {.max_bins = 1}}));
   CHECK(refuses({.tree = {.monotone = {1}}}) && refuses({.rules = Rules::scikit_learn}));
-  Trainer trainer({}, {&set, 1}, {});
+  Trainer trainer({}, sets, {});
   CHECK(throws<InvalidInput>([&] { trainer.boost(1); }));
   CHECK(throws<InvalidInput>([&] { trainer.start(Ensemble(Rules::xgboost, 4, {0})); }));
 }

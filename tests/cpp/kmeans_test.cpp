@@ -53,7 +53,7 @@ void check_labels(const Backend& backend, const Matrix& values, const Matrix& ce
 class Started {
  public:
   Started(Backend& backend, const Table& X, Doubles weights, Index clusters) {
-    const algorithms::Block block{X};
+    const Block block{X};
     columns_ = algorithms::finite_moments(backend, {&block, 1});
     if (!X.is_sparse()) origin = algorithms::means_of(columns_);
     clustering = backend.kmeans->start(X, weights, {clusters, origin, columns_});

@@ -13,8 +13,6 @@
 namespace hasten::testing {
 namespace {
 
-using algorithms::Block;
-
 template <class Work>
 auto on_uneven_blocks(const Matrix& values, Doubles weights, const Work& work) {
   return on_three_ranks([&](Communicator& communicator) {
@@ -33,7 +31,7 @@ auto on_uneven_blocks(const Matrix& values, Doubles weights, const Work& work) {
 TEST(statistics_do_not_depend_on_the_split) {
   const Matrix values = random_matrix({1000, 6}, 1, 1e4);
   const auto weights = random_weights(1000, 2);
-  const auto work = [](Backend& backend, algorithms::Blocks blocks, Index) {
+  const auto work = [](Backend& backend, Blocks blocks, Index) {
     return std::pair(algorithms::column_moments(backend, blocks),
                      algorithms::scatter(backend, blocks, DType::float64));
   };
@@ -56,7 +54,7 @@ TEST(linear_models_do_not_depend_on_the_split) {
   for (Index i = 0; i < 1000; ++i)
     labels(i, 0) = std::clamp(std::floor(values(i, 0) - values(i, 1) + std::sin(i) + 1), 0.0, 2.0);
   const std::vector<double> penalty{3};
-  const auto work = [&](Backend& backend, algorithms::Blocks given, Index first) {
+  const auto work = [&](Backend& backend, Blocks given, Index first) {
     std::vector<Block> blocks(given.begin(), given.end());
     for (Block& block : blocks) {
       block.targets = labels.view().slice_rows(first, block.X.rows());
@@ -96,11 +94,11 @@ TEST(naive_bayes_does_not_depend_on_the_split) {
   const auto work = [&](Communicator& communicator, Index first, Index count) {
     Backend backend = open_backend({.communicator = &communicator});
     const DenseView X = values.view().slice_rows(first, count);
-    const Classes classes{std::span(labels).subspan(first, count), 3, slice(weights, first, count)};
-    const ClassMoments moments = algorithms::class_moments(backend, X, classes);
+    const Block block{X, slice(weights, first, count), {}, std::span(labels).subspan(first, count)};
+    const ClassMoments moments = algorithms::class_moments(backend, block, 3);
     return std::vector{moments.means, moments.variances,
-                       algorithms::class_counts(backend, X, classes, 6.5).counts,
-                       algorithms::category_counts(backend, X, classes, sizes).counts};
+                       algorithms::class_counts(backend, block, 3, 6.5).counts,
+                       algorithms::category_counts(backend, block, 3, sizes).counts};
   };
   const auto expected = work(*Context{}.communicator, 0, 1000);
   const auto found = on_three_ranks([&](Communicator& communicator) {
@@ -117,7 +115,7 @@ TEST(kmeans_does_not_depend_on_the_split) {
   for (const auto& weights : {std::vector<double>(), random_weights(1000, 4)}) {
     for (const KMeansInit init : {KMeansInit::plus_plus, KMeansInit::random, KMeansInit::given}) {
       std::vector<std::int32_t> labels(1000);
-      const auto work = [&](Backend& backend, algorithms::Blocks blocks, Index first) {
+      const auto work = [&](Backend& backend, Blocks blocks, Index first) {
         Index rows = 0;
         for (const Block& block : blocks) rows += block.X.rows();
         RandomState random(5);

@@ -11,6 +11,7 @@ DEFAULTS = {
     "fallback": "allow",
     "progress": False,
     "forest_bins": None,
+    "timeout": 1800,
 }
 
 
@@ -27,6 +28,7 @@ def test_contexts_nest_and_end():
             "fallback": "warn",
             "progress": True,
             "forest_bins": None,
+            "timeout": 1800,
         }
     assert hasten.get_config() == DEFAULTS
 
@@ -51,6 +53,8 @@ def test_other_threads_see_set_config_but_no_context():
         {"progress": "x"},
         {"forest_bins": 1},
         {"forest_bins": True},
+        {"timeout": 0},
+        {"timeout": "soon"},
     ],
 )
 def test_a_bad_setting_changes_nothing(setting):
@@ -69,8 +73,9 @@ def test_the_environment_sets_the_defaults():
         "HASTEN_FALLBACK": "warn",
         "HASTEN_PROGRESS": "1",
         "HASTEN_FOREST_BINS": "64",
+        "HASTEN_TIMEOUT": "2.5",
     }
-    assert run_python(code=code, env=env).stdout.strip() == "['cuda:1', 3, 'warn', True, 64]"
+    assert run_python(code=code, env=env).stdout.strip() == "['cuda:1', 3, 'warn', True, 64, 2.5]"
     assert (
         "HASTEN_THREADS must be"
         in run_python(code=code, env={"HASTEN_THREADS": "many"}, check=False).stderr

@@ -144,7 +144,8 @@ def test_ctrl_c_ends_a_call_that_has_released_the_gil(fit):
 
 def test_phases_are_timed():
     context = _core.Context("cpu", 0, False, None)
-    _core.covariance(context, _core.Table(table(100, 3)), None, 0)
+    (blocks := _core.Blocks()).add(_core.Table(table(100, 3)))
+    _core.covariance(context, blocks, None, 0)
     assert context.timings["scatter"] >= context.timings["products"] > 0
 
 

@@ -98,6 +98,13 @@ def _native(adapter: Adapter, method: str, stock: Function) -> Function:
     return importlib.import_module("hasten._dropin.versions").wrap_output_like(stock, ours)  # type: ignore[no-any-return]
 
 
+def call_natively(name: str, method: str, estimator: Any, *args: Any, **kwargs: Any) -> None:
+    """With no way back to scikit-learn: `Decline` and `Reject` reach the caller."""
+    cls, adapter = replacements(name)[0], load_adapter(name)
+    _guard(cls, adapter, method)(estimator)
+    _native(adapter, method, data_methods(cls)[method])(estimator, *args, **kwargs)
+
+
 def _replacement(
     name: str, method: str, stock: Function, native: Function, check: Callable[[Any], None]
 ) -> Function:

@@ -3,20 +3,34 @@
 from typing import Any
 
 import numpy as np
+from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.multiclass import type_of_target
-from sklearn.utils.validation import _check_y
+from sklearn.utils.validation import _check_y, column_or_1d
 
 from hasten._dropin.adapter import Reject
 from hasten._runtime.device_arrays import DeviceArray, is_on_device, on_host
+from hasten._runtime.spread import Along, per_row, summed
 from hasten._runtime.tables import is_sparse
 
 _MOST_COUNTED = 1 << 16
+
+
+def one_column(y: Any) -> Any:
+    """`column_or_1d`, with its warning."""
+    if not isinstance(y, Along):
+        return column_or_1d(y, warn=True)
+    if y.shape[1:] not in ((), (1,)):
+        raise ValueError(f"y should be a 1d array, got an array of shape {y.shape} instead.")
+    column_or_1d(np.zeros((1, *y.shape[1:])), warn=True)
+    return Along(y.rows, lambda part: y.of(part).reshape(-1), y.classes)
 
 
 def checked_targets(y: Any, X: Any, **options: bool) -> Any:
     """y as a NumPy array, which may still hold NaN."""
     if y is None or is_sparse(y):
         raise Reject("y is missing, or sparse")
+    if isinstance(y, Along):
+        return y if options.get("multi_output") else one_column(y)
     y = on_host(y)
     if not (type(y) is np.ndarray and y.ndim == 1 and y.dtype.kind in "fiub"):
         try:
@@ -24,7 +38,7 @@ def checked_targets(y: Any, X: Any, **options: bool) -> Any:
         except (TypeError, ValueError) as error:
             raise Reject from error
     if len(y) != X.shape[0]:
-        raise Reject
+        raise Reject(f"X has {X.shape[0]} rows, but y has {len(y)}")
     return y
 
 
@@ -38,7 +52,7 @@ def numeric_targets(y: Any, X: Any) -> Any:
     y = checked_targets(y, X, multi_output=True, y_numeric=True)
     if y.dtype.kind not in "fiub":
         raise Reject("y does not hold numbers")
-    return y.astype(X.dtype, copy=False)
+    return per_row(lambda part: part.astype(X.dtype, copy=False), y)
 
 
 def counted_classes(y: Any) -> tuple[Any, Any] | None:
@@ -64,6 +78,8 @@ def class_labels(y: Any, X: Any, stays_on_device: bool = False) -> tuple[Any, An
         numbered = DeviceArray(y, keeps_integers=True).numbered()
     if numbered is None:
         y = checked_targets(y, X)
+        if isinstance(y, Along):
+            return y.classes[0], per_row(y.classes[0].searchsorted, y)
         if counted := counted_classes(y):
             return counted
     try:
@@ -73,5 +89,26 @@ def class_labels(y: Any, X: Any, stays_on_device: bool = False) -> tuple[Any, An
     except (TypeError, ValueError) as error:
         raise Reject from error
     if kind not in ("binary", "multiclass"):
-        raise Reject
+        raise Reject(f"Unknown label type: {kind}. A classifier needs discrete classes.")
     return classes, labels
+
+
+def class_factors(class_weight: Any, classes: Any, labels: Any, weights: Any) -> Any:
+    """scikit-learn's weight for each class. `labels` are their numbers, on the host."""
+    totals = summed(
+        lambda numbers, own: np.bincount(numbers.astype(np.intp), own, len(classes)),
+        labels,
+        weights,
+    )
+    return compute_class_weight(
+        class_weight, classes=classes, y=classes, sample_weight=totals.astype(np.float64)
+    )
+
+
+def times_factors(factors: Any, labels: Any, weights: Any) -> Any:
+    """Each row's weight, times that of its class."""
+    return per_row(
+        lambda numbers, own: factors[numbers.astype(np.intp)] * (1 if own is None else own),
+        labels,
+        weights,
+    )

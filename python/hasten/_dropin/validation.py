@@ -20,10 +20,10 @@ from hasten._dropin.adapter import Decline, Reject
 from hasten._fallback import outside_level
 from hasten._runtime.device_arrays import DeviceArray, is_on_device, on_host
 from hasten._runtime.random import is_reproducible
+from hasten._runtime.spread import Along, Spread
 from hasten._runtime.tables import (
     FLOATS,
     MOST_SPARSE_COLUMNS,
-    Doubles,
     check_before_conversion,
     is_sparse,
 )
@@ -47,7 +47,20 @@ def _plain_frame(X: Any) -> tuple[Any, list[str] | None]:
     return X, None
 
 
+def _adopt(X: Spread, estimator: Any, options: dict[str, Any]) -> Spread:
+    """Each of its batches has been checked."""
+    if X.sparse and not options.get("accept_sparse"):
+        raise TypeError("Sparse data was passed for X, but dense data is required.")
+    vars(estimator).pop("feature_names_in_", None)
+    if X.names is not None:
+        estimator.feature_names_in_ = np.array(X.names, object)
+    estimator.n_features_in_ = X.shape[1]
+    return X
+
+
 def _convert(X: Any, estimator: Any, reset: bool, options: dict[str, Any]) -> Any:
+    if isinstance(X, Spread):
+        return _adopt(X, estimator, options)
     keeps_integers = options.pop("keeps_integers", False)
     if (
         sklearn.get_config()["array_api_dispatch"]
@@ -151,10 +164,10 @@ def checked_weights(sample_weight: Any, X: Any, **options: Any) -> Any:
     return _check_sample_weight(on_host(sample_weight), np.empty((X.shape[0], 0)), **options)
 
 
-def validate_weights(sample_weight: Any, X: Any) -> Doubles | None:
-    if sample_weight is None:
-        return None
-    weights: Doubles = checked_weights(sample_weight, X, dtype=np.float64)
+def validate_weights(sample_weight: Any, X: Any) -> Any:
+    if sample_weight is None or isinstance(sample_weight, Along):
+        return sample_weight
+    weights = checked_weights(sample_weight, X, dtype=np.float64)
     if not weights.min() >= 0 or weights.max() in (0, np.inf):
         raise Decline("the sample weights are negative, infinite or all zero")
     return weights

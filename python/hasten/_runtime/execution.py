@@ -11,6 +11,7 @@ from hasten._fallback import step_down
 from hasten._record import ActiveCall, active_call
 from hasten._runtime.device_arrays import DeviceArray, is_on_device
 from hasten._runtime.progress import Progress
+from hasten._runtime.spread import Spread
 from hasten._runtime.tables import Data
 
 T = TypeVar("T")
@@ -53,19 +54,44 @@ def execute(data: Data, device: str | None, work: Callable[[_core.Context, _core
 
     If a GPU cannot take it, it runs again on the CPU, as far as `fallback` allows.
     """
+    return _stepping_down(
+        _chosen(data.device, device),
+        lambda chosen: run_on(chosen, lambda context: work(context, data.table(context))),
+    )
+
+
+def execute_spread(rows: Spread, device: str | None, work: Callable[[_core.Context], T]) -> T:
+    """The same on every rank. If one steps down, all do."""
+    ranks = rows.ranks
+    chosen = ranks.own_device(_chosen(rows.device, device))
+    ranks.require_same({"the kind of device": chosen.partition(":")[0]})
+
+    def joined(context: _core.Context) -> T:
+        context.join(ranks.communicator)
+        return work(context)
+
+    def attempt(chosen: str) -> T:
+        with ranks.together():
+            return run_on(chosen, joined)
+
+    return _stepping_down(chosen, attempt)
+
+
+def _chosen(holder: str, device: str | None) -> str:
     device = get_config()["device"] if device is None else checked({"device": device})["device"]
-    chosen: str = data.device if device == "auto" else device
     # "cuda" alone must not move an array from the GPU that it is on.
-    if data.device.startswith(f"{chosen}:"):
-        chosen = data.device
+    return holder if device == "auto" or holder.startswith(f"{device}:") else str(device)
+
+
+def _stepping_down(chosen: str, attempt: Callable[[str], T]) -> T:
     call, reason = active_call.get(), None
     try:
-        result = run_on(chosen, lambda context: work(context, data.table(context)))
+        result = attempt(chosen)
     except _core.UnsupportedError as error:
         chosen, reason = "cpu", str(error)
     if reason is not None:
         step_down(str(call or "the call"), "the CPU", reason)
-        result = run_on(chosen, lambda context: work(context, data.table(context)))
+        result = attempt(chosen)
     if call is not None:
         call.ran_on(chosen.partition(":")[0], reason)
     return result

@@ -10,6 +10,7 @@ from numpy.typing import DTypeLike, NDArray
 
 from hasten import _core
 from hasten._runtime.device_arrays import DeviceArray, export, is_on_device, on_host
+from hasten._runtime.spread import Spread
 
 Choice = TypeVar("Choice", bound=Enum)
 Doubles = NDArray[np.float64]
@@ -19,7 +20,9 @@ MOST_SPARSE_COLUMNS = 2**31 - 1
 
 def is_sparse(X: Any) -> bool:
     module = sys.modules.get("scipy.sparse")
-    return module is not None and not isinstance(X, np.ndarray) and module.issparse(X)
+    if module is None or isinstance(X, np.ndarray):
+        return False
+    return bool(X.sparse if isinstance(X, Spread) else module.issparse(X))
 
 
 def floats(values: Any) -> NDArray[Any]:

@@ -7,6 +7,7 @@ from hasten.boosting._callbacks import (
     LearningRateScheduler,
     TrainingCallback,
 )
+from hasten.boosting._checkpoints import Checkpoint
 from hasten.boosting._classifier import BoostingClassifier
 from hasten.boosting._ranker import BoostingRanker
 from hasten.boosting._regressor import BoostingRegressor
@@ -16,6 +17,7 @@ __all__ = [
     "BoostingClassifier",
     "BoostingRanker",
     "BoostingRegressor",
+    "Checkpoint",
     "EarlyStopping",
     "EvaluationMonitor",
     "LearningRateScheduler",

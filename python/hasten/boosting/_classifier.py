@@ -32,7 +32,7 @@ def _are_numbers(classes: NDArray[Any]) -> bool:
     return classes.dtype.kind in "biuf" and np.array_equal(classes, np.arange(len(classes)))
 
 
-def _classes_in(y: NDArray[Any]) -> NDArray[Any]:
+def classes_in(y: NDArray[Any]) -> NDArray[Any]:
     if (classes := _numbered_classes(y)) is not None:
         return classes
     nulls = np.frompyfunc(is_null, 1, 1)(y) if y.dtype == object else y != y
@@ -101,7 +101,7 @@ class BoostingClassifier(ClassifierMixin, PointwiseModel):  # type: ignore[misc]
 
     def _task(self, y: Any, settings: dict[str, Any], earlier: Booster | None) -> Task:
         labels = vector(y, "y")
-        classes = _classes_in(labels)
+        classes = classes_in(labels)
         objective = super()._task(y, settings, earlier).objective
         if earlier is not None:
             known = _stored_classes(earlier)
@@ -125,7 +125,7 @@ class BoostingClassifier(ClassifierMixin, PointwiseModel):  # type: ignore[misc]
         def encode(given: Any) -> NDArray[np.float64]:
             values = labels if given is y else vector(given, "y")
             if given is not y or earlier is not None:
-                unseen = set(_classes_in(values).tolist()) - set(classes.tolist())
+                unseen = set(classes_in(values).tolist()) - set(classes.tolist())
                 if unseen:
                     raise ValueError(
                         f"the label {unseen.pop()!r} is not one of the model's classes"

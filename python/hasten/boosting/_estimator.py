@@ -17,12 +17,11 @@ import hasten._runtime.libraries  # noqa: F401 (it registers with threadpoolctl)
 from hasten._record import ActiveCall
 from hasten._runtime.device_arrays import like
 from hasten._runtime.execution import cpu_if_absent
-from hasten._runtime.features import as_table
 from hasten.boosting._booster import PICKLE_FORMAT, Booster, Source, require_known_format
 from hasten.boosting._callbacks import EvalsLog
-from hasten.boosting._features import Features
+from hasten.boosting._inputs import Inputs
 from hasten.boosting._objectives import Objective
-from hasten.boosting._rows import Given, per_row, rows_of
+from hasten.boosting._rows import Given, per_row
 from hasten.boosting._settings import RULES, checked, placed, settings_of
 from hasten.boosting._training import Training
 
@@ -39,7 +38,7 @@ class Task(NamedTuple):
     """For the model file."""
 
 
-def _booster_of(source: Any) -> Booster | None:
+def booster_of(source: Any) -> Booster | None:
     source = source.get_booster() if hasattr(source, "get_booster") else source
     if source is None or isinstance(source, Booster):
         return source
@@ -174,15 +173,14 @@ class BoostingModel(BaseEstimator):  # type: ignore[misc]
             lambda y: per_row(y, "y"),
         )
 
+    def _completed(self, given: Given, is_watched: bool) -> Given:
+        """With what X itself says of its rows."""
+        return given
+
     def _fit(
-        self,
-        training: Given,
-        watched: list[Given],
-        verbose: bool | int | None,
-        xgb_model: Any,
-        feature_weights: Any,
+        self, inputs: Inputs, verbose: bool | int | None, xgb_model: Any, feature_weights: Any
     ) -> Self:
-        if training.y is None:
+        if inputs.y is None:
             raise ValueError(
                 f"{type(self).__name__} requires y to be passed, but the target y is None"
             )
@@ -192,30 +190,15 @@ class BoostingModel(BaseEstimator):  # type: ignore[misc]
                 if settings["feature_weights"] is not None:
                     raise ValueError("feature_weights is given both to the constructor and to fit")
                 settings["feature_weights"] = feature_weights
-            earlier = _booster_of(xgb_model)
-            task = self._task(training.y, settings, earlier)
+            earlier = booster_of(xgb_model)
+            task = self._task(inputs.y, settings, earlier)
             objective = Objective(task.objective, settings)
-            X = as_table(training.X)
-            features = (
-                earlier._features
-                if earlier
-                else Features.of_data(X, settings["feature_types"], settings["enable_categorical"])
+            features = earlier._features if earlier else inputs.features(settings)
+            fit = Training(settings, objective, features, earlier, verbose, inputs.ranks)
+            training, watched = inputs.rows(
+                lambda X: features.encode(X, settings["missing"], type(self).__name__), task.encode
             )
-            fit = Training(settings, objective, features, earlier, verbose)
-
-            def prepared(X: Any, given: Given) -> Any:
-                return rows_of(
-                    given, features.encode(X, settings["missing"], type(self).__name__), task.encode
-                )
-
-            rows = prepared(X, training)
-            booster = fit.run(
-                rows,
-                [
-                    rows if given.is_same(training) else prepared(as_table(given.X), given)
-                    for given in watched
-                ],
-            )
+            booster = fit.run(training, watched, inputs.spill)
         booster.set_attr(
             **task.attributes, scikit_learn=json.dumps({"_estimator_type": self._kind})
         )

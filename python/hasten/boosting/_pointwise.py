@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any, Self
 
 from hasten.boosting._estimator import BoostingModel
+from hasten.boosting._inputs import WholeInputs
 from hasten.boosting._rows import Given, eval_sets
 
 
@@ -33,5 +34,8 @@ class PointwiseModel(BoostingModel):
             base_margin_eval_set=base_margin_eval_set,
         )
         return self._fit(
-            Given(X, y, sample_weight, base_margin), watched, verbose, xgb_model, feature_weights
+            WholeInputs(Given(X, y, sample_weight, base_margin), watched),
+            verbose,
+            xgb_model,
+            feature_weights,
         )

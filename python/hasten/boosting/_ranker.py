@@ -10,6 +10,7 @@ from hasten._runtime.execution import execute
 from hasten._runtime.tables import Data
 from hasten.boosting._booster import Booster
 from hasten.boosting._estimator import BoostingModel, IterationRange, Task, with_default_objective
+from hasten.boosting._inputs import WholeInputs
 from hasten.boosting._objectives import Objective, metric_named
 from hasten.boosting._rows import Given, eval_sets, per_row, rows_of
 from hasten.boosting._settings import settings_of
@@ -44,6 +45,10 @@ class BoostingRanker(BoostingModel):
             )
         return task
 
+    def _completed(self, given: Given, is_watched: bool) -> Given:
+        needed = "eval_qid or eval_group for eval_set" if is_watched else "qid or group"
+        return _with_queries(given, needed)
+
     def fit(
         self,
         X: Any,
@@ -66,9 +71,7 @@ class BoostingRanker(BoostingModel):
 
         A weight is that of a whole query. The other arguments are as for `BoostingRegressor.fit`.
         """
-        training = _with_queries(
-            Given(X, y, sample_weight, base_margin, group, qid), "qid or group"
-        )
+        training = self._completed(Given(X, y, sample_weight, base_margin, group, qid), False)
         watched = eval_sets(
             eval_set,
             sample_weight_eval_set=sample_weight_eval_set,
@@ -76,8 +79,8 @@ class BoostingRanker(BoostingModel):
             eval_group=eval_group,
             eval_qid=eval_qid,
         )
-        watched = [_with_queries(given, "eval_qid or eval_group for eval_set") for given in watched]
-        return self._fit(training, watched, verbose, xgb_model, feature_weights)
+        watched = [self._completed(given, True) for given in watched]
+        return self._fit(WholeInputs(training, watched), verbose, xgb_model, feature_weights)
 
     def predict(
         self,
@@ -116,9 +119,10 @@ class BoostingRanker(BoostingModel):
         objective = Objective(self.get_booster()._model.objective, settings)
         metric = metrics_of(settings, objective)[-1]
         # The scores stand in as the margins of a model without trees.
+        data = Data(np.zeros((len(scores), 1), np.float32))
         rows = rows_of(
             given._replace(base_margin=scores),
-            Data(np.zeros((len(scores), 1), np.float32)),
+            data,
             lambda y: per_row(y, "y"),
         )
         parameters = _core.BoostingParameters()
@@ -130,7 +134,7 @@ class BoostingRanker(BoostingModel):
             return trainer.measure(0, metric_named(metric, _core.Link.identity))
 
         return (
-            float(rows.bound(metric, on_host=True)(on_host(scores)))
+            float(rows.bound(metric)(on_host(scores)))
             if callable(metric)
-            else execute(rows.data, "cpu", measure)
+            else execute(data, "cpu", measure)
         )

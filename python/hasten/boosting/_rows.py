@@ -1,15 +1,88 @@
 """The arguments of `fit` that describe rows."""
 
+import functools
+import itertools
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.utils.validation import column_or_1d
 
+from hasten import _core
+from hasten._runtime.blocks import fetcher
 from hasten._runtime.device_arrays import on_host
+from hasten._runtime.spread import Spread
 from hasten._runtime.tables import Data, Doubles, floats
-from hasten.boosting._training import Rows
+from hasten.boosting._booster import margins_of
+
+Encode = Callable[[Any], NDArray[Any]]
+
+
+@dataclass(eq=False)
+class Rows:
+    """The values for each row cover those of this rank."""
+
+    data: Data | Spread
+    labels: Doubles
+    weights: Doubles | None
+    base_margin: Any
+    query_sizes: NDArray[np.int64]
+    order: NDArray[Any] | None = None
+    """From rank order to that of the rows' numbers, once it has been needed."""
+
+    def borrowed(self, context: _core.Context, outputs: int) -> list[_core.LabelledRows]:
+        data, margins = self.data, margins_of(self.base_margin, self.data.rows, outputs)
+
+        def block(table: _core.Table, first: int, end: int, *more: Any) -> _core.LabelledRows:
+            return _core.LabelledRows(
+                table,
+                self.labels[first:end],
+                None if self.weights is None else self.weights[first:end],
+                None if margins is None else margins[first * outputs : end * outputs],
+                self.query_sizes[: 0 if first else None],
+                *more,
+            )
+
+        if isinstance(data, Data) or not data.sizes:
+            whole = data if isinstance(data, Data) else data.empty.data
+            return [block(whole.table(context), 0, data.rows)]
+        fetch = fetcher(data, lambda part: part.data.table(context))
+        bounds = itertools.pairwise(itertools.accumulate(data.sizes, initial=0))
+        return [
+            block(data.empty.data.table(context), *rows, first, functools.partial(fetch, number))
+            if data.is_streamed
+            else block(fetch(number), *rows, first)
+            for number, (rows, first) in enumerate(zip(bounds, data.first_rows, strict=True))
+        ]
+
+    def gathered(self, values: Any) -> Any:
+        """For the rows of all ranks, in their order."""
+        if isinstance(self.data, Data) or self.data.ranks.size == 1:
+            return values
+        if self.order is None:
+            numbers = np.concatenate(self.data.ranks.gather(self.data.numbers()))
+            self.order = np.argsort(numbers, kind="stable")
+        return np.concatenate(self.data.ranks.gather(values))[self.order]
+
+    def of_all_ranks(self) -> "Rows":
+        weights = None if self.weights is None else self.gathered(self.weights)
+        return replace(self, labels=self.gathered(self.labels), weights=weights)
+
+    def bound(self, function: Callable[..., Any], like: Data | None = None) -> Callable[[Any], Any]:
+        """A user's objective or metric, as a function of the predictions alone."""
+
+        def placed(values: Doubles) -> Any:
+            rounded = values.astype(np.float32)
+            return rounded if like is None or like.device == "cpu" else like.X.from_host(rounded)
+
+        labels = placed(self.labels)
+        weights = {} if self.weights is None else {"sample_weight": placed(self.weights)}
+        # Each call gets copies, which it may change.
+        return lambda predictions: function(
+            labels * 1, predictions, **{name: values * 1 for name, values in weights.items()}
+        )
 
 
 class Given(NamedTuple):
@@ -73,20 +146,24 @@ def query_sizes(given: Given, rows: int) -> NDArray[np.int64]:
     return np.diff(np.flatnonzero(qid[1:] != qid[:-1]) + 1, prepend=0, append=rows).astype(np.int64)
 
 
-def rows_of(given: Given, data: Data, encode: Callable[[Any], NDArray[Any]]) -> Rows:
-    rows = Rows(data, encode(given.y), base_margin=given.base_margin)
-    if given.sample_weight is not None:
-        rows.weights = per_row(given.sample_weight, "sample_weight")
+def described_rows(given: Given, count: int, encode: Encode) -> tuple[Any, Any, Any, Any]:
+    """The fields of `Rows` that follow the data."""
+    labels, queries = encode(given.y), np.empty(0, np.int64)
+    weights = None if given.sample_weight is None else per_row(given.sample_weight, "sample_weight")
     if given.group is not None or given.qid is not None:
-        sizes = query_sizes(given, data.rows)
-        rows.query_sizes = sizes[sizes > 0]
-        if rows.weights is not None:
-            if len(rows.weights) != len(sizes):
+        sizes = query_sizes(given, count)
+        queries = sizes[sizes > 0]
+        if weights is not None:
+            if len(weights) != len(sizes):
                 raise ValueError(
                     f"sample_weight must have one weight for each of the {len(sizes)} queries"
                 )
-            rows.weights = np.repeat(rows.weights, sizes)
-    for name, values in (("y", rows.labels), ("sample_weight", rows.weights)):
-        if values is not None and len(values) != data.rows:
-            raise ValueError(f"{name} has {len(values)} items, but X has {data.rows} rows")
-    return rows
+            weights = np.repeat(weights, sizes)
+    for name, values in (("y", labels), ("sample_weight", weights)):
+        if values is not None and len(values) != count:
+            raise ValueError(f"{name} has {len(values)} items, but X has {count} rows")
+    return labels, weights, given.base_margin, queries
+
+
+def rows_of(given: Given, data: Data, encode: Encode) -> Rows:
+    return Rows(data, *described_rows(given, data.rows, encode))

@@ -3,51 +3,24 @@
 import contextlib
 import functools
 from collections.abc import Callable
-from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from hasten import _core
 from hasten._runtime.device_arrays import DeviceArray, export, is_on_device
-from hasten._runtime.execution import execute
+from hasten._runtime.execution import execute, execute_spread
 from hasten._runtime.progress import counted
-from hasten._runtime.tables import Data, Doubles, floats
-from hasten.boosting._booster import Booster, margins_of
+from hasten._runtime.ranks import Ranks
+from hasten._runtime.spread import Spread
+from hasten._runtime.tables import Data, floats
+from hasten.boosting._booster import Booster
 from hasten.boosting._callbacks import EarlyStopping, EvalsLog, EvaluationMonitor, usable
+from hasten.boosting._checkpoints import Checkpoint, Checkpoints
 from hasten.boosting._features import Features
 from hasten.boosting._objectives import Objective, metric_named
 from hasten.boosting._parameters import engine_parameters
-
-
-@dataclass(eq=False)
-class Rows:
-    data: Data
-    labels: Doubles
-    weights: Doubles | None = None
-    base_margin: Any = None
-    query_sizes: NDArray[np.int64] = field(default_factory=lambda: np.empty(0, np.int64))
-
-    def borrowed(self, context: _core.Context, outputs: int) -> _core.LabelledRows:
-        margins = margins_of(self.base_margin, self.data.rows, outputs)
-        return _core.LabelledRows(
-            self.data.table(context), self.labels, self.weights, margins, self.query_sizes
-        )
-
-    def bound(self, function: Callable[..., Any], on_host: bool) -> Callable[[Any], Any]:
-        """A user's objective or metric, as a function of the predictions alone."""
-
-        def placed(values: Doubles) -> Any:
-            rounded = values.astype(np.float32)
-            return rounded if on_host else self.data.X.from_host(rounded)
-
-        labels = placed(self.labels)
-        weights = {} if self.weights is None else {"sample_weight": placed(self.weights)}
-        # Each call gets copies, which it may change.
-        return lambda predictions: function(
-            labels * 1, predictions, **{name: values * 1 for name, values in weights.items()}
-        )
+from hasten.boosting._rows import Rows
 
 
 def _derivative(part: Any, shape: tuple[int, int]) -> Any:
@@ -88,6 +61,7 @@ class Training:
         features: Features,
         earlier: Booster | None,
         verbose: bool | int | None,
+        ranks: Ranks,
     ) -> None:
         self._settings, self._objective, self._features, self._earlier = (
             settings,
@@ -95,9 +69,9 @@ class Training:
             features,
             earlier,
         )
-        self._metrics = metrics_of(settings, objective)
+        self._ranks, self._metrics = ranks, metrics_of(settings, objective)
         self._callbacks = [usable(callback) for callback in settings["callbacks"]]
-        if verbose:
+        if verbose and ranks.rank == 0:
             self._callbacks.append(EvaluationMonitor(period=int(verbose)))
         if settings["early_stopping_rounds"]:
             self._callbacks.append(EarlyStopping(rounds=settings["early_stopping_rounds"]))
@@ -105,9 +79,13 @@ class Training:
         objective.configure(self._parameters.objective)
         self.log: EvalsLog = {}
 
-    def run(self, training: Rows, watched: list[Rows]) -> Booster:
+    def run(self, training: Rows, watched: list[Rows], spill: tuple[int, str] | None) -> Booster:
+        if spill:
+            self._parameters.spill.memory_limit, self._parameters.spill.folder = spill
         self._sets = list(dict.fromkeys([training, *watched]))
         self._watched = [self._sets.index(rows) for rows in watched]
+        if isinstance(training.data, Spread):
+            return execute_spread(training.data, None, self._run_on)
         return execute(training.data, None, lambda context, _: self._run_on(context))
 
     def _run_on(self, context: _core.Context) -> Booster:
@@ -116,7 +94,7 @@ class Training:
         sets = [rows.borrowed(context, self._objective.outputs) for rows in self._sets]
         with contextlib.closing(_core.Trainer(context, sets, self._parameters)) as trainer:
             booster = self._train(trainer)
-        if self._settings["verbosity"] >= 2:
+        if self._settings["verbosity"] >= 2 and self._ranks.rank == 0:
             for phase, seconds in sorted(context.timings.items(), key=lambda item: -item[1]):
                 print(f"{phase:<24}{seconds:9.3f} s")
         # A callback may keep the model that it saw.
@@ -125,31 +103,51 @@ class Training:
     def _train(self, trainer: _core.Trainer) -> Booster:
         booster = Booster._of(self._first_model(trainer))
         booster._learning_rate = self._settings["learning_rate"]
+        checkpoints = Checkpoints(
+            [callback for callback in self._callbacks if isinstance(callback, Checkpoint)],
+            self._ranks,
+            lambda: self._identity(trainer, booster),
+        )
+        booster, first, self.log = checkpoints.resume(booster, self._settings["n_estimators"])
         trainer.start(booster._model.trees)
         own_gradients = self._own_gradients(trainer)
         measures = self._measures(trainer, booster)
+        attributes = booster.attributes() if first else {}
         for callback in self._callbacks:
             if callback.before_training(booster) is not booster:
                 raise TypeError(
                     "a callback's before_training must return the model that it is given"
                 )
-        for epoch in counted("rounds", range(self._settings["n_estimators"])):
-            if any(
-                callback.before_iteration(booster, epoch, self.log) for callback in self._callbacks
-            ):
+        booster.set_attr(**attributes)
+        for epoch in counted("rounds", range(first, self._settings["n_estimators"])):
+            if self._stops("before_iteration", booster, epoch):
                 break
             for tree in trainer.boost(booster._learning_rate or 0, *own_gradients()):
                 booster._model.trees.add(tree)
             for data, name, measure in measures:
                 self.log.setdefault(data, {}).setdefault(name, []).append(measure())
-            if any(
-                callback.after_iteration(booster, epoch, self.log) for callback in self._callbacks
-            ):
+            if self._stops("after_iteration", booster, epoch):
                 break
+            checkpoints.after_round(booster, epoch + 1, self.log)
         for callback in self._callbacks:
             if not isinstance(booster := callback.after_training(booster), Booster):
                 raise TypeError("a callback's after_training must return a model")
         return booster
+
+    def _stops(self, event: str, booster: Booster, epoch: int) -> bool:
+        stops = any(getattr(one, event)(booster, epoch, self.log) for one in self._callbacks)
+        # The caller's own may look at a clock, and so differ from rank to rank.
+        return bool(self._ranks.sum(stops)) if self._settings["callbacks"] else stops
+
+    def _identity(self, trainer: _core.Trainer, first: Booster) -> dict[str, Any]:
+        """What a fit must share with the one that it resumes."""
+        free = ("n_estimators", "callbacks")
+        return {name: value for name, value in self._settings.items() if name not in free} | {
+            "random_state": self._parameters.sampling.seed,
+            "the fingerprint of the data": trainer.fingerprint(),
+            "the number of eval sets": len(self._watched),
+            "the number of rounds in xgb_model": first.num_boosted_rounds(),
+        }
 
     def _first_model(self, trainer: _core.Trainer) -> _core.XgboostModel:
         objective, features = self._objective, self._features
@@ -193,14 +191,15 @@ class Training:
         """A callable objective gets arrays of the kind of X."""
         if self._objective.function is None:
             return list
-        data = self._sets[0].data
-        objective = self._sets[0].bound(self._objective.function, data.device == "cpu")
+        rows, data = self._sets[0], self._sets[0].data
+        holder = data if isinstance(data, Data) else data.empty.data
+        objective = rows.bound(self._objective.function, holder)
         shape = (data.rows, self._objective.outputs)
 
         def derive() -> list[Any]:
-            scores = data.empty(shape[:1] if shape[1] == 1 else shape, np.float32)
+            scores = holder.empty(shape[:1] if shape[1] == 1 else shape, np.float32)
             trainer.predict(0, _core.Link.identity, export(scores))
-            result = objective(scores)
+            result = objective(scores) if data.rows else (scores, scores)
             parts = (
                 [_derivative(p, shape) for p in result] if isinstance(result, tuple | list) else []
             )
@@ -223,12 +222,12 @@ class Training:
             if isinstance(metric, str):
                 return functools.partial(trainer.measure, number, metric_named(metric, link))
             rows = self._sets[number]
-            function = rows.bound(metric, on_host=True)
+            function = rows.of_all_ranks().bound(metric)
 
             def measure() -> float:
                 scores = np.empty((rows.data.rows, self._objective.outputs), np.float32)
                 trainer.predict(number, _core.Link.identity if raw else link, scores)
-                return float(function(booster._shaped(scores, raw)))
+                return float(function(booster._shaped(rows.gathered(scores), raw)))
 
             return measure
 

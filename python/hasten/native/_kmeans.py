@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hasten import _core
+from hasten._runtime.blocks import data_of, execute_blocks
 from hasten._runtime.device_arrays import export
 from hasten._runtime.execution import execute
 from hasten._runtime.random import Draws, Seed
@@ -45,7 +46,7 @@ def fit_kmeans(
     `observer(event, iteration, value, tolerance)` hears "seeded", "iterated" with the inertia,
     "labels_settled", and "centers_settled" with the squared shift.
     """
-    data = Data(X)
+    data = data_of(X)
     if isinstance(init, str) and init not in _SEEDINGS:
         raise ValueError(f'init must be "k-means++", "random" or an array, not {init!r}')
     seeding, centers = (
@@ -63,13 +64,12 @@ def fit_kmeans(
         ]
 
     with Draws(random_state if centers is None else 0) as draws:
-        found = execute(
+        found = execute_blocks(
             data,
             device,
-            lambda context, table: _core.fit_kmeans(
+            lambda context, blocks: _core.fit_kmeans(
                 context,
-                table,
-                weights,
+                blocks,
                 int(n_clusters),
                 seeding,
                 centers,
@@ -81,6 +81,7 @@ def fit_kmeans(
                 draws.start(),
                 labels,
             ),
+            weights,
         )
     return KMeansFit(labels, *found)
 

@@ -5,8 +5,7 @@ from typing import Any
 import numpy as np
 
 from hasten import _core
-from hasten._runtime.device_arrays import DeviceArray, export, is_on_device
-from hasten._runtime.execution import execute
+from hasten._runtime.blocks import data_of, execute_blocks
 from hasten._runtime.libraries import connect_lapack
 from hasten._runtime.tables import Data, Doubles, doubles, floats, member_of
 
@@ -34,13 +33,6 @@ class LeastSquaresFit(LinearFit):
 class ElasticNetFit(LinearFit):
     gaps: Doubles
     allowed_gaps: Doubles
-
-
-def _exporter(y: Any) -> Callable[[], Any]:
-    """A DLPack capsule serves one call, and a call that steps down is made twice."""
-    values = DeviceArray(y) if is_on_device(y) else y
-    source = values.source if isinstance(values, DeviceArray) else floats(values)
-    return lambda: export(source)
 
 
 def _matrix(values: Any) -> Any:
@@ -71,7 +63,6 @@ def fit_least_squares(
     The "direct" solver finds the least such `|w|`, and takes singular values up to `cutoff` times
     the largest for zero. "lsqr" and "conjugate_gradient" take SciPy's steps.
     """
-    targets, weights = _exporter(y), doubles(sample_weight)
     options = (
         doubles(penalties),
         bool(fit_intercept),
@@ -83,12 +74,12 @@ def fit_least_squares(
         int(max_iter or 0),
     )
     connect_lapack()
-    found = execute(
-        Data(X),
+    found = execute_blocks(
+        data_of(X),
         device,
-        lambda context, table: _core.fit_least_squares(
-            context, table, targets(), weights, *options
-        ),
+        lambda on, blocks: _core.fit_least_squares(on, blocks, *options),
+        sample_weight,
+        y,
     )
     return LeastSquaresFit(*_fields(found))
 
@@ -114,7 +105,8 @@ def fit_elastic_net(
     With a seed for each target, coordinates come in random order. `gram` is that of the centred,
     weighted X.
     """
-    data, targets, weights = Data(X, keep_columns=True), _exporter(y), doubles(sample_weight)
+    data = data_of(X, keep_columns=True)
+    transposed = isinstance(data, Data) and data.transposed
     options = (
         float(l1),
         float(l2),
@@ -126,12 +118,12 @@ def fit_elastic_net(
         _matrix(start),
         _matrix(gram),
     )
-    found = execute(
+    found = execute_blocks(
         data,
         device,
-        lambda context, table: _core.fit_elastic_net(
-            context, table, data.transposed, targets(), weights, *options
-        ),
+        lambda on, blocks: _core.fit_elastic_net(on, blocks, transposed, *options),
+        sample_weight,
+        y,
     )
     return ElasticNetFit(*_fields(found))
 
@@ -159,7 +151,6 @@ def fit_logistic(
     Newton's method until the "largest_gradient", "relative_gradient" or "relative_step" is `tol`.
     In `start`, and in the iterates of "lbfgs" that `observer` sees, each row ends in its intercept.
     """
-    targets, weights = _exporter(labels), doubles(sample_weight)
     options = (
         int(n_classes),
         float(l1),
@@ -174,9 +165,11 @@ def fit_logistic(
     )
     if solver != "lbfgs":
         connect_lapack()
-    found = execute(
-        Data(X),
+    found = execute_blocks(
+        data_of(X),
         device,
-        lambda context, table: _core.fit_logistic(context, table, targets(), weights, *options),
+        lambda on, blocks: _core.fit_logistic(on, blocks, *options),
+        sample_weight,
+        labels,
     )
     return LinearFit(*_fields(found))

@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 
 from hasten import _core
-from hasten._runtime.execution import execute
-from hasten._runtime.tables import Data, Doubles, doubles, floats, whole_numbers
+from hasten._runtime.blocks import data_of, execute_blocks
+from hasten._runtime.spread import per_row
+from hasten._runtime.tables import Doubles, floats, whole_numbers
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,9 +39,13 @@ class ClassCounts:
 def _sum_by_class(
     function: Any, X: Any, labels: Any, count: int, weights: Any, device: str | None, *more: Any
 ) -> Any:
-    classes = whole_numbers(labels, np.int32, "labels"), int(count), doubles(weights)
-    return execute(
-        Data(X), device, lambda context, table: function(context, table, *classes, *more)
+    numbers = per_row(lambda part: whole_numbers(part, np.int32, "labels"), labels)
+    return execute_blocks(
+        data_of(X),
+        device,
+        lambda on, blocks: function(on, blocks, int(count), *more),
+        weights,
+        labels=numbers,
     )
 
 

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from hasten import _core
+from hasten._runtime.blocks import data_of, execute_blocks
 from hasten._runtime.execution import execute
 from hasten._runtime.libraries import connect_lapack
 from hasten._runtime.random import Draws, Seed
@@ -49,12 +50,12 @@ def fit_pca(
         size = _core.PcaSize.variance_fraction, 0, float(n_components)
     connect_lapack()
     with Draws(random_state if solver in ("arpack", "randomized") else 0) as draws:
-        found = execute(
-            Data(X),
+        found = execute_blocks(
+            data_of(X),
             device,
-            lambda context, table: _core.fit_pca(
+            lambda context, blocks: _core.fit_pca(
                 context,
-                table,
+                blocks,
                 method,
                 *size,
                 int(n_oversamples),

@@ -5,9 +5,11 @@ from typing import Any
 import numpy as np
 
 from hasten import _core
+from hasten._runtime.blocks import data_of, execute_blocks
 from hasten._runtime.device_arrays import export
 from hasten._runtime.execution import execute, run_on
 from hasten._runtime.libraries import connect_lapack
+from hasten._runtime.spread import Along
 from hasten._runtime.tables import Data, Doubles, doubles, floats
 
 
@@ -41,9 +43,9 @@ class Covariance:
         return _core.correlation(self.covariance)
 
 
-def row_weights(sample_weight: Any, rows: int) -> Doubles | None:
-    if sample_weight is None:
-        return None
+def row_weights(sample_weight: Any, rows: int) -> Any:
+    if sample_weight is None or isinstance(sample_weight, Along):
+        return sample_weight
     weights = floats(sample_weight)
     if weights.shape not in ((), (rows,)):
         raise ValueError(f"sample_weight has shape {weights.shape}, but X has {rows} rows")
@@ -52,20 +54,22 @@ def row_weights(sample_weight: Any, rows: int) -> Doubles | None:
 
 def summarize(X: Any, sample_weight: Any = None, *, device: str | None = None) -> Summary:
     """Column statistics in one pass. NaN counts as missing; infinity is an error."""
-    data = Data(X, keep_columns=True)
+    data = data_of(X, keep_columns=True)
     weights = row_weights(sample_weight, data.rows)
-    return Summary(
-        *execute(
-            data,
-            device,
-            lambda context, table: _core.summarize(context, table, weights, data.transposed),
+    if isinstance(data, Data) and data.transposed:
+        return Summary(
+            *execute(data, device, lambda on, table: _core.summarize_rows(on, table, weights))
         )
+    return Summary(*execute_blocks(data, device, _core.summarize, weights))
+
+
+def check_finite(X: Any, *, allow_nan: bool = False, device: str | None = None) -> None:
+    """Raise `NonFiniteError` if X holds infinity, or NaN unless that is allowed."""
+    execute(
+        Data(X, keep_columns=True),
+        device,
+        lambda on, table: _core.check_finite(on, table, allow_nan),
     )
-
-
-def check_finite(X: Any, *, device: str | None = None) -> None:
-    """Raise `NonFiniteError` if X holds NaN or infinity."""
-    execute(Data(X, keep_columns=True), device, _core.check_finite)
 
 
 def covariance(
@@ -74,8 +78,8 @@ def covariance(
     """Products about the mean, or about `center`, divided by the number of rows less `ddof`."""
     about = doubles(center)
     return Covariance(
-        *execute(
-            Data(X), device, lambda context, table: _core.covariance(context, table, about, ddof)
+        *execute_blocks(
+            data_of(X), device, lambda on, blocks: _core.covariance(on, blocks, about, ddof)
         )
     )
 

@@ -16,15 +16,16 @@ constexpr double infinity = std::numeric_limits<double>::infinity();
 /// Calls visit(groups, first_column) for batches of sorted columns.
 template <class Visit>
 void for_sorted_columns(Backend& backend, LabelledBlocks blocks, Rules rules, double scale,
-                        const Visit& visit) {
+                        const SpillOptions& spill, const Visit& visit) {
   const Context& context = backend.context;
   const Index columns = blocks[0].X.columns();
   for (Index first = 0, width = 0; first < columns; first += width) {
     width = std::min(backend.boosting->columns_per_sort(blocks, first, rules), columns - first);
-    largest_over_ranks(context, {&width, 1});
-    visit(
-        RankedGroups(context, backend.boosting->sort_columns(blocks, {first, width}, rules, scale)),
-        first);
+    width = context.communicator->allreduce(width, Reduction::minimum);
+    visit(RankedGroups(context,
+                       backend.boosting->sort_columns(blocks, {first, width}, rules, scale, spill),
+                       score_type(rules)),
+          first);
   }
 }
 
@@ -129,31 +130,32 @@ Bins quantile_bins(Backend& backend, LabelledBlocks blocks, const BoostingParame
   const BinningOptions& options = parameters.binning;
   const double scale = weight_scale(total_weight(backend.context, blocks));
   Bins bins;
-  for_sorted_columns(
-      backend, blocks, Rules::xgboost, scale, [&](const RankedGroups& groups, Index first) {
-        const std::vector<std::int64_t> missing = groups.missing_rows();
-        std::vector<Index> allowed(groups.size());
-        std::vector<Index> asked(groups.size());
-        for (Index j = 0; j < groups.size(); ++j) {
-          const bool spares_one = options.max_bins == 256 && missing[j] > 0;
-          allowed[j] = is_categorical(options, first + j) ? most_bins + 1
-                                                          : options.max_bins - (spares_one ? 1 : 0);
-          asked[j] = std::min(allowed[j], most_bins) + 1;
-        }
-        std::vector<Cuts> values = groups.distinct(asked);
-        thin_to_quantiles(groups, allowed, values);
-        for (Index j = 0; j < groups.size(); ++j) {
-          Cuts& cuts = values[j];
-          if (is_categorical(options, first + j)) {
-            require_categories(cuts, first + j);
-          } else if (!cuts.empty()) {
-            // Each bin's lowest value is the cut before it.
-            cuts.push_back(cuts.back() == top ? infinity : top);
-            cuts.erase(cuts.begin());
-          }
-          add_feature(bins, parameters, cuts, missing[j] > 0);
-        }
-      });
+  for_sorted_columns(backend, blocks, Rules::xgboost, scale, parameters.spill,
+                     [&](const RankedGroups& groups, Index first) {
+                       const std::vector<std::int64_t> missing = groups.missing_rows();
+                       std::vector<Index> allowed(groups.size());
+                       std::vector<Index> asked(groups.size());
+                       for (Index j = 0; j < groups.size(); ++j) {
+                         const bool spares_one = options.max_bins == 256 && missing[j] > 0;
+                         allowed[j] = is_categorical(options, first + j)
+                                          ? most_bins + 1
+                                          : options.max_bins - (spares_one ? 1 : 0);
+                         asked[j] = std::min(allowed[j], most_bins) + 1;
+                       }
+                       std::vector<Cuts> values = groups.distinct(asked);
+                       thin_to_quantiles(groups, allowed, values);
+                       for (Index j = 0; j < groups.size(); ++j) {
+                         Cuts& cuts = values[j];
+                         if (is_categorical(options, first + j)) {
+                           require_categories(cuts, first + j);
+                         } else if (!cuts.empty()) {
+                           // Each bin's lowest value is the cut before it.
+                           cuts.push_back(cuts.back() == top ? infinity : top);
+                           cuts.erase(cuts.begin());
+                         }
+                         add_feature(bins, parameters, cuts, missing[j] > 0);
+                       }
+                     });
   return bins;
 }
 
@@ -219,7 +221,7 @@ std::vector<Cuts> percentile_cuts(Backend& backend, LabelledBlocks blocks, Index
   const bool weighted = has_weights(backend.context, blocks);
   std::vector<Cuts> all;
   for_sorted_columns(
-      backend, blocks, Rules::scikit_learn, scale, [&](const RankedGroups& groups, Index) {
+      backend, blocks, Rules::scikit_learn, scale, {}, [&](const RankedGroups& groups, Index) {
         const std::vector<Cuts> values = groups.distinct(std::vector(groups.size(), max_bins + 1));
         for (Index j = 0; j < groups.size(); ++j) {
           Cuts& cuts = all.emplace_back();

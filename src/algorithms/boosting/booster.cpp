@@ -81,18 +81,19 @@ SplitRules split_rules(const TrainingSetup& setup, FixedScale scale) {
 
 Booster::Booster(Backend& backend, std::span<const LabelledBlocks> sets,
                  const BoostingParameters& parameters)
-    : context_(backend.context),
+    : backend_(backend),
+      context_(backend.context),
       parameters_(parameters),
       weighted_(has_weights(context_, sets[0])),
       setup_{parameters, bins_, needs_row_counts(parameters, weighted_)} {
-  const auto rows = gather_from_ranks(context_, std::vector{rows_of(sets[0])});
-  first_row_ = std::reduce(rows.begin(), rows.begin() + context_.communicator->rank());
-  setup_.rows = std::reduce(rows.begin(), rows.end());
+  number_rows(sets[0]);
+  setup_.rows = context_.communicator->allreduce(rows_of(sets[0]), Reduction::sum);
   {
     const Phase phase(context_, "quantiles");
     for (const LabelledBlocks blocks : sets) {
       for (const LabelledRows& block : blocks) {
-        if (parameters.rules == Rules::xgboost) backend.boosting->require_no_infinity(block.X);
+        if (parameters.rules == Rules::xgboost)
+          backend.boosting->require_no_infinity(block.values());
       }
     }
     bins_ = find_bins(backend, sets[0], parameters);
@@ -112,6 +113,34 @@ Booster::Booster(Backend& backend, std::span<const LabelledBlocks> sets,
                    sets_[0].query_weight;
 }
 
+void Booster::number_rows(LabelledBlocks blocks) {
+  std::vector<Range> runs;
+  for (const LabelledRows& block : blocks) runs.push_back({block.first_row, block.X.rows()});
+  const std::vector<Index> firsts = place_runs(context_, runs);
+  std::vector<RowNumbers::Jump> jumps;
+  Index shift = numbers_.first = firsts.front();
+  for (Index b = 0, row = 0; b < std::ssize(runs); row += runs[b++].count) {
+    if (firsts[b] - row != shift) jumps.push_back({row, shift = firsts[b] - row});
+  }
+  if (jumps.empty()) return;
+  const auto bytes = static_cast<Index>(std::span(jumps).size_bytes());
+  jumps_ = backend_.memory->allocate(bytes);
+  backend_.memory->upload(jumps.data(), jumps_.get(), bytes);
+  numbers_.jumps = static_cast<const RowNumbers::Jump*>(jumps_.get());
+  numbers_.jump_count = std::ssize(jumps);
+}
+
+std::uint64_t Booster::fingerprint() const {
+  std::uint64_t hash = setup_.rows;
+  const auto add = [&](double value) {
+    hash = keyed_word(hash + std::bit_cast<std::uint64_t>(value), 0);
+  };
+  add(sets_[0].total_weight);
+  add(weighted_sum(context_, sets_[0].blocks, [](double label) { return label; }));
+  for (const double cut : bins_.cuts) add(cut);
+  return hash;
+}
+
 void Booster::start(const Ensemble& model) {
   const Phase phase(context_, "scores");
   trees_ = std::ssize(model.trees());
@@ -125,7 +154,7 @@ void Booster::start(const Ensemble& model) {
 /// add up to the wanted number of rows. Each estimate is above the next, and soon equals it.
 RowDraw Booster::choose_rows(Index output, std::uint64_t key) const {
   const SamplingOptions& sampling = parameters_.sampling;
-  RowDraw draw{key, first_row_, sampling.rows};
+  RowDraw draw{key, numbers_, sampling.rows};
   if (sampling.method == RowSampling::uniform || sampling.rows >= 1) return draw;
   const double wanted = sampling.rows * static_cast<double>(setup_.rows);
   double limit = std::numeric_limits<double>::infinity();
@@ -168,8 +197,11 @@ TreeSetup Booster::prepare_tree(Index output) const {
 
 void Booster::grow(const TreeSetup& tree) {
   Grower& grower = *training_.grower;
-  const bool alone = context_.communicator->size() == 1;
-  const Merge merge = [&](std::span<std::int64_t> sums) { sum_over_ranks(context_, sums); };
+  const bool alone = is_alone(context_);
+  const Merge merge = [&](std::span<std::int64_t> sums) {
+    const Phase phase(context_, "communication");
+    allreduce(backend_, sums.data(), std::ssize(sums), Number::int64, Reduction::sum);
+  };
   const std::function<void()> step = [&] {
     {
       const Phase phase(context_, "histograms and splits");
@@ -191,8 +223,10 @@ void Booster::grow(const TreeSetup& tree) {
 void Booster::settle_leaves(BuiltTree& built, double learning_rate) {
   std::vector<double> values;
   if (refits_leaves(parameters_.objective.loss)) {
-    const RankedGroups residuals(context_, training_.grower->sort_residuals(
-                                               built.leaves, weight_scale(sets_[0].total_weight)));
+    const RankedGroups residuals(
+        context_,
+        training_.grower->sort_residuals(built.leaves, weight_scale(sets_[0].total_weight)),
+        sets_[0].dtype);
     values = best_constants(residuals, parameters_, built.tree.output, weighted_);
   }
   values.resize(built.leaves.size(), std::nan(""));
@@ -216,7 +250,7 @@ std::vector<Tree> Booster::boost(double learning_rate, const DenseView& gradient
     if (parameters_.objective.loss == Loss::custom)
       training_.gradients->assign(gradients, hessians);
     else
-      training_.gradients->compute(key_of(parameters_, trees_, pair_stream), first_row_,
+      training_.gradients->compute(key_of(parameters_, trees_, pair_stream), numbers_,
                                    query_scale_);
   }
   std::vector<Tree> trees;

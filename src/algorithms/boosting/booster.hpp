@@ -20,14 +20,17 @@ class Booster {
   /// The caller's own derivatives are in the backend's memory.
   std::vector<Tree> boost(double learning_rate, const DenseView& gradients = {},
                           const DenseView& hessians = {});
+  [[nodiscard]] std::uint64_t fingerprint() const;
   [[nodiscard]] const ScoredRows& set(Index number) const { return sets_[number]; }
 
  private:
+  void number_rows(LabelledBlocks blocks);
   [[nodiscard]] RowDraw choose_rows(Index output, std::uint64_t key) const;
   [[nodiscard]] TreeSetup prepare_tree(Index output) const;
   void grow(const TreeSetup& tree);
   void settle_leaves(BuiltTree& built, double learning_rate);
 
+  Backend& backend_;
   const Context& context_;
   const BoostingParameters& parameters_;
   bool weighted_;
@@ -35,7 +38,8 @@ class Booster {
   TrainingSetup setup_;
   std::vector<ScoredRows> sets_;
   Training training_;
-  Index first_row_ = 0;
+  std::shared_ptr<void> jumps_;
+  RowNumbers numbers_;
   double query_scale_ = 1;
   Index trees_ = 0;  ///< So far, those of the first model included.
 };

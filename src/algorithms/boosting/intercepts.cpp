@@ -20,7 +20,8 @@ std::vector<double> label_quantiles(Backend& backend, LabelledBlocks blocks,
         {row_major(block.labels.data(), std::ssize(block.labels), 1), {}, block.weights});
   const double scale = weight_scale(total_weight(backend.context, blocks));
   const RankedGroups labels(
-      backend.context, backend.boosting->sort_columns(columns, {0, 1}, parameters.rules, scale));
+      backend.context, backend.boosting->sort_columns(columns, {0, 1}, parameters.rules, scale, {}),
+      score_type(parameters.rules));
   std::vector<double> intercepts(parameters.objective.outputs);
   for (Index k = 0; k < std::ssize(intercepts); ++k)
     intercepts[k] = best_constants(labels, parameters, k, has_weights(backend.context, blocks))[0];

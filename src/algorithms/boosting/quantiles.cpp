@@ -9,7 +9,7 @@
 namespace hasten::algorithms {
 
 bool has_weights(const Context& context, LabelledBlocks blocks) {
-  return sum_over_ranks(context, is_weighted(blocks) ? 1.0 : 0.0) > 0;
+  return on_any_rank(context, is_weighted(blocks));
 }
 
 double total_weight(const Context& context, LabelledBlocks blocks) {
@@ -24,8 +24,12 @@ double weight_scale(double total_weight) {
   return total_weight > 0 ? std::ldexp(1.0, std::min(60 - std::ilogb(total_weight), 1023)) : 1;
 }
 
-RankedGroups::RankedGroups(const Context& context, std::unique_ptr<SortedGroups> local)
-    : context_(context), local_(std::move(local)), totals_(local_->total_weights()) {
+RankedGroups::RankedGroups(const Context& context, std::unique_ptr<SortedGroups> local, DType dtype)
+    : context_(context),
+      local_(std::move(local)),
+      dtype_(dtype),
+      own_totals_(local_->total_weights()),
+      totals_(own_totals_) {
   sum_over_ranks(context, std::span(totals_));
 }
 
@@ -37,7 +41,7 @@ std::vector<std::int64_t> RankedGroups::missing_rows() const {
 
 std::vector<std::vector<double>> RankedGroups::distinct(std::span<const Index> most) const {
   std::vector<std::vector<double>> values = local_->distinct(most);
-  if (context_.communicator->size() == 1) return values;
+  if (is_alone(context_)) return values;
 
   struct Member {
     Index group;
@@ -69,30 +73,69 @@ void RankedGroups::weigh(std::span<RankedValue> queries) const {
   }
 }
 
-void RankedGroups::select(std::span<RankedValue> queries) const {
-  if (context_.communicator->size() == 1) return local_->select(queries);
-  // All answers are found together, a bit at a time.
-  constexpr double infinity = std::numeric_limits<double>::infinity();
-  struct Search {
-    std::uint64_t low = ordered_bits(-infinity);
-    std::uint64_t high = ordered_bits(infinity);
-    std::int64_t wanted = 0;
-    [[nodiscard]] std::uint64_t middle() const { return low + (high - low) / 2; }
-  };
-  std::vector<Search> searches;
-  for (const RankedValue& query : queries) searches.push_back({.wanted = query.through});
-  for (int step = 0; step <= 64; ++step) {
-    for (std::size_t i = 0; i < queries.size(); ++i)
-      queries[i].value = from_ordered_bits(searches[i].middle()) + 0.0;
-    weigh(queries);
-    for (std::size_t i = 0; i < queries.size(); ++i) {
-      Search& search = searches[i];
-      if (queries[i].through >= search.wanted)
-        search.high = search.middle();
-      else
-        search.low = search.middle() + 1;
-    }
+/// For each query, a value that is not above its answer, and the negative of one that is not below:
+/// the least and the greatest of the ranks' own answers, at the same share of their weights.
+std::vector<double> RankedGroups::bracket(std::span<const RankedValue> queries) const {
+  std::vector<RankedValue> own;
+  for (const RankedValue& query : queries) {
+    const __int128_t weight = own_totals_[query.group];
+    if (weight == 0) continue;
+    const auto share = (weight * query.through - 1) / totals_[query.group] + 1;
+    own.push_back({.group = query.group, .through = static_cast<std::int64_t>(share)});
   }
+  local_->select(own);
+  std::vector<double> bounds(2 * queries.size(), std::numeric_limits<double>::infinity());
+  for (std::size_t i = 0, found = 0; i < queries.size(); ++i) {
+    if (own_totals_[queries[i].group] == 0) continue;
+    bounds[2 * i] = own[found++].value;
+    bounds[2 * i + 1] = -bounds[2 * i];
+  }
+  context_.communicator->allreduce(bounds, Reduction::minimum);
+  return bounds;
+}
+
+/// All answers are found together, a bit at a time.
+template <class T>
+void RankedGroups::bisect(std::span<RankedValue> queries) const {
+  using Bits = decltype(ordered_bits(T{}));
+  struct Search {
+    std::size_t query;
+    Bits low;
+    Bits high;
+    [[nodiscard]] Bits middle() const { return low + (high - low) / 2; }
+  };
+  const std::vector<double> bounds = bracket(queries);
+  std::vector<Search> open(queries.size());
+  for (std::size_t i = 0; i < queries.size(); ++i)
+    open[i] = {i, ordered_bits(static_cast<T>(bounds[2 * i])),
+               ordered_bits(static_cast<T>(-bounds[2 * i + 1]))};
+  while (!open.empty()) {
+    std::vector<RankedValue> trials(open.size());
+    for (std::size_t k = 0; k < open.size(); ++k)
+      trials[k] = {queries[open[k].query].group, from_ordered_bits(open[k].middle()) + 0.0};
+    weigh(trials);
+    std::size_t kept = 0;
+    for (std::size_t k = 0; k < open.size(); ++k) {
+      Search search = open[k];
+      RankedValue& query = queries[search.query];
+      const bool is_low = trials[k].through < query.through;
+      if (search.low >= search.high || (!is_low && trials[k].below < query.through)) {
+        query = trials[k];
+        continue;
+      }
+      if (is_low)
+        search.low = search.middle() + 1;
+      else
+        search.high = search.middle();
+      open[kept++] = search;
+    }
+    open.resize(kept);
+  }
+}
+
+void RankedGroups::select(std::span<RankedValue> queries) const {
+  if (is_alone(context_)) return local_->select(queries);
+  with_type(dtype_, [&]<class T>(T) { bisect<T>(queries); });
 }
 
 std::vector<double> best_constants(const RankedGroups& groups, const BoostingParameters& parameters,

@@ -17,7 +17,8 @@ double weight_scale(double total_weight);
 /// `SortedGroups` for the rows of all ranks. Every rank must ask the same questions.
 class RankedGroups {
  public:
-  RankedGroups(const Context& context, std::unique_ptr<SortedGroups> local);
+  /// `dtype` is that of the values.
+  RankedGroups(const Context& context, std::unique_ptr<SortedGroups> local, DType dtype);
 
   [[nodiscard]] Index size() const { return std::ssize(totals_); }
   [[nodiscard]] std::int64_t total(Index group) const { return totals_[group]; }
@@ -32,9 +33,14 @@ class RankedGroups {
 
  private:
   void weigh(std::span<RankedValue> queries) const;
+  [[nodiscard]] std::vector<double> bracket(std::span<const RankedValue> queries) const;
+  template <class T>
+  void bisect(std::span<RankedValue> queries) const;
 
   const Context& context_;
   std::unique_ptr<SortedGroups> local_;
+  DType dtype_;
+  std::vector<std::int64_t> own_totals_;
   std::vector<std::int64_t> totals_;
 };
 

@@ -35,12 +35,11 @@ double weighted_sum(const Context& context, LabelledBlocks blocks, const Term& t
 /// The weight of the queries of all ranks, each rounded to `dtype` as a backend keeps it.
 inline double query_weight(const Context& context, LabelledBlocks blocks, DType dtype) {
   std::vector<double> weights;
-  for (const LabelledRows& block : blocks) {
-    Index first = 0;
-    for (const Index size : block.query_sizes) {
-      const double weight = value_or(block.weights, std::exchange(first, first + size), 1);
-      weights.push_back(rounded(weight, dtype));
-    }
+  const LabelledRows* block = blocks.data();
+  Index passed = 0;
+  for (const Range query : queries_of(blocks)) {
+    while (query.first >= passed + block->X.rows()) passed += block++->X.rows();
+    weights.push_back(rounded(value_or(block->weights, query.first - passed, 1), dtype));
   }
   OrderFreeSum sum;
   sum.add(weights);

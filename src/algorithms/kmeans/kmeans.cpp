@@ -1,6 +1,7 @@
 #include "algorithms/kmeans/kmeans.hpp"
 
 #include "algorithms/kmeans/lloyd.hpp"
+#include "algorithms/kmeans/streamed.hpp"
 #include "algorithms/statistics/moments.hpp"
 #include "collective/collective.hpp"
 #include "core/buffer.hpp"
@@ -49,10 +50,13 @@ KMeansResult fit_kmeans(Backend& backend, Blocks blocks, const KMeansParameters&
   double variance = 0;
   for (const Moments& column : columns) variance += column.squares / column.weight;
   const double tolerance = variance / static_cast<double>(columns.size()) * parameters.tolerance;
+  const ClusteringSetup setup{clusters, origin, columns};
   std::vector<std::unique_ptr<Clustering>> clusterings;
-  for (const Block& block : blocks) {
-    clusterings.push_back(
-        backend.kmeans->start(block.X, block.weights, {clusters, origin, columns}));
+  if (is_streamed(blocks)) {
+    clusterings = streamed_clusterings(backend, blocks, setup);
+  } else {
+    for (const Block& block : blocks)
+      clusterings.push_back(backend.kmeans->start(block.X, block.weights, setup));
   }
   const Lloyd lloyd{context, rows, clusterings, parameters, origin, tolerance};
 
@@ -66,7 +70,7 @@ KMeansResult fit_kmeans(Backend& backend, Blocks blocks, const KMeansParameters&
   };
   const auto read_labels = [&](std::int32_t* out) {
     for (Index b = 0; b < std::ssize(blocks); ++b) {
-      clusterings[b]->read_labels(out + rows.start(b) - rows.start(0));
+      clusterings[b]->read_labels(out + rows.place(b));
     }
   };
 

@@ -1,5 +1,6 @@
 #include "algorithms/kmeans/lloyd.hpp"
 
+#include <array>
 #include <set>
 
 #include "collective/collective.hpp"
@@ -40,6 +41,23 @@ std::vector<Index> farthest_first(const Context& context, Doubles distances, Ind
   return rows;
 }
 
+struct FarRow {
+  double distance;
+  Index row;
+};
+
+/// Of all ranks, the farthest first.
+std::vector<FarRow> farthest_rows(const Lloyd& lloyd, Doubles distances, Index count) {
+  std::vector<FarRow> far;
+  for (const Index place : farthest_first(lloyd.context, distances, count))
+    far.push_back({distances[place], lloyd.rows.number_at(place)});
+  far = gather_from_ranks(lloyd.context, std::move(far));
+  std::ranges::sort(far, std::greater(),
+                    [](const FarRow& entry) { return std::pair(entry.distance, entry.row); });
+  far.resize(std::min(std::ssize(far), count));
+  return far;
+}
+
 /// Moves the rows that are farthest from their centres into the empty clusters.
 void refill_empty(const Lloyd& lloyd, const Matrix& centers, ClusterSums& totals) {
   std::vector<Index> empty;
@@ -49,38 +67,41 @@ void refill_empty(const Lloyd& lloyd, const Matrix& centers, ClusterSums& totals
   if (empty.empty()) return;
 
   const GlobalRows& rows = lloyd.rows;
-  const Index blocks = std::ssize(lloyd.clusterings);
-  const Buffer<double> own_distances(rows.start(blocks) - rows.start(0));
-  const Buffer<std::int32_t> own_labels(own_distances.size());
-  for (Index b = 0; b < blocks; ++b) {
-    const Index first = rows.start(b) - rows.start(0);
-    lloyd.clusterings[b]->read_squared_distances(centers, own_distances.data() + first);
-    lloyd.clusterings[b]->read_labels(own_labels.data() + first);
+  const Buffer<double> distances(rows.local_size());
+  const Buffer<std::int32_t> own_labels(rows.local_size());
+  for (Index b = 0; b < std::ssize(lloyd.clusterings); ++b) {
+    lloyd.clusterings[b]->read_squared_distances(centers, distances.data() + rows.place(b));
+    lloyd.clusterings[b]->read_labels(own_labels.data() + rows.place(b));
   }
-  std::vector<double> all_distances;
-  std::vector<std::int32_t> all_labels;
-  const auto distances = gather_from_ranks(lloyd.context, own_distances.span(), all_distances);
-  const auto labels = gather_from_ranks(lloyd.context, own_labels.span(), all_labels);
 
   const Index count = std::ssize(empty);
-  auto far = farthest_first(lloyd.context, distances, count);
-  if (far.empty() || distances[far[0]] == 0)
+  const std::vector<FarRow> farthest = farthest_rows(lloyd, distances.span(), count);
+  if (farthest.empty() || farthest[0].distance == 0)
     return;  // There are fewer distinct rows than clusters.
+  std::vector<Index> far(farthest.size());
+  std::ranges::transform(farthest, far.begin(), &FarRow::row);
   const auto& pick = lloyd.parameters.pick_farthest;
-  if (pick && asks_the_caller(rows.size(), count)) far = pick(distances, count);
+  if (pick && asks_the_caller(rows.size(), count)) {
+    far = is_alone(lloyd.context) ? pick(distances.span(), count)
+                                  : pick(rows.joined(distances.span()), count);
+  }
   const auto is_row = [&](Index row) { return row >= 0 && row < rows.size(); };
   if (std::ssize(far) != count || !std::ranges::all_of(far, is_row)) {
     throw InvalidInput("pick_farthest must return as many row numbers as it is asked for");
   }
+  // Ranks on other processors may have picked otherwise.
+  lloyd.context.communicator->broadcast(std::span(far), 0);
+  const auto labels = rows.labels(far, own_labels.data());
   Matrix values = rows.values(far);
   const auto weights = rows.weights(far);
   for (Index i = 0; i < count; ++i) {
+    const auto label = static_cast<Index>(labels[i]);
     add_scaled(values.row(i), lloyd.origin, -1);
     scale(values.row(i), weights[i]);
-    add_scaled(totals.sums.row(labels[far[i]]), values.row(i), -1);
+    add_scaled(totals.sums.row(label), values.row(i), -1);
     totals.sums.set_row(empty[i], values.row(i));
     totals.weights[empty[i]] = weights[i];
-    totals.weights[labels[far[i]]] -= weights[i];
+    totals.weights[label] -= weights[i];
   }
 }
 
@@ -111,12 +132,6 @@ double move_centers(const Lloyd& lloyd, ClusterSums& totals, Matrix& centers) {
 KMeansResult Lloyd::run(Matrix centers) const {
   using Kind = KMeansEvent::Kind;
   const Phase phase(context, "k-means", parameters.max_iterations);
-  const auto over_blocks = [&](auto step) {
-    double local = 0;
-    for (const auto& clustering : clusterings)
-      local += static_cast<double>(((*clustering).*step)(centers));
-    return sum_over_ranks(context, local);
-  };
   const auto tell = [&](Kind kind, Index iteration, double value = 0) {
     if (parameters.observer) parameters.observer({kind, iteration, value, tolerance});
   };
@@ -129,11 +144,18 @@ KMeansResult Lloyd::run(Matrix centers) const {
   Index done = 0;
   while (done < parameters.max_iterations) {
     const Index iteration = done++;
-    labels_settled = over_blocks(&Clustering::assign) == 0;
-    if (parameters.observer) tell(Kind::iterated, iteration, over_blocks(&Clustering::inertia));
     std::ranges::fill(totals.sums.values(), 0);
     std::ranges::fill(totals.weights, 0);
-    for (const auto& clustering : clusterings) clustering->add_sums(totals);
+    std::array<double, 2> sums{};
+    auto& [changed, inertia] = sums;
+    for (const auto& clustering : clusterings) {
+      changed += static_cast<double>(clustering->assign(centers));
+      if (parameters.observer) inertia += clustering->inertia(centers);
+      clustering->add_sums(totals);
+    }
+    sum_over_ranks(context, sums);
+    labels_settled = changed == 0;
+    tell(Kind::iterated, iteration, inertia);
     sum_over_ranks(context, totals.sums.values());
     sum_over_ranks(context, totals.weights);
     refill_empty(*this, centers, totals);
@@ -144,8 +166,12 @@ KMeansResult Lloyd::run(Matrix centers) const {
       break;
     }
   }
-  if (!labels_settled) over_blocks(&Clustering::assign);
-  const double inertia = over_blocks(&Clustering::inertia);
+  double inertia = 0;
+  for (const auto& clustering : clusterings) {
+    if (!labels_settled) clustering->assign(centers);
+    inertia += clustering->inertia(centers);
+  }
+  inertia = sum_over_ranks(context, inertia);
   return {.centers = std::move(centers),
           .inertia = inertia,
           .iterations = done,

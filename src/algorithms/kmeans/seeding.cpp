@@ -2,6 +2,7 @@
 
 #include <cmath>
 #include <numeric>
+#include <optional>
 #include <set>
 
 #include "collective/collective.hpp"
@@ -85,7 +86,7 @@ Index best_candidate(const Context& context, const Seedings& seedings, const Mat
 std::vector<Index> draw_rows(const Context& context, const GlobalRows& rows, Blocks blocks,
                              Index count, RandomState& random) {
   Index weighted = 0;
-  for (const Block& block : blocks)
+  for (const Block& block : pass_over(blocks))
     weighted += block.X.rows() - std::ranges::count(block.weights, 0.0);
   if (sum_over_ranks(context, static_cast<double>(weighted)) < static_cast<double>(count)) {
     throw InvalidInput("Fewer non-zero entries in p than size");  // NumPy's words.
@@ -93,12 +94,15 @@ std::vector<Index> draw_rows(const Context& context, const GlobalRows& rows, Blo
   std::vector<Index> drawn;
   std::set<Index> taken;
   while (std::ssize(drawn) < count) {
-    std::vector<RunningWeights> running;
+    std::optional<RunningWeights> running;
+    Index held = -1;
+    const auto running_in = [&](Index b) -> const RunningWeights& {
+      if (std::exchange(held, b) == b && running) return *running;
+      return running.emplace(loaded(blocks[b]), rows.start(b), taken);
+    };
     std::vector<double> totals(blocks.size());
-    for (Index b = 0; b < std::ssize(blocks); ++b) {
-      totals[b] = running.emplace_back(blocks[b], rows.start(b), taken).total();
-    }
-    const auto find = [&](Index block, double target) { return running[block].find(target); };
+    for (Index b = 0; b < std::ssize(blocks); ++b) totals[b] = running_in(b).total();
+    const auto find = [&](Index block, double target) { return running_in(block).find(target); };
     for (const Index row :
          rows.search(draw_uniform(random, count - std::ssize(drawn)), totals, find)) {
       if (taken.insert(row).second) drawn.push_back(row);

@@ -31,11 +31,6 @@ Buffer<float> binarized_values(const Context& context, const CsrView& X, double 
 
 }  // namespace
 
-Chunks workspace_chunks(const Backend& backend, Index rows, Index width) {
-  const Index values = backend.context.device.is_host() ? Index{1} << 21 : Index{1} << 25;
-  return {rows, std::clamp<Index>(values / width, 1, std::max<Index>(rows, 1))};
-}
-
 void for_each_binarized(Backend& backend, const Table& X, double threshold,
                         const std::function<void(Range rows, const Table& part)>& visit) {
   if (X.is_sparse()) {

@@ -12,7 +12,4 @@ namespace hasten::algorithms {
 void for_each_binarized(Backend& backend, const Table& X, double threshold,
                         const std::function<void(Range rows, const Table& part)>& visit);
 
-/// The rows to take at a time, for a workspace of `width` values a row.
-Chunks workspace_chunks(const Backend& backend, Index rows, Index width);
-
 }  // namespace hasten::algorithms

@@ -29,78 +29,116 @@ Doubles Design::shift() const {
   return centres_afterwards_ || largest_magnitude(column_means()) == 0 ? Doubles{} : column_means();
 }
 
-Index Design::local_rows() const {
-  Index rows = 0;
-  for (const Block& block : blocks_) rows += block.X.rows();
-  return rows;
-}
-
-void Design::weigh(Matrix& vectors) const {
-  Index first = 0;
-  for (const Block& block : blocks_) {
-    for (Index k = 0; k < vectors.rows(); ++k) {
-      for (Index i = 0; i < std::ssize(block.weights); ++i)
-        vectors(k, first + i) *= std::sqrt(block.weights[i]);
-    }
-    first += block.X.rows();
+void Design::weigh(const Block& block, Matrix& vectors) {
+  for (Index k = 0; k < vectors.rows(); ++k) {
+    for (Index i = 0; i < std::ssize(block.weights); ++i)
+      vectors(k, i) *= std::sqrt(block.weights[i]);
   }
 }
 
-Matrix Design::targets() const {
-  Matrix result(std::ssize(target_means()), local_rows());
-  Index first = 0;
-  for (const Block& block : blocks_) {
-    copy_on_host(read_all(*backend_, block.targets.transposed()).view(),
-                 result.mutable_view().slice_columns(first, block.X.rows()));
-    first += block.X.rows();
-  }
+Matrix Design::targets_in(const Block& block, Range chosen) const {
+  Matrix result =
+      read_all(*backend_, block.targets.slice_columns(chosen.first, chosen.count).transposed());
   for (Index k = 0; k < result.rows(); ++k) {
-    for (double& value : result.row(k)) value -= target_means()[k];
+    for (double& value : result.row(k)) value -= target_means()[chosen.first + k];
   }
-  weigh(result);
+  weigh(block, result);
   return result;
 }
 
-Matrix Design::times(const DenseView& vectors) const {
-  Matrix result(vectors.rows, local_rows());
+Matrix Design::times_in(const Block& block, const DenseView& vectors) const {
+  Matrix result(vectors.rows, block.X.rows());
   const LinearMap map{.shift = shift(), .weights = vectors.transposed()};
-  Index first = 0;
-  for (const Block& block : blocks_) {
-    const auto part = result.mutable_view().slice_columns(first, block.X.rows()).transposed();
-    first += block.X.rows();
-    if (backend_->context.device.is_host()) {
-      backend_->products->project(block.X, map, part);
-      continue;
-    }
-    const Workspace products(*backend_, part.rows, part.columns);
+  const auto out = result.mutable_view().transposed();
+  if (backend_->context.device.is_host()) {
+    backend_->products->project(block.X, map, out);
+  } else {
+    const Workspace products(*backend_, out.rows, out.columns);
     backend_->products->project(block.X, map, products.view());
-    copy_on_host(products.read().view(), part);
+    copy_on_host(products.read().view(), out);
   }
   for (Index k = 0; centres_afterwards_ && k < result.rows(); ++k) {
     const double level =
         backend_->factors->dot(Matrix(vectors.slice_rows(k, 1)).values(), column_means());
     for (double& value : result.row(k)) value -= level;
   }
-  weigh(result);
+  weigh(block, result);
   return result;
 }
 
-Matrix Design::transposed_times(Matrix vectors) const {
-  weigh(vectors);
-  Matrix total(vectors.rows(), columns());
-  Index first = 0;
-  for (const Block& block : blocks_) {
-    const DenseView part = vectors.view().slice_columns(first, block.X.rows()).transposed();
-    first += block.X.rows();
-    const auto add = [&](const DenseView& factors) {
-      add_scaled(total.values(), backend_->products->cross(factors, block.X, shift()).values());
-    };
-    backend_->context.device.is_host() ? add(part) : add(Workspace(*backend_, part).view());
-  }
+void Design::add_transposed(const Block& block, Matrix vectors, Matrix& total) const {
+  weigh(block, vectors);
+  const DenseView part = vectors.view().transposed();
+  const auto add = [&](const DenseView& factors) {
+    add_scaled(total.values(), backend_->products->cross(factors, block.X, shift()).values());
+  };
+  backend_->context.device.is_host() ? add(part) : add(Workspace(*backend_, part).view());
   for (Index k = 0; centres_afterwards_ && k < total.rows(); ++k)
     add_scaled(total.row(k), column_means(), -sum(vectors.row(k)));
+}
+
+Matrix Design::along_rows(const std::function<Matrix(const Block&)>& of_block) const {
+  if (blocks_.size() == 1) return of_block(loaded(blocks_.front()));
+  Matrix result;
+  Index first = 0;
+  for (const Block& block : pass_over(blocks_)) {
+    const Matrix part = of_block(block);
+    if (result.rows() == 0) result = Matrix(part.rows(), local_rows(blocks_));
+    copy_on_host(part.view(), result.mutable_view().slice_columns(first, part.columns()));
+    first += part.columns();
+  }
+  return result;
+}
+
+Matrix Design::targets(Range chosen) const {
+  return along_rows([&](const Block& block) { return targets_in(block, chosen); });
+}
+
+Matrix Design::times(const DenseView& vectors) const {
+  return along_rows([&](const Block& block) { return times_in(block, vectors); });
+}
+
+Matrix Design::transposed_times(Matrix vectors) const {
+  Matrix total(vectors.rows(), columns());
+  if (blocks_.size() == 1) {
+    add_transposed(loaded(blocks_.front()), std::move(vectors), total);
+  } else {
+    Index first = 0;
+    for (const Block& block : pass_over(blocks_)) {
+      add_transposed(block, Matrix(vectors.view().slice_columns(first, block.X.rows())), total);
+      first += block.X.rows();
+    }
+  }
   sum_over_ranks(backend_->context, total.values());
   return total;
+}
+
+Matrix Design::gram_times(const DenseView& vectors) const {
+  Matrix total(vectors.rows, columns());
+  for (const Block& block : pass_over(blocks_))
+    add_transposed(block, times_in(block, vectors), total);
+  sum_over_ranks(backend_->context, total.values());
+  return total;
+}
+
+Misfit Design::misfit(const DenseView& coefficients, Index first) const {
+  const Index count = coefficients.rows;
+  const bool is_zero = largest_magnitude(Matrix(coefficients).values()) == 0;
+  Misfit result{Matrix(count, columns()), std::vector<double>(count), std::vector<double>(count)};
+  for (const Block& block : pass_over(blocks_)) {
+    const Matrix wanted = targets_in(block, {first, count});
+    Matrix residuals = wanted;
+    if (!is_zero) add_scaled(residuals.values(), times_in(block, coefficients).values(), -1);
+    for (Index k = 0; k < count; ++k) {
+      result.squares[k] += backend_->factors->dot(residuals.row(k), residuals.row(k));
+      result.with_target[k] += backend_->factors->dot(residuals.row(k), wanted.row(k));
+    }
+    add_transposed(block, std::move(residuals), result.correlations);
+  }
+  sum_over_ranks(backend_->context, result.correlations.values());
+  sum_over_ranks(backend_->context, result.squares);
+  sum_over_ranks(backend_->context, result.with_target);
+  return result;
 }
 
 double Design::row_dot(Doubles a, Doubles b) const {

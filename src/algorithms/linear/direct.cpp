@@ -54,9 +54,9 @@ Matrix kernel_of(const Design& design) {
         design.backend().products->gram(band[0].X, {}, DType::float64, {}).products.values());
   });
   if (design.blocks().front().weights.empty()) return total;
-  design.weigh(total);
+  Design::weigh(design.blocks().front(), total);
   total = transposed(total);
-  design.weigh(total);
+  Design::weigh(design.blocks().front(), total);
   mirror_lower(total);
   return total;
 }
@@ -161,11 +161,10 @@ class Solver {
     Matrix unknowns = own(sides_);
     invert(unknowns);
     Matrix coefficients = is_wide_ ? design_.transposed_times(unknowns) : unknowns;
-    const Matrix wanted = corrects ? own(design_.targets()) : Matrix();
     for (double last = HUGE_VAL; corrects;) {
-      Matrix step = wanted;
-      add_scaled(step.values(), design_.times(coefficients.view()).values(), -1);
-      if (!is_wide_) step = design_.transposed_times(std::move(step));
+      Matrix step =
+          is_wide_ ? own(sides_) : design_.misfit(coefficients.view(), targets.first).correlations;
+      if (is_wide_) add_scaled(step.values(), design_.times(coefficients.view()).values(), -1);
       add_scaled(step.values(), unknowns.values(), -penalty(targets.first));
       invert(step);
       add_scaled(unknowns.values(), step.values());

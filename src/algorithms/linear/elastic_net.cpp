@@ -62,16 +62,13 @@ ElasticNetFit by_gram(Backend& backend, Blocks blocks, const ElasticNetParameter
 
 ElasticNetFit by_working_sets(Backend& backend, Blocks blocks,
                               const ElasticNetParameters& parameters) {
-  const Design design(backend, blocks, parameters.fits_intercept);
-  const Matrix targets = design.targets();
-  std::vector<double> squares(targets.rows());
-  for (Index k = 0; k < targets.rows(); ++k) squares[k] = dot(targets.row(k), targets.row(k));
+  const NormalEquations normal = without_gram(backend, blocks, parameters.fits_intercept);
   ElasticNetFit result =
-      fit_targets(parameters, design.columns(), total_weight(backend.context, blocks), squares,
-                  [&](Index k, std::span<double> w, const Descent& descent) {
-                    return descend_on_working_sets(design, targets.row(k), w, descent);
+      fit_targets(parameters, normal.design.columns(), total_weight(backend.context, blocks),
+                  normal.target_squares, [&](Index k, std::span<double> w, const Descent& descent) {
+                    return descend_on_working_sets(normal, k, w, descent);
                   });
-  result.fit.intercepts = design.intercepts(result.fit.coefficients);
+  result.fit.intercepts = normal.design.intercepts(result.fit.coefficients);
   return result;
 }
 
@@ -109,15 +106,15 @@ ElasticNetFit fit_elastic_net_by_columns(Backend& backend, const Block& block,
 ElasticNetFit fit_elastic_net(Backend& backend, Blocks blocks,
                               const ElasticNetParameters& parameters) {
   const Block& first = blocks.front();
-  if (!is_whole(backend.context, blocks) || parameters.gram.rows > 0)
-    return by_gram(backend, blocks, parameters);
-  if (first.X.is_sparse()) {
+  if (parameters.gram.rows > 0) return by_gram(backend, blocks, parameters);
+  if (first.X.is_sparse() && is_whole(backend.context, blocks)) {
     const Transposed columns(backend.context, first.X.sparse());
     return fit_elastic_net_by_columns(backend, {columns.view(), first.weights, first.targets},
                                       parameters);
   }
   // Up to here the whole Gram matrix costs no more than a few sweeps over X.
-  const bool is_narrow = first.X.columns() <= std::clamp<Index>(first.X.rows(), 256, 1024);
+  const auto rows = static_cast<Index>(total_rows(backend.context, blocks));
+  const bool is_narrow = first.X.columns() <= std::clamp<Index>(rows, 256, 1024);
   return (is_narrow ? by_gram : by_working_sets)(backend, blocks, parameters);
 }
 

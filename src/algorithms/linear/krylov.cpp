@@ -64,7 +64,8 @@ KrylovResult solve_by_lsqr(const KrylovProblem& problem) {
   const double damping = std::sqrt(problem.penalty);
   const double tolerance = std::max(problem.tolerance, epsilon / 2);
   KrylovResult result{Matrix(1, columns)};
-  Bidiagonal process{problem.design, problem.target, Matrix(1, columns)};
+  Bidiagonal process{problem.design, problem.design.targets({problem.target, 1}),
+                     Matrix(1, columns)};
   process.finish_step();
   const double target_norm = process.beta;
   Matrix direction = process.v;
@@ -121,14 +122,15 @@ KrylovResult solve_by_conjugate_gradient(const KrylovProblem& problem) {
   const auto inner = [&](const Matrix& a, const Matrix& b) {
     return is_wide ? A.row_dot(a.values(), b.values()) : dot(a.values(), b.values());
   };
-  Matrix residual = is_wide ? problem.target : A.transposed_times(problem.target);
+  Matrix residual = is_wide ? A.targets({problem.target, 1})
+                            : A.misfit(Matrix(1, A.columns()).view(), problem.target).correlations;
   Matrix direction = residual;
   KrylovResult result{Matrix(1, residual.columns())};
   double squares = inner(residual, residual);
   const double enough = std::pow(std::max(problem.tolerance, 1e-15), 2) * squares;
   while (squares > 0 && squares >= enough && result.iterations < limit) {
-    Matrix image = is_wide ? A.times(A.transposed_times(direction).view())
-                           : A.transposed_times(A.times(direction.view()));
+    Matrix image =
+        is_wide ? A.times(A.transposed_times(direction).view()) : A.gram_times(direction.view());
     add_scaled(image.values(), direction.values(), problem.penalty);
     const double curvature = inner(direction, image);
     if (!(curvature > 0)) break;

@@ -8,7 +8,7 @@ namespace hasten::algorithms {
 
 struct KrylovProblem {
   const Design& design;
-  Matrix target;  ///< One vector along the rows.
+  Index target;
   double penalty;
   double tolerance;
   Index iteration_limit;  ///< Zero means SciPy's.

@@ -11,14 +11,13 @@ namespace {
 
 LinearFit by_products(Backend& backend, Blocks blocks, const LeastSquaresParameters& parameters) {
   const Design design(backend, blocks, parameters.fits_intercept);
-  const Matrix targets = design.targets();
+  const Index targets = std::ssize(design.target_means());
   const auto solve =
       parameters.solver == LeastSquaresSolver::lsqr ? solve_by_lsqr : solve_by_conjugate_gradient;
-  LinearFit fit{Matrix(targets.rows(), design.columns())};
-  for (Index k = 0; k < targets.rows(); ++k) {
-    const KrylovResult found =
-        solve({design, Matrix(as_row(targets.row(k))), value_or(parameters.penalties, k, 0),
-               parameters.tolerance, parameters.iteration_limit});
+  LinearFit fit{Matrix(targets, design.columns())};
+  for (Index k = 0; k < targets; ++k) {
+    const KrylovResult found = solve({design, k, value_or(parameters.penalties, k, 0),
+                                      parameters.tolerance, parameters.iteration_limit});
     fit.coefficients.set_row(k, found.coefficients.values());
     fit.iterations.push_back(found.iterations);
     if (!found.converged) fit.stop = Stop::iteration_limit;
@@ -37,10 +36,11 @@ bool suits_descent(const Table& X, const LeastSquaresParameters& parameters) {
 LinearFit by_descent(Backend& backend, Blocks blocks, const LeastSquaresParameters& parameters) {
   const double weight = total_weight(backend.context, blocks);
   LinearFit fit{Matrix(std::ssize(parameters.penalties), blocks.front().X.columns())};
-  std::vector<Block> single(blocks.begin(), blocks.end());
   for (Index k = 0; k < fit.coefficients.rows(); ++k) {
-    for (std::size_t b = 0; b < blocks.size(); ++b)
-      single[b].targets = blocks[b].targets.slice_columns(k, 1);
+    const auto single = viewed(blocks, [k](Block block) {
+      block.targets = block.targets.slice_columns(k, 1);
+      return block;
+    });
     const ElasticNetParameters own{
         .l1 = 0,
         .l2 = parameters.penalties[k] / weight,

@@ -11,9 +11,21 @@ LogLoss::LogLoss(Backend& backend, Blocks blocks, const LogisticParameters& para
       blocks_(blocks),
       parameters_(parameters),
       setup_(setup),
-      weight_(algorithms::total_weight(backend.context, blocks)) {
-  for (const Block& block : blocks)
-    rows_.push_back(backend.linear->logistic_rows({block.X, block.targets, block.weights}, setup));
+      weight_(algorithms::total_weight(backend.context, blocks)),
+      rows_(blocks.size()) {}
+
+LogisticRows& LogLoss::open(Index number, const Block& block) {
+  const bool is_fetched = bool(blocks_[number].fetch);
+  std::unique_ptr<LogisticRows>& rows = is_fetched ? fetched_ : rows_[number];
+  if (is_fetched) rows.reset();
+  if (!rows) rows = backend_.linear->logistic_rows({block.X, block.targets, block.weights}, setup_);
+  return *rows;
+}
+
+LogisticRows& LogLoss::rows(Index number, const Block& block) {
+  LogisticRows& rows = open(number, block);
+  if (blocks_[number].fetch) rows.evaluate(evaluated_);
+  return rows;
 }
 
 double LogLoss::share(Index column) const {
@@ -32,9 +44,11 @@ void LogLoss::finish(Matrix& sums, const Matrix& point) const {
 }
 
 Iterate LogLoss::evaluate(Matrix parameters) {
-  LossSums total = rows_.front()->evaluate(parameters);
-  for (const auto& rows : std::span(rows_).subspan(1)) {
-    const LossSums part = rows->evaluate(parameters);
+  if (is_streamed(blocks_)) evaluated_ = parameters;
+  const auto sums_of = [&](Index b) { return open(b, loaded(blocks_[b])).evaluate(parameters); };
+  LossSums total = sums_of(0);
+  for (Index b = 1; b < std::ssize(blocks_); ++b) {
+    const LossSums part = sums_of(b);
     total.loss += part.loss;
     add_scaled(total.gradient.values(), part.gradient.values());
   }
@@ -50,9 +64,12 @@ Iterate LogLoss::evaluate(Matrix parameters) {
 }
 
 Matrix LogLoss::hessian_product(const Matrix& direction) {
-  Matrix total = rows_.front()->hessian_product(direction);
-  for (const auto& rows : std::span(rows_).subspan(1))
-    add_scaled(total.values(), rows->hessian_product(direction).values());
+  const auto product_of = [&](Index b) {
+    return rows(b, loaded(blocks_[b])).hessian_product(direction);
+  };
+  Matrix total = product_of(0);
+  for (Index b = 1; b < std::ssize(blocks_); ++b)
+    add_scaled(total.values(), product_of(b).values());
   finish(total, direction);
   return total;
 }

@@ -35,10 +35,13 @@ class LogLoss {
   Iterate evaluate(Matrix parameters);
   /// This and the next hold at the parameters that were last evaluated.
   Matrix hessian_product(const Matrix& direction);
-  [[nodiscard]] LogisticRows& rows(Index block) const { return *rows_[block]; }
+  /// For a block that has just been loaded, and for as long as it is.
+  LogisticRows& rows(Index number, const Block& block);
 
  private:
   [[nodiscard]] double share(Index column) const;
+  /// The same, with nothing evaluated if the block was fetched.
+  LogisticRows& open(Index number, const Block& block);
   /// Turns local sums into means, and adds the penalty's gradient at `point`.
   void finish(Matrix& sums, const Matrix& point) const;
 
@@ -48,6 +51,8 @@ class LogLoss {
   LogisticSetup setup_;
   double weight_;
   std::vector<std::unique_ptr<LogisticRows>> rows_;
+  std::unique_ptr<LogisticRows> fetched_;
+  Matrix evaluated_;  ///< If blocks are fetched.
 };
 
 /// Where a solver ended.

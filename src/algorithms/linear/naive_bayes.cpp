@@ -13,6 +13,8 @@
 namespace hasten::algorithms {
 namespace {
 
+Classes classes_of(const Block& block, Index count) { return {block.labels, count, block.weights}; }
+
 std::vector<double> class_weights(const Classes& classes) {
   std::vector<double> weights(classes.count);
   for (Index i = 0; i < std::ssize(classes.labels); ++i)
@@ -74,19 +76,21 @@ Moments cell_of(const ClassMoments& moments, Index k, Index j) {
 ClassCounts summed_over_ranks(const Context& context, ClassCounts counts) {
   sum_over_ranks(context, counts.weights);
   sum_over_ranks(context, counts.counts.values());
-  counts.has_negative = sum_over_ranks(context, counts.has_negative ? 1.0 : 0.0) > 0;
+  counts.has_negative = on_any_rank(context, counts.has_negative);
   if (!all_finite(counts.counts.values())) throw NonFiniteInput();
   return counts;
 }
 
 }  // namespace
 
-ClassMoments class_moments(Backend& backend, const Table& X, const Classes& classes) {
+ClassMoments class_moments(Backend& backend, Blocks blocks, Index classes) {
   const Phase phase(backend.context, "moments");
-  auto cells = require_finite(merged_moments(
-      backend.context, 1, [&](Index) { return local_moments(backend, X, classes); }));
+  auto cells = require_finite(merged_moments(backend.context, std::ssize(blocks), [&](Index b) {
+    const Block block = loaded(blocks[b]);
+    return local_moments(backend, block.X, classes_of(block, classes));
+  }));
   for (Moments& cell : cells) cell.squares = std::max(cell.squares, 0.0);
-  return tabulate(cells, classes.count, X.columns());
+  return tabulate(cells, classes, blocks.front().X.columns());
 }
 
 ClassMoments merged(const ClassMoments& earlier, const ClassMoments& later) {
@@ -115,22 +119,25 @@ std::vector<double> pooled_variances(const ClassMoments& moments) {
   return variances;
 }
 
-ClassCounts class_counts(Backend& backend, const Table& X, const Classes& classes,
+ClassCounts class_counts(Backend& backend, Blocks blocks, Index classes,
                          std::optional<double> threshold) {
   const Phase phase(backend.context, "counts");
-  ClassCounts result{class_weights(classes), {}};
-  const auto add = [&](Range rows, const Table& part) {
-    const Classes own{classes.labels.subspan(rows.first, rows.count), classes.count,
-                      slice(classes.weights, rows.first, rows.count)};
-    ClassSums found = backend.linear->class_sums(part, own, {});
-    add_scaled(found.sums.values(), result.counts.values());
-    result.counts = std::move(found.sums);
-    result.has_negative |= found.has_negative;
-  };
-  if (threshold && X.rows() > 0)
-    for_each_binarized(backend, X, *threshold, add);
-  else
-    add({0, X.rows()}, X);
+  ClassCounts result{std::vector<double>(classes), {}};
+  for (const Block& block : pass_over(blocks)) {
+    add_scaled(result.weights, class_weights(classes_of(block, classes)));
+    const auto add = [&](Range rows, const Table& part) {
+      const Classes own{block.labels.subspan(rows.first, rows.count), classes,
+                        slice(block.weights, rows.first, rows.count)};
+      ClassSums found = backend.linear->class_sums(part, own, {});
+      add_scaled(found.sums.values(), result.counts.values());
+      result.counts = std::move(found.sums);
+      result.has_negative |= found.has_negative;
+    };
+    if (threshold && block.X.rows() > 0)
+      for_each_binarized(backend, block.X, *threshold, add);
+    else
+      add({0, block.X.rows()}, block.X);
+  }
   return summed_over_ranks(backend.context, std::move(result));
 }
 
@@ -145,13 +152,20 @@ void refuse_categories(Backend& backend, const DenseView& X) {
   throw InvalidInput("X has a category that is negative, or beyond those of its feature");
 }
 
-ClassCounts category_counts(Backend& backend, const DenseView& X, const Classes& classes,
+ClassCounts category_counts(Backend& backend, Blocks blocks, Index classes,
                             std::span<const Index> sizes) {
   const Phase phase(backend.context, "counts");
   const std::vector<Index> starts = category_starts(sizes);
-  ClassCounts result{class_weights(classes), Matrix(classes.count, starts.back())};
-  const bool is_valid = backend.linear->count_categories(X, classes, starts, result.counts);
-  if (sum_over_ranks(backend.context, is_valid ? 0.0 : 1.0) > 0) refuse_categories(backend, X);
+  ClassCounts result{std::vector<double>(classes), {}};
+  for (const Block& block : pass_over(blocks)) {
+    const Classes own = classes_of(block, classes);
+    add_scaled(result.weights, class_weights(own));
+    Matrix counts(classes, starts.back());
+    if (!backend.linear->count_categories(block.X.dense(), own, starts, counts))
+      refuse_categories(backend, block.X.dense());
+    add_scaled(counts.values(), result.counts.values());
+    result.counts = std::move(counts);
+  }
   return summed_over_ranks(backend.context, std::move(result));
 }
 

@@ -6,13 +6,13 @@
 
 namespace hasten::algorithms {
 
-ClassMoments class_moments(Backend& backend, const Table& X, const Classes& classes);
+ClassMoments class_moments(Backend& backend, Blocks blocks, Index classes);
 ClassMoments merged(const ClassMoments& earlier, const ClassMoments& later);
 std::vector<double> pooled_variances(const ClassMoments& moments);
 
-ClassCounts class_counts(Backend& backend, const Table& X, const Classes& classes,
+ClassCounts class_counts(Backend& backend, Blocks blocks, Index classes,
                          std::optional<double> threshold);
-ClassCounts category_counts(Backend& backend, const DenseView& X, const Classes& classes,
+ClassCounts category_counts(Backend& backend, Blocks blocks, Index classes,
                             std::span<const Index> sizes);
 
 /// Each feature's first column among all categories, and then their end.

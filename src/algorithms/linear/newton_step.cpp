@@ -82,7 +82,7 @@ Matrix newton_step(LogLoss& loss, const Matrix& point, const Matrix& slopes, dou
   const Workspace columns(backend, std::ssize(members), block.X.rows(), block.X.dtype());
   backend.memory->gather_rows(block.X.dense().transposed(), members, columns.view());
   const Block narrow{columns.view().transposed(), block.weights, block.targets};
-  LogLoss smaller = loss.on({&narrow, 1});
+  LogLoss smaller = loss.on(narrow);
   const Iterate start = smaller.evaluate(part_of(point, members));
   const Matrix part = step_within(smaller, start.parameters, part_of(slopes, members),
                                   part_of(free, members), damping, accuracy);

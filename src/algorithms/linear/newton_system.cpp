@@ -26,11 +26,12 @@ NewtonSystem::NewtonSystem(LogLoss& loss, double damping) : loss_(loss) {
   const Blocks blocks = loss.blocks();
   const bool has_gram_kernel = !blocks.front().X.is_sparse() || backend.context.device.is_host();
   if (has_gram_kernel && suits_scatter(backend.context, blocks)) {
-    std::vector<std::vector<double>> curvatures(blocks.size());
-    std::vector<Block> curved;
-    curved.reserve(blocks.size());
-    for (Index b = 0; b < std::ssize(blocks); ++b)
-      curved.push_back({blocks[b].X, curvatures[b] = loss.rows(b).curvatures()});
+    const bool keeps_all = !is_streamed(blocks);
+    std::vector<std::vector<double>> curvatures(keeps_all ? blocks.size() : 1);
+    std::vector<Block> curved = derived(blocks, loss.columns(), [&](Index b, const Block& block) {
+      return Block{block.X, curvatures[keeps_all ? b : 0] = loss.rows(b, block).curvatures()};
+    });
+    if (keeps_all) std::ranges::transform(curved, curved.begin(), loaded);
     Scatter found = scatter(backend, curved, DType::float64);
     weight_ = found.rows;
     means_ = std::move(found.mean);
@@ -38,7 +39,7 @@ NewtonSystem::NewtonSystem(LogLoss& loss, double damping) : loss_(loss) {
     for (Index j = 0; j < loss.columns(); ++j) diagonal_.push_back(scatter_(j, j));
   } else {
     for (const Moments& column : merged_moments(backend.context, std::ssize(blocks), [&](Index b) {
-           return loss.rows(b).curved_moments();
+           return loss.rows(b, loaded(blocks[b])).curved_moments();
          })) {
       weight_ = std::max(weight_, column.weight);
       means_.push_back(column.mean());

@@ -44,7 +44,7 @@ class ActiveSet {
   [[nodiscard]] std::vector<double> gram_times(Doubles vector) const {
     const Design& A = normal_.design;
     std::vector<double> image(vector.size());
-    if (!has_gram()) add_scaled(image, A.transposed_times(A.times(as_row(vector))).values());
+    if (!has_gram()) add_scaled(image, A.gram_times(as_row(vector)).values());
     for (Index j = 0; has_gram() && j < std::ssize(vector); ++j) {
       if (vector[j] != 0) A.backend().factors->add_scaled(image, normal_.gram.row(j), vector[j]);
     }
@@ -112,12 +112,8 @@ class ActiveSet {
 
   /// Wins back from true residuals the digits that the normal equations lose.
   void correct() {
-    const Design& A = normal_.design;
-    const Matrix wanted(as_row(A.targets().row(target_)));
     for (int round = 0; round < 3; ++round) {
-      Matrix pull = wanted;
-      add_scaled(pull.values(), A.times(as_row(w_)).values(), -1);
-      pull = A.transposed_times(std::move(pull));
+      Matrix pull = normal_.design.misfit(as_row(w_), target_).correlations;
       add_scaled(pull.values(), w_, -penalty_);
       std::vector<double> goal = free_part(pull.values());
       factor_.solve(goal);

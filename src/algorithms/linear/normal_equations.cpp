@@ -18,12 +18,9 @@ NormalEquations normal_equations(Backend& backend, Blocks blocks, DType arithmet
 
 NormalEquations without_gram(Backend& backend, Blocks blocks, bool fits_intercept) {
   Design design(backend, blocks, fits_intercept);
-  Matrix targets = design.targets();
-  std::vector<double> squares(targets.rows());
-  for (Index k = 0; k < targets.rows(); ++k)
-    squares[k] = design.row_dot(targets.row(k), targets.row(k));
-  Matrix correlations = design.transposed_times(std::move(targets));
-  return {std::move(design), {}, std::move(correlations), std::move(squares)};
+  Misfit at_zero =
+      design.misfit(Matrix(std::ssize(design.target_means()), design.columns()).view());
+  return {std::move(design), {}, std::move(at_zero.correlations), std::move(at_zero.squares)};
 }
 
 }  // namespace hasten::algorithms

@@ -2,9 +2,12 @@
 
 #include <numeric>
 
+#include "algorithms/statistics/scatter.hpp"
+#include "collective/collective.hpp"
 #include "core/linalg.hpp"
 #include "core/parallel.hpp"
 #include "core/phase.hpp"
+#include "core/sparse.hpp"
 
 namespace hasten::algorithms {
 namespace {
@@ -12,11 +15,10 @@ namespace {
 constexpr Index first_size = 128;
 constexpr Index largest_gram = 4096;
 
-Matrix gram_of(const Design& design, std::span<const Index> members, Doubles means) {
-  Backend& backend = design.backend();
-  const Block& block = design.blocks().front();
+Matrix dense_gram(Backend& backend, const Block& block, std::span<const Index> members,
+                  Doubles means) {
   const Index size = std::ssize(members);
-  if (size == design.columns())
+  if (size == block.X.columns())
     return backend.products->gram(block.X, means, DType::float64, {{}, block.weights}).products;
   const Chunks strips{block.X.rows(), std::max<Index>((1 << 21) / size, 2048)};
   const Workspace room(backend, size, std::min(strips.step, strips.total), block.X.dtype());
@@ -34,25 +36,69 @@ Matrix gram_of(const Design& design, std::span<const Index> members, Doubles mea
   return total;
 }
 
+Matrix sparse_gram(const Design& design, std::span<const Index> members, Doubles means) {
+  std::vector<std::int32_t> places(design.columns(), -1);
+  for (std::size_t i = 0; i < members.size(); ++i)
+    places[members[i]] = static_cast<std::int32_t>(i);
+  std::vector<double> values;
+  std::vector<std::int32_t> indices;
+  std::vector<Index> offsets;
+  const auto narrow = [&](Index, const Block& block) {
+    values.clear();
+    indices.clear();
+    offsets = {0};
+    for (Index i = 0; i < block.X.rows(); ++i) {
+      for_each_entry(block.X.sparse(), i, [&](Index column, double value) {
+        if (places[column] < 0) return;
+        indices.push_back(places[column]);
+        values.push_back(value);
+      });
+      offsets.push_back(std::ssize(values));
+    }
+    return Block{CsrView{values.data(), DType::float64, block.X.rows(), std::ssize(members),
+                         indices.data(), offsets.data()},
+                 block.weights};
+  };
+  std::vector<Block> narrowed = derived(design.blocks(), std::ssize(members), narrow);
+  for (std::size_t b = 0; b < narrowed.size(); ++b)
+    narrowed[b].total_weight = weight_of(design.blocks()[b]);
+  return scatter(design.backend(), narrowed, DType::float64, means).matrix;
+}
+
+Matrix gram_of(const Design& design, std::span<const Index> members, Doubles means) {
+  if (design.blocks().front().X.is_sparse()) return sparse_gram(design, members, means);
+  Matrix total;
+  for (const Block& block : pass_over(design.blocks())) {
+    Matrix part = dense_gram(design.backend(), block, members, means);
+    add_scaled(part.values(), total.values());
+    total = std::move(part);
+  }
+  sum_over_ranks(design.backend().context, total.values());
+  return total;
+}
+
 Matrix columns_of(const Design& design, std::span<const Index> members, Doubles means) {
   Matrix columns =
       read_rows(design.backend(), design.blocks().front().X.dense().transposed(), members);
   for (Index j = 0; j < columns.rows(); ++j) {
     for (double& value : columns.row(j)) value -= means[j];
   }
-  design.weigh(columns);
+  Design::weigh(design.blocks().front(), columns);
   return columns;
 }
 
 class WorkingSets {
  public:
-  WorkingSets(const Design& design, Doubles target, std::span<double> w, const Descent& descent)
-      : design_(design),
+  WorkingSets(const NormalEquations& normal, Index target, std::span<double> w,
+              const Descent& descent)
+      : design_(normal.design),
         target_(target),
         w_(w),
         descent_(descent),
-        at_zero_(design.transposed_times(Matrix(as_row(target)))),
-        target_squares_(dot(target, target)) {}
+        at_zero_(normal.correlations.row(target)),
+        target_squares_(normal.target_squares[target]),
+        rows_(static_cast<Index>(total_rows(design_.backend().context, design_.blocks()))),
+        is_whole_(is_whole(design_.backend().context, design_.blocks())) {}
 
   DescentResult run() {
     const Index limit = descent_.sweep_limit;
@@ -83,12 +129,11 @@ class WorkingSets {
  private:
   /// Updates the correlations, and returns the gap.
   double measure() {
-    Matrix residual(as_row(target_));
-    const bool is_zero = largest_magnitude(w_) == 0;
-    if (!is_zero) add_scaled(residual.values(), design_.times(as_row(w_)).values(), -1);
-    const ResidualNorms norms{dot(residual.values(), residual.values()),
-                              dot(residual.values(), target_)};
-    correlations_ = is_zero ? at_zero_ : design_.transposed_times(std::move(residual));
+    Misfit found = largest_magnitude(w_) == 0
+                       ? Misfit{Matrix(as_row(at_zero_)), {target_squares_}, {target_squares_}}
+                       : design_.misfit(as_row(w_), target_);
+    const ResidualNorms norms{found.squares[0], found.with_target[0]};
+    correlations_ = std::move(found.correlations);
     return duality_gap(descent_.penalty, w_, correlations_.values(), norms).value;
   }
 
@@ -106,13 +151,13 @@ class WorkingSets {
       drawn += static_cast<Index>(w_[j] == 0 && excess > 0);
     }
     has_grown_ = drawn > 0;
-    // With few sweeps allowed, they should be scikit-learn's own.
-    const bool takes_all = descent_.sweep_limit <= 20 || (penalty.l1 == 0 && !penalty.positive);
+    // With few sweeps allowed, they should be scikit-learn's own, unless that takes a huge matrix.
+    const bool is_brief = descent_.sweep_limit <= 20 && (is_whole_ || columns <= largest_gram);
+    const bool takes_all = is_brief || (penalty.l1 == 0 && !penalty.positive);
     const bool was_full = 4 * support > 3 * std::ssize(members_);
     const Index wanted = std::max(first_size, (was_full && drawn > support ? 4 : 2) * support);
     // Of a tall X whose columns are nearly all drawn, smaller sets would only delay the whole.
-    const bool is_dense =
-        4 * drawn > 3 * columns && columns <= std::min<Index>(std::ssize(target_), 2048);
+    const bool is_dense = 4 * drawn > 3 * columns && columns <= std::min<Index>(rows_, 2048);
     const Index size = takes_all || is_dense || 2 * wanted > columns ? columns : wanted;
     members_.resize(columns);
     std::iota(members_.begin(), members_.end(), 0);
@@ -132,12 +177,13 @@ class WorkingSets {
   Index solve(Descent inner) {
     Backend& backend = design_.backend();
     const auto means = part_of(design_.column_means());
-    const auto correlations = part_of(at_zero_.values());
+    const auto correlations = part_of(at_zero_);
     const bool has_gram =
-        std::ssize(members_) <= std::clamp<Index>(2 * std::ssize(target_), 512, largest_gram);
+        !is_whole_ || std::ssize(members_) <= std::clamp<Index>(2 * rows_, 512, largest_gram);
+    const Matrix target = has_gram ? Matrix() : design_.targets({target_, 1});
     const Matrix matrix = (has_gram ? gram_of : columns_of)(design_, members_, means);
     const auto residuals = has_gram ? gram_residuals(backend, matrix, correlations, target_squares_)
-                                    : dense_residuals(backend, matrix, target_);
+                                    : dense_residuals(backend, matrix, target.values());
     std::vector<double> own = part_of(w_);
     inner.hurries &= !has_gram;
     const Index sweeps = descend(backend.context, *residuals, own, inner).sweeps;
@@ -146,11 +192,13 @@ class WorkingSets {
   }
 
   const Design& design_;
-  Doubles target_;
+  Index target_;
   std::span<double> w_;
   const Descent& descent_;
-  Matrix at_zero_;
+  Doubles at_zero_;
   double target_squares_;
+  Index rows_;
+  bool is_whole_;
   Matrix correlations_;
   std::vector<Index> members_;
   bool has_grown_ = true;
@@ -158,9 +206,9 @@ class WorkingSets {
 
 }  // namespace
 
-DescentResult descend_on_working_sets(const Design& design, Doubles target, std::span<double> w,
-                                      const Descent& descent) {
-  return WorkingSets(design, target, w, descent).run();
+DescentResult descend_on_working_sets(const NormalEquations& normal, Index target,
+                                      std::span<double> w, const Descent& descent) {
+  return WorkingSets(normal, target, w, descent).run();
 }
 
 }  // namespace hasten::algorithms

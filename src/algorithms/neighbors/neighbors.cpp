@@ -2,6 +2,8 @@
 
 #include <numeric>
 
+#include "algorithms/neighbors/across_ranks.hpp"
+#include "collective/collective.hpp"
 #include "core/parallel.hpp"
 #include "core/phase.hpp"
 #include "core/radix_sort.hpp"
@@ -61,8 +63,11 @@ void sort_lists(const Context& context, Neighbors& found, Listing listing) {
       const std::span entries(scratch[worker].reserve(2 * size), size);
       for (Index k = 0; k < size; ++k)
         entries[k] = {value_or(found.distances, first + k, 0), found.rows[first + k]};
-      radix_sort(entries, entries.data() + size,
-                 [](const Entry& entry) { return static_cast<std::uint32_t>(entry.row); });
+      const auto sort_by_row = [&]<class Key>(Key) {
+        radix_sort(entries, entries.data() + size,
+                   [](const Entry& entry) { return static_cast<Key>(entry.row); });
+      };
+      is_alone(context) ? sort_by_row(std::uint32_t{}) : sort_by_row(std::uint64_t{});
       if (listing == Listing::by_distance) {
         radix_sort(entries, entries.data() + size,
                    [](const Entry& entry) { return ordered_bits(entry.distance); });
@@ -84,7 +89,10 @@ Neighbors nearest_neighbors(Backend& backend, const PointSet& points, const Tabl
   if (queries == nullptr) ++count;
   Neighbors found{std::vector<Index>(rows + 1), large_vector<Index>(rows * count),
                   large_vector<double>(rows * count)};
-  backend.neighbors->nearest(points, queries, count, found.rows.data(), found.distances.data());
+  if (is_alone(backend.context))
+    backend.neighbors->nearest(points, queries, count, found.rows.data(), found.distances.data());
+  else
+    nearest_across_ranks(backend, points, *queries, count, found);
   for (Index query = 1; query <= rows; ++query) {
     found.offsets[query] = query * count;
     if (found.rows[query * count - 1] >= 0) continue;
@@ -104,7 +112,9 @@ Neighbors radius_neighbors(Backend& backend, const PointSet& points, const Table
   for (std::size_t i = 0; i < limits.size(); ++i)
     limits[i] = i > 0 && radii.size() == 1 ? limits[0] : reduced(measure, radii[i]);
   Neighbors found =
-      backend.neighbors->within(points, queries, limits, listing != Listing::rows_only);
+      is_alone(backend.context)
+          ? backend.neighbors->within(points, queries, limits, listing != Listing::rows_only)
+          : within_across_ranks(backend, points, *queries, limits, listing != Listing::rows_only);
   if (queries == nullptr) drop_selves(found, false);
   take_roots(backend.context, measure, found.distances);
   sort_lists(backend.context, found, listing);
@@ -114,8 +124,10 @@ Neighbors radius_neighbors(Backend& backend, const PointSet& points, const Table
 DensityClusters dbscan(Backend& backend, const PointSet& points, double radius, double least_weight,
                        Doubles weights) {
   const Phase phase(backend.context, "dbscan");
-  const Reach reach = backend.neighbors->reach(points, reduced(measure_of(points.metric), radius),
-                                               least_weight, weights);
+  const double limit = reduced(measure_of(points.metric), radius);
+  if (!is_alone(backend.context))
+    return dbscan_across_ranks(backend, points, limit, least_weight, weights);
+  const Reach reach = backend.neighbors->reach(points, limit, least_weight, weights);
   const Index rows = points.X.rows();
   DensityClusters clusters{std::vector<Index>(rows, -1), {}};
   clusters.cores.reserve(std::reduce(reach.is_core.begin(), reach.is_core.end(), Index{0}));

@@ -81,7 +81,7 @@ void update_pca(Backend& backend, Blocks batch, Index components, PcaModel& mode
   const AxisCount count{components};
 
   BatchSpectrum found;
-  if (stacked < columns && batch.size() == 1 && backend.context.communicator->size() == 1) {
+  if (stacked < columns && is_whole(backend.context, batch)) {
     found = from_stack(backend, batch.front(), model, count);
   } else {
     found = from_gram(backend, batch, model, rank, count, arithmetic);

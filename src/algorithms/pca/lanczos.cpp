@@ -119,7 +119,7 @@ Spectrum lanczos_spectrum(Backend& backend, Blocks blocks, Doubles mean, Index c
     return result;
   };
   // The basis is the main cost in memory, so it goes on the shorter side where there is a choice.
-  if (blocks.size() == 1 && context.communicator->size() == 1 && first.rows() < first.columns()) {
+  if (is_whole(context, blocks) && first.rows() < first.columns()) {
     const Operator apply = [&](const Matrix& left) {
       const Workspace columns(backend, transposed(left));
       return transposed(
@@ -131,7 +131,7 @@ Spectrum lanczos_spectrum(Backend& backend, Blocks blocks, Doubles mean, Index c
   }
   const Operator apply = [&](const Matrix& axes) {
     Matrix total(axes.rows(), axes.columns());
-    for (const Block& block : blocks) {
+    for (const Block& block : pass_over(blocks)) {
       const Matrix part = backend.products->cross(coordinates(block.X, axes).view(), block.X, mean);
       add_scaled(total.values(), part.values());
     }

@@ -12,10 +12,6 @@
 namespace hasten::algorithms {
 namespace {
 
-bool is_one_block(const Context& context, Blocks blocks) {
-  return blocks.size() == 1 && context.communicator->size() == 1;
-}
-
 /// Whether a Gram matrix and all its eigenvalues cost less than some hundred passes over the data.
 bool lanczos_is_slower(const Table& X, double rows, Index components) {
   const auto columns = static_cast<double>(X.columns());
@@ -33,7 +29,7 @@ Spectrum exact_spectrum(Backend& backend, Blocks blocks, const PcaParameters& pa
   }
   const bool precise = parameters.solver != PcaSolver::covariance;
   const Index rank = std::min(static_cast<Index>(model.rows), X.columns());
-  if (precise && rank < X.columns() && !X.is_sparse() && is_one_block(backend.context, blocks)) {
+  if (precise && rank < X.columns() && !X.is_sparse() && is_whole(backend.context, blocks)) {
     model.mean = means_of(finite_moments(backend, blocks));
     const Workspace centered(backend, X.rows(), X.columns());
     backend.scaling->scale_columns(X, {.subtract = model.mean}, centered.view());
@@ -59,9 +55,6 @@ PcaModel fit_pca(Backend& backend, Blocks blocks, const PcaParameters& parameter
   const bool randomized = parameters.solver == PcaSolver::randomized;
   const bool lanczos = parameters.solver == PcaSolver::lanczos;
   if (parameters.components > rank) throw InvalidInput("more components than rows or columns");
-  if (randomized && rank < X.columns() && !is_one_block(backend.context, blocks)) {
-    throw InvalidInput("the randomized solver needs data with more columns than rows in one block");
-  }
   // ARPACK's starting vector leaves no trace in a converged answer, but does in the generator.
   for (Index i = 0; lanczos && i < rank; ++i) random.uniform();
 

@@ -23,16 +23,31 @@ Matrix draw_normal(RandomState& random, Index rows, Index columns, const Context
   return draws;
 }
 
-/// The tall matrix (X - mean) axesᵀ, in the backend's memory and the type of the data.
+/// The tall matrix (X - mean) axesᵀ, in the backend's memory and the type of the data. The part of
+/// a block that is fetched is not kept, but made again by the same steps.
 class Sketch {
  public:
   Sketch(Backend& backend, Blocks blocks, Doubles mean, Matrix axes)
       : backend_(backend), blocks_(blocks), mean_(mean), axes_(std::move(axes)) {
+    if (is_streamed(blocks)) {
+      steps_.push_back(axes_);
+      return;
+    }
     for (const Block& block : blocks) parts_.push_back(project(block.X, mean, axes_));
   }
 
   [[nodiscard]] const Matrix& axes() const { return axes_; }
-  [[nodiscard]] Matrix read() const { return parts_.front().read(); }
+
+  /// The rows of all ranks, in any order.
+  [[nodiscard]] Matrix read() const {
+    std::vector<double> values;
+    for_each_part([&](const Workspace& part, const Table&) {
+      const Matrix rows = part.read();
+      values.insert(values.end(), rows.values().begin(), rows.values().end());
+    });
+    values = gather_from_ranks(backend_.context, std::move(values));
+    return Matrix(row_major(values.data(), std::ssize(values) / axes_.rows(), axes_.rows()));
+  }
 
   /// One round of Cholesky QR, whose error grows with the square of the condition. Returns whether
   /// that is negligible. Columns that hold only rounding noise become zero.
@@ -40,14 +55,15 @@ class Sketch {
     const Context& context = backend_.context;
     const Index size = axes_.rows();
     Matrix gram(size, size);
-    for (const Workspace& part : parts_) {
+    for_each_part([&](const Workspace& part, const Table&) {
       add_scaled(gram.values(),
                  backend_.products->gram(part.view(), {}, DType::float64, {}).products.values());
-    }
+    });
     sum_over_ranks(context, gram.values());
     drop_noise(gram);
     const Whitening step = whitening(context, std::move(gram));
     for (Workspace& part : parts_) part = project(part.view(), {}, step.mix);
+    if (parts_.empty()) steps_.push_back(step.mix);
     axes_ = product(context, step.mix.view(), axes_.view());
     return step.is_exact();
   }
@@ -55,15 +71,24 @@ class Sketch {
   /// This matrix transposed, times X - mean.
   [[nodiscard]] Matrix cross() const {
     Matrix total(axes_.rows(), axes_.columns());
-    for (std::size_t i = 0; i < parts_.size(); ++i) {
-      add_scaled(total.values(),
-                 backend_.products->cross(parts_[i].view(), blocks_[i].X, mean_).values());
-    }
+    for_each_part([&](const Workspace& part, const Table& X) {
+      add_scaled(total.values(), backend_.products->cross(part.view(), X, mean_).values());
+    });
     sum_over_ranks(backend_.context, total.values());
     return total;
   }
 
  private:
+  void for_each_part(const std::function<void(const Workspace&, const Table&)>& visit) const {
+    for (std::size_t b = 0; b < parts_.size(); ++b) visit(parts_[b], blocks_[b].X);
+    if (!parts_.empty()) return;
+    for (const Block& block : pass_over(blocks_)) {
+      Workspace part = project(block.X, mean_, steps_.front());
+      for (const Matrix& mix : std::span(steps_).subspan(1)) part = project(part.view(), {}, mix);
+      visit(part, block.X);
+    }
+  }
+
   /// Marks the columns along whose axes the data does not extend.
   void drop_noise(Matrix& gram) const {
     const double noise = blocks_.front().X.dtype() == DType::float32 ? 0x1p-21 : 0x1p-48;
@@ -89,7 +114,21 @@ class Sketch {
   Doubles mean_;
   Matrix axes_;
   std::vector<Workspace> parts_;
+  std::vector<Matrix> steps_;
 };
+
+/// leftᵀ (X - mean), where `left` has a row for each of those of all ranks.
+Matrix mixed_rows(Backend& backend, Blocks blocks, Doubles mean, const Matrix& left) {
+  const std::vector<Index> firsts = first_rows(backend.context, blocks);
+  Matrix total(left.columns(), std::ssize(mean));
+  for (std::size_t b = 0; b < blocks.size(); ++b) {
+    const Table X = loaded(blocks[b]).X;
+    const Workspace own(backend, left.view().slice_rows(firsts[b], X.rows()), X.dtype());
+    add_scaled(total.values(), backend.products->cross(own.view(), X, mean).values());
+  }
+  sum_over_ranks(backend.context, total.values());
+  return total;
+}
 
 Spectrum truncate(std::vector<double> singular_values, Matrix axes, Index count) {
   singular_values.resize(count);
@@ -113,9 +152,7 @@ RandomizedSpectrum randomized_spectrum(Backend& backend, Blocks blocks, Doubles 
   draws = Matrix(draws.view().slice_columns(0, std::min(draws.columns(), shorter)));
 
   // scikit-learn works on the transpose of wide data, and so starts and ends half a step later.
-  Matrix axes =
-      wide ? backend.products->cross(Workspace(backend, draws, first.dtype()).view(), first, mean)
-           : transposed(draws);
+  Matrix axes = wide ? mixed_rows(backend, blocks, mean, draws) : transposed(draws);
   for (Index iteration = 0; iteration < parameters.power_iterations; ++iteration) {
     Sketch sketch(backend, blocks, mean, orthonormalize(context, std::move(axes)));
     sketch.normalize();

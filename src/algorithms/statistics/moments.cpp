@@ -18,28 +18,29 @@ std::vector<Moments> merged_moments(const Context& context, Index blocks,
     const auto partial = of_block(b);
     for (Index j = 0; j < columns; ++j) total[j].merge(partial[j]);
   }
-  total = gather_from_ranks(context, std::move(total));
-  for (Index i = columns; i < std::ssize(total); ++i) total[i % columns].merge(total[i]);
-  total.resize(columns);
+  context.communicator->allreduce(total, [](Moments lower, const Moments& upper) {
+    lower.merge(upper);
+    return lower;
+  });
   return total;
 }
 
 std::vector<Moments> column_moments(Backend& backend, Blocks blocks) {
   const Phase phase(backend.context, "moments");
   return merged_moments(backend.context, std::ssize(blocks), [&](Index b) {
-    return backend.statistics->moments(blocks[b].X, blocks[b].weights);
+    const Block block = loaded(blocks[b]);
+    return backend.statistics->moments(block.X, block.weights);
   });
 }
 
 std::vector<Moments> sampled_moments(Backend& backend, Blocks blocks) {
-  constexpr Index sample_rows = 32;
-  std::vector<Block> samples;
-  for (const Block& block : blocks) {
+  const auto sample = [](const Block& block) {
+    constexpr Index sample_rows = 32;
     const Index count = std::min(block.X.rows(), sample_rows);
-    const Index step = count > 0 ? block.X.rows() / count : 1;
-    samples.push_back({block.X.dense().slice_rows(0, count, step)});
-  }
-  return column_moments(backend, samples);
+    return Block{block.X.dense().slice_rows(0, count, count > 0 ? block.X.rows() / count : 1)};
+  };
+  return column_moments(backend,
+                        viewed(is_streamed(blocks) ? Blocks(blocks.front()) : blocks, sample));
 }
 
 std::vector<Moments> require_finite(std::vector<Moments> columns) {
@@ -52,8 +53,7 @@ std::vector<Moments> require_finite(std::vector<Moments> columns) {
 }
 
 std::vector<Moments> finite_moments(Backend& backend, Blocks blocks) {
-  std::vector<Block> unweighted;
-  for (const Block& block : blocks) unweighted.push_back({block.X});
+  const auto unweighted = viewed(blocks, [](const Block& block) { return Block{block.X}; });
   return require_finite(column_moments(backend, unweighted));
 }
 

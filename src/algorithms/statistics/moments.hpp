@@ -13,7 +13,8 @@ std::vector<Moments> merged_moments(const Context& context, Index blocks,
 
 std::vector<Moments> column_moments(Backend& backend, Blocks blocks);
 
-/// Of a few evenly spread rows of each dense block, without weights.
+/// Of a few evenly spread rows of each dense block, or of the first if they are fetched; without
+/// weights.
 std::vector<Moments> sampled_moments(Backend& backend, Blocks blocks);
 
 /// Returns them, or throws `NonFiniteInput`.

@@ -27,7 +27,8 @@ Index columns_of(Blocks blocks) {
 }
 
 Gram merged_gram(Backend& backend, Blocks blocks, Doubles shift, DType arithmetic) {
-  const auto gram_of = [&](const Block& block) {
+  const auto gram_of = [&](const Block& given) {
+    const Block block = loaded(given);
     return backend.products->gram(block.X, shift, arithmetic, {block.targets, block.weights});
   };
   Gram total = gram_of(blocks.front());
@@ -119,7 +120,7 @@ Scatter scatter_for_fit(Backend& backend, Blocks blocks, DType arithmetic, bool 
 Matrix projected_gram(Backend& backend, Blocks blocks, Doubles shift, const DenseView& basis) {
   constexpr Index workspace_values = Index{1} << 22;
   Matrix total(basis.rows, basis.rows);
-  for (const Block& block : blocks) {
+  for (const Block& block : pass_over(blocks)) {
     const Chunks chunks{block.X.rows(), std::max<Index>(workspace_values / basis.rows, 2048)};
     const Workspace workspace(backend, std::min(chunks.step, chunks.total), basis.rows);
     for (Index i = 0; i < chunks.count(); ++i) {

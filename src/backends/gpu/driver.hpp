@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "hasten/view.hpp"
+#include "hasten/context.hpp"
 
 namespace hasten::gpu {
 
@@ -59,6 +59,8 @@ class Stream {
   void copy(const void* source, void* target, Index bytes);
   void fill(void* target, unsigned char byte, Index bytes);
   void wait();
+  /// As `Memory::allreduce`, with the vendor's library.
+  bool allreduce(Communicator& ranks, void* values, Index count, Number type, Reduction reduction);
 
  private:
   struct State;

@@ -176,6 +176,10 @@ void Queue::gather_rows(const DenseView& X, std::span<const Index> rows,
   }
 }
 
+bool Queue::allreduce(void* values, Index count, Number type, Reduction reduction) {
+  return stream().allreduce(*context_.communicator, values, count, type, reduction);
+}
+
 void Queue::finish() {
   stream().wait();
   small_staging_used_ = 0;

@@ -20,6 +20,7 @@ class Queue final : public Memory {
   void download(const void* device, void* host, Index bytes) override;
   void gather_rows(const DenseView& X, std::span<const Index> rows,
                    const MutableDenseView& out) override;
+  bool allreduce(void* values, Index count, Number type, Reduction reduction) override;
   void follow_caller() override { stream().follow(context_.stream); }
   void finish() override;
   [[nodiscard]] bool takes_float64() const override { return float64_; }

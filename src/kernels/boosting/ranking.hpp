@@ -3,6 +3,7 @@
 #pragma once
 
 #include "kernels/boosting/losses.hpp"
+#include "kernels/boosting/row_numbers.hpp"
 
 namespace hasten {
 
@@ -23,7 +24,7 @@ HASTEN_SHARED Real place_discount(Index place) {
 
 struct RankingRound {
   std::uint64_t key;
-  Index first_row;
+  RowNumbers numbers;
   double query_scale;  ///< Multiplies every query's weight.
 };
 

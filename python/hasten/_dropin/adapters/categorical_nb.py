@@ -12,7 +12,7 @@ from hasten._runtime.tables import Doubles
 def _count(self: Any, X: Any, labels: Any, weights: Doubles | None) -> Doubles:
     extent = native.summarize(X)
     if not (extent.min.min() > -1 and extent.max.max() < 2**53):
-        raise Reject
+        raise Reject("a category is negative or huge")
     highest = extent.max.astype(np.int64)[np.newaxis]
     self.n_categories_ = self._validate_n_categories(highest, self.min_categories)
     sizes = np.maximum(self.n_categories_, [counts.shape[1] for counts in self.category_count_])

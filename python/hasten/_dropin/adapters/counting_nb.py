@@ -64,7 +64,7 @@ def add_sums(self: Any, X: Any, labels: Any, weights: Doubles | None) -> Doubles
     """A `Count` for features that must not be negative."""
     found = native.class_counts(X, labels, len(self.classes_), weights)
     if found.has_negative:
-        raise Reject
+        raise Reject("Negative values in data")
     self.feature_count_ = self.feature_count_ + found.counts
     return found.weights
 

@@ -8,7 +8,7 @@ import numpy as np
 from sklearn.linear_model._base import _check_precomputed_gram_matrix
 
 from hasten import native
-from hasten._dropin.adapter import Adapter, Reject
+from hasten._dropin.adapter import Adapter, Decline, Reject
 from hasten._dropin.adapters import linear_models, scoring
 from hasten._dropin.targets import numeric_targets
 from hasten._dropin.validation import (
@@ -21,6 +21,7 @@ from hasten._dropin.validation import (
 from hasten._dropin.versions import descent_warning, fitting
 from hasten._fallback import outside_level
 from hasten._runtime.device_arrays import on_host
+from hasten._runtime.spread import Spread, per_row, summed
 from hasten._runtime.tables import Doubles, is_sparse
 
 adapter = Adapter(
@@ -37,6 +38,8 @@ def _given_gram(self: Any, X: Any, weights: Doubles | None, checks: bool) -> Any
     gram, columns = self.precompute, X.shape[1]
     if isinstance(gram, bool | np.bool_ | str) or is_sparse(X):
         return None
+    if isinstance(X, Spread):
+        raise Decline("precompute is a matrix")
     if self.fit_intercept and not np.allclose(native.summarize(X, weights).mean, 0):
         warnings.warn(
             "Gram matrix was provided but X was centered to fit intercept: "
@@ -72,10 +75,11 @@ def fit(self: Any, X: Any, y: Any, sample_weight: Any = None, check_input: bool 
     targets = y.shape[1] if y.ndim == 2 else 1
     weights = None if isinstance(sample_weight, Number) else validate_weights(sample_weight, X)
     if weights is not None:
-        weights = weights * (len(weights) / weights.sum())
+        factor = X.shape[0] / summed(np.sum, weights)
+        weights = per_row(lambda part: part * factor, weights)
     start = np.atleast_2d(self.coef_) if self.warm_start and hasattr(self, "coef_") else None
     if self.max_iter is None or (start is not None and start.shape != (targets, X.shape[1])):
-        raise Reject
+        raise Reject("max_iter is None, or coef_ does not fit the data")
     if self.alpha == 0:
         warnings.warn(
             "With alpha=0, this algorithm does not converge well. "

@@ -16,7 +16,7 @@ adapter = Adapter(
 def _priors(self: Any, dtype: Any) -> Any:
     priors = np.asarray(self.priors, dtype)
     if priors.shape != self.classes_.shape or not np.isclose(priors.sum(), 1) or priors.min() < 0:
-        raise Reject
+        raise Reject("there must be a prior for each class, none negative, and their sum 1")
     return priors
 
 

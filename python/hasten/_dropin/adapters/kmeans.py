@@ -7,7 +7,7 @@ from sklearn.utils import check_array, check_random_state
 from sklearn.utils._openmp_helpers import _openmp_effective_n_threads
 
 from hasten import native
-from hasten._dropin.adapter import Adapter
+from hasten._dropin.adapter import Adapter, Decline
 from hasten._dropin.validation import (
     require_fitted,
     require_reproducible,
@@ -18,6 +18,7 @@ from hasten._dropin.validation import (
 from hasten._dropin.versions import fitting
 from hasten._fallback import outside_level
 from hasten._runtime.device_arrays import like, on_host
+from hasten._runtime.spread import Spread
 from hasten._runtime.tables import is_sparse
 
 adapter = Adapter(
@@ -35,6 +36,8 @@ def _initial_centers(self: Any, X: Any) -> Any:
 
     if not callable(self.init):
         return checked(self.init)
+    if isinstance(X, Spread):
+        raise Decline("init is a callable, which needs all rows at once")
     # The callable sees what scikit-learn would show it: dense data is centred.
     mean = 0 if is_sparse(X) else native.summarize(X).mean.astype(X.dtype)
     native.check_finite(X)
@@ -46,7 +49,9 @@ def _initial_centers(self: Any, X: Any) -> Any:
     return np.vstack(runs).astype(np.float64) + mean
 
 
-def _printer(algorithm: str) -> Any:
+def _printer(algorithm: str, X: Any) -> Any:
+    if isinstance(X, Spread) and X.ranks.rank > 0:
+        return lambda *event: None
     lines = {
         "seeded": "Initialization complete",
         "iterated": "Iteration {0}, inertia {1}" + ("." if algorithm == "lloyd" else ""),
@@ -75,7 +80,7 @@ def fit(self: Any, X: Any, y: Any = None, sample_weight: Any = None) -> Any:
         max_iter=self.max_iter,
         tol=float(self.tol),
         random_state=self.random_state,
-        observer=_printer(self._algorithm) if self.verbose else None,
+        observer=_printer(self._algorithm, X) if self.verbose else None,
     )
     if found.used_clusters < self.n_clusters:
         warnings.warn(

@@ -1,16 +1,16 @@
 from typing import Any
 
 import numpy as np
-from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.multiclass import check_classification_targets
 
 from hasten import native
 from hasten._dropin.adapter import Adapter, Decline, Reject, bypassing
 from hasten._dropin.adapters import linear_models, logistic_solvers, scoring
-from hasten._dropin.targets import class_labels
+from hasten._dropin.targets import class_factors, class_labels, times_factors
 from hasten._dropin.validation import validate, validate_weights
 from hasten._dropin.versions import fitting, lbfgs_tasks, logistic_type, single_fit_task
 from hasten._runtime.device_arrays import on_host
+from hasten._runtime.spread import Along, Spread, per_row
 from hasten._runtime.tables import Doubles, is_sparse
 
 adapter = Adapter(
@@ -23,18 +23,20 @@ adapter.replaces(linear_models.predict_classes)
 adapter.replaces(scoring.accuracy)
 
 
-def _weights(self: Any, X: Any, classes: Any, labels: Any, sample_weight: Any) -> Doubles | None:
+def _weights(self: Any, X: Any, classes: Any, labels: Any, sample_weight: Any) -> Any:
     weights = validate_weights(sample_weight, X)
     if self.class_weight is None:
         return weights
-    labels = on_host(labels).astype(np.intp)
-    totals = np.bincount(labels, weights).astype(np.float64)
-    factors = compute_class_weight(
-        self.class_weight, classes=classes, y=classes, sample_weight=totals
-    )
+    labels = on_host(labels)
+    factors = class_factors(self.class_weight, classes, labels, weights)
     if not np.isfinite(factors).all():
         raise Decline("a class has no weight to balance")
-    return validate_weights(factors[labels] * (1 if weights is None else weights), X)
+    return validate_weights(times_factors(factors, labels, weights), X)
+
+
+def _largest(X: Any) -> Any:
+    is_matrix = is_sparse(X) and not isinstance(X, Spread)
+    return np.max(X.data if is_matrix else native.summarize(X).max, initial=0)
 
 
 def _start(self: Any, scores: int, columns: int) -> Doubles:
@@ -57,16 +59,13 @@ def fit(self: Any, X: Any, y: Any, sample_weight: Any = None) -> Any:
     X = validate(self, X, reset=True, accept_sparse="csr", accept_large_sparse=takes_large)
     classes, labels = class_labels(y, X, stays_on_device=True)
     if len(classes) < 2:
-        raise Reject
-    if 2 * len(classes) >= X.shape[0]:
+        raise Reject(f"there must be at least 2 classes, but y has only {classes[0]}")
+    if 2 * len(classes) >= X.shape[0] and not isinstance(labels, Along):
         check_classification_targets(on_host(labels))
-    if (
-        is_liblinear
-        and np.max(X.data if is_sparse(X) else native.summarize(X).max, initial=0) > 1e30
-    ):
-        raise Reject
-    if isinstance(labels, np.ndarray):
-        labels = labels.astype(np.float32)
+    if is_liblinear and _largest(X) > 1e30:
+        raise Reject("liblinear takes no values above 1e30")
+    if isinstance(labels, np.ndarray | Along):
+        labels = per_row(lambda part: part.astype(np.float32), labels)
     options = logistic_solvers.solver_options(self, labels, len(classes))
     weights = _weights(self, X, classes, labels, sample_weight)
     start = _start(self, 1 if len(classes) == 2 else len(classes), X.shape[1])

@@ -14,6 +14,7 @@ from hasten._dropin.adapter import Reject
 from hasten._dropin.validation import draw_seeds, warn_unconverged
 from hasten._dropin.versions import SAG_WARNING, logistic_penalty
 from hasten._runtime.device_arrays import on_host
+from hasten._runtime.spread import summed
 
 _RULES = {
     "lbfgs": "lbfgs",
@@ -70,7 +71,7 @@ def solver_options(self: Any, labels: Any, classes: int) -> dict[str, Any]:
         if classes != 2 or strength == 0:
             raise Reject("liblinear needs two classes and a penalty")
         # Its tolerance is in proportion to the smaller class. In the dual, it asks for far more.
-        share = np.count_nonzero(on_host(labels)) / labels.shape[0]
+        share = summed(np.count_nonzero, on_host(labels)) / labels.shape[0]
         options["tol"] *= min(share, 1 - share) / (1000 if self.dual else 1)
         options["intercept_scaling"] = self.intercept_scaling
     return options

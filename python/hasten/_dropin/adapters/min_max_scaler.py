@@ -24,7 +24,7 @@ adapter = Adapter(
 @fitting
 def partial_fit(self: Any, X: Any, y: Any = None) -> Any:
     if is_sparse(X) or self.feature_range[0] >= self.feature_range[1]:
-        raise Reject
+        raise Reject("X is sparse, or feature_range does not rise")
     first = not hasattr(self, "n_samples_seen_")
     X = validate(self, X, reset=first, dtype=WITH_HALF)
     found = native.summarize(X)

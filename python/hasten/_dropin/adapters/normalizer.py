@@ -4,6 +4,7 @@ from hasten import native
 from hasten._dropin.adapter import Adapter, Reject
 from hasten._dropin.validation import validate
 from hasten._dropin.versions import fitting
+from hasten._runtime.spread import Spread
 from hasten._runtime.tables import is_sparse
 
 adapter = Adapter(parameters="norm copy", composites="fit_transform")
@@ -15,7 +16,8 @@ _INPUT: dict[str, Any] = {"accept_sparse": "csr", "dtype": "numeric"}
 def fit(self: Any, X: Any, y: Any = None) -> Any:
     X = validate(self, X, reset=True, **_INPUT)
     # Checking the indices too would take as long again, and `transform` does that.
-    native.check_finite(X.data[None, : X.nnz] if is_sparse(X) and X.nnz else X)
+    if not isinstance(X, Spread):
+        native.check_finite(X.data[None, : X.nnz] if is_sparse(X) and X.nnz else X)
     return self
 
 

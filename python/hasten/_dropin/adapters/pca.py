@@ -42,7 +42,10 @@ def _plan(self: Any, X: Any) -> tuple[str, Any]:
         valid = isinstance(size, Integral) and 1 <= int(size) <= rank - (solver == "arpack")
         require_reproducible(self.random_state)
     if not valid or (is_sparse(X) and solver in ("full", "randomized")):
-        raise Reject
+        kind = "sparse" if is_sparse(X) else "dense"
+        raise Reject(
+            f"n_components={size!r} and svd_solver={solver!r} do not suit a {kind} X of {X.shape}"
+        )
     return solver, size
 
 

@@ -23,12 +23,12 @@ def _solver(self: Any, X: Any) -> str:
     solver: str = self.solver
     if self.positive or solver == "lbfgs":
         if not self.positive or solver not in ("auto", "lbfgs"):
-            raise Reject
+            raise Reject("positive=True and the solver lbfgs go only with each other")
         return "lbfgs"
     if not is_sparse(X):
         return "cholesky" if solver == "auto" else solver
     if solver == "svd" or (self.fit_intercept and solver in ("cholesky", "saga")):
-        raise Reject
+        raise Reject(f"the solver {solver} does not take this sparse problem")
     if solver != "sag" or not self.fit_intercept:
         return "sparse_cg" if solver == "auto" else solver
     if self.max_iter is not None or self.tol <= 1e-4:

@@ -27,7 +27,7 @@ def partial_fit(self: Any, X: Any, y: Any = None, sample_weight: Any = None) -> 
     sparse, weighted = is_sparse(X), sample_weight is not None
     has_mean = self.with_std or self.with_mean
     if sparse and self.with_mean:
-        raise Reject
+        raise Reject("Cannot center sparse matrices: pass `with_mean=False` instead.")
     weights = validate_weights(sample_weight, X)
     found = native.summarize(X, weights if has_mean or sparse else None)
     count, mean, variance = found.count, found.mean, found.variance

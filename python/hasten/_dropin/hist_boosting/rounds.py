@@ -78,7 +78,7 @@ class Rounds:
             0 if categorical else -1 for categorical in mapper.is_categorical_
         ]
         self._trainer = _core.Trainer(
-            context, [rows.borrowed(context) for rows in sets], parameters
+            context, [[rows.borrowed(context)] for rows in sets], parameters
         )
         if estimator.verbose:
             # Validation rows are scored from their values, and need no bins.

@@ -59,9 +59,9 @@ def stock_algorithm(self: Any, X: Any, name: str, metric: Metric) -> str:
     algorithm: str = self.algorithm
     allowed = [algorithm] if algorithm != "auto" else ["ball_tree", "brute"]
     if not any(self.metric in VALID_METRICS[choice] for choice in allowed):
-        raise Reject
+        raise Reject(f"the metric {self.metric} is not valid for the algorithm {algorithm}")
     if is_sparse(X) and name not in VALID_METRICS_SPARSE["brute"]:
-        raise Reject
+        raise Reject(f"the metric {name} is not valid for sparse input")
     if metric.kind == "precomputed" and X.shape[0] != X.shape[1]:
         raise Reject
     if metric.p < 1 and algorithm not in ("auto", "brute"):
@@ -80,6 +80,14 @@ def stock_algorithm(self: Any, X: Any, name: str, metric: Metric) -> str:
         return algorithm
     asks_for_most = (getattr(self, "n_neighbors", None) or -1) >= X.shape[0] // 2
     return "brute" if X.shape[1] > 15 or asks_for_most else "kd_tree"
+
+
+def distance_type(name: Any, metric: Metric, tables: list[Any]) -> Any:
+    """That in which scikit-learn gives the distances between the tables' rows."""
+    is_sparse_euclidean = name == "euclidean" and all(map(is_sparse, tables))
+    follows_input = metric.kind != "minkowski" or is_sparse_euclidean
+    is_narrow = follows_input and all(table.dtype == np.float32 for table in tables)
+    return np.float32 if is_narrow else np.float64
 
 
 def comparable_radius(radius: Any, X: Any, metric: Metric) -> Any:

@@ -9,7 +9,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from hasten import native
 from hasten._dropin.adapter import Reject, bypassing
-from hasten._dropin.neighbors.metrics import Metric, comparable_radius, native_metric
+from hasten._dropin.neighbors.metrics import Metric, comparable_radius, distance_type, native_metric
 from hasten._dropin.neighbors.points import search_of
 from hasten._dropin.placeholder import Placeholder
 from hasten._dropin.validation import validate
@@ -65,12 +65,8 @@ class Query:
         tables = (
             [self._asking] if self._metric.kind == "precomputed" else [self._asking, self._points]
         )
-        is_sparse_euclidean = self._model.effective_metric_ == "euclidean" and all(
-            map(is_sparse, tables)
-        )
-        follows_input = self._metric.kind != "minkowski" or is_sparse_euclidean
-        is_narrow = follows_input and all(table.dtype == np.float32 for table in tables)
-        return found.distances.astype(np.float32) if is_narrow else found.distances
+        dtype = distance_type(self._model.effective_metric_, self._metric, tables)
+        return found.distances.astype(dtype, copy=False)
 
     def result(self, values: Any) -> Any:
         """Where the queries are, if they are numbers."""

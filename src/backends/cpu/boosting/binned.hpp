@@ -5,6 +5,7 @@
 #include <limits>
 
 #include "backends/cpu/backend.hpp"
+#include "backends/cpu/boosting/pages.hpp"
 #include "backends/cpu/boosting/routines.hpp"
 
 namespace hasten::cpu {
@@ -62,8 +63,22 @@ class BinnedMatrix : public Interface {
   virtual Codes codes(Index feature, Range shard, std::span<const std::uint16_t> rows,
                       std::uint16_t* scratch) const = 0;
 
+  /// Calls visit(run) for runs of `count` things that are spread evenly over the rows: one, unless
+  /// the codes are in a file. Each run's pages are then read once, and let go.
+  template <class Visit>
+  void in_windows(Index count, const Visit& visit) const {
+    const Chunks windows{count, std::max<Index>(ceil_div(count, spill_.parts()), 1)};
+    for (Index w = 0; w < std::max<Index>(windows.count(), 1); ++w) {
+      visit(windows[w]);
+      evict();
+    }
+  }
+
  protected:
+  virtual void evict() const = 0;
+
   Layout layout_;
+  Spill spill_;
 };
 
 /// Sets has_missing[feature] to 1 if a row has no bin.

@@ -48,10 +48,12 @@ class DenseBins final : public BinnedMatrix {
       column_starts_[feature] = bytes;
       bytes += round_up(rows_ * code_bytes(feature), 64);
     }
-    by_columns_ = Buffer<std::uint8_t>(bytes + 64);
+    spill_ = Spill(setup.parameters.spill, 2 * bytes);
+    by_columns_ = {bytes + 64, spill_};
     Index first_row = 0;
     for (const LabelledRows& block : blocks) {
-      encode_block(block.X.dense(), first_row, setup.parameters.rules, has_missing);
+      encode_block(block.values().dense(), first_row, setup.parameters.rules, has_missing);
+      by_columns_.evict();
       first_row += block.X.rows();
     }
     pack(usable_);
@@ -63,6 +65,8 @@ class DenseBins final : public BinnedMatrix {
                          [&](Index feature) { return features[feature] != 0; });
     // Packing costs about as much as a quarter of a tree's histograms.
     if (5 * kept.size() > 4 * usable_.size()) kept = usable_;
+    // It would write the file anew for each tree; but ranks must all have one layout.
+    if (spill_.parts() > 1 && machine_.context.communicator->size() == 1) return;
     if (kept.size() < usable_.size() || layout_.columns.size() < usable_.size()) pack(kept);
   }
 
@@ -91,6 +95,11 @@ class DenseBins final : public BinnedMatrix {
     std::vector<Tile> tiles{};
     std::vector<const Bundle*> joint{};  ///< Those of several features.
   };
+
+  void evict() const override {
+    by_columns_.evict();
+    by_rows_.evict();
+  }
 
   [[nodiscard]] Index code_bytes(Index feature) const {
     return code_count(bins_.features[feature]) > 256 ? 2 : 1;
@@ -174,11 +183,17 @@ class DenseBins final : public BinnedMatrix {
       for (Index w = 0; w < words; ++w)
         plan_word(run.subspan(size * w / words, size * (w + 1) / words - size * w / words));
     }
-    by_rows_.reserve(std::ssize(words_) * rows_);
-    const Chunks runs{rows_, 4096};
+    if (std::ssize(words_) * rows_ > by_rows_.size())
+      by_rows_ = {std::ssize(words_) * rows_, spill_};
+    in_windows(rows_, [&](Range window) { pack_rows(window); });
+  }
+
+  void pack_rows(Range window) {
+    const Chunks runs{window.count, 4096};
     parallel_for(machine_.context, runs.count() * std::ssize(panels_), [&](Index task, int) {
       const Packed& packed = panels_[task / runs.count()];
-      const Range rows = runs[task % runs.count()];
+      Range rows = runs[task % runs.count()];
+      rows.first += window.first;
       std::uint64_t* out = by_rows_.data() + packed.first_word * rows_ + rows.first * packed.words;
       for (int w = 0; w < packed.words; ++w) {
         const std::span<const Bundle> sources = words_[packed.first_word + w];
@@ -221,8 +236,8 @@ class DenseBins final : public BinnedMatrix {
   Index rows_of_all_ranks_;
   std::vector<Index> usable_;
   std::vector<Index> column_starts_;
-  Buffer<std::uint8_t> by_columns_;
-  Buffer<std::uint64_t> by_rows_;
+  Pages<std::uint8_t> by_columns_;
+  Pages<std::uint64_t> by_rows_;
   std::vector<Bundle> bundles_;
   std::vector<std::span<const Bundle>> words_;
   std::vector<Packed> panels_;

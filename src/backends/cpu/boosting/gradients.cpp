@@ -13,11 +13,11 @@ CpuGradients::CpuGradients(const Machine& machine, const CpuScores& scores,
       row_lists_(scores.rows(), thread_count(machine.context)),
       queries_(queries_of(scores.blocks())) {}
 
-void CpuGradients::compute(std::uint64_t key, Index first_row, double query_scale) {
+void CpuGradients::compute(std::uint64_t key, const RowNumbers& numbers, double query_scale) {
   const Objective& objective = parameters_.objective;
   if (objective.ranks()) {
     return ranking_gradients(machine_.context, objective, scores_, queries_,
-                             {key, first_row, query_scale}, pairs(0));
+                             {key, numbers, query_scale}, pairs(0));
   }
   const LossRoutines& routines = machine_.routines.losses;
   std::vector<LossConstants> constants;

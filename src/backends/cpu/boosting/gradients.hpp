@@ -10,7 +10,7 @@ class CpuGradients final : public Gradients {
   CpuGradients(const Machine& machine, const CpuScores& scores,
                const BoostingParameters& parameters);
 
-  void compute(std::uint64_t key, Index first_row, double query_scale) override;
+  void compute(std::uint64_t key, const RowNumbers& numbers, double query_scale) override;
   void assign(const DenseView& gradients, const DenseView& hessians) override;
   std::pair<OrderFreeSum, Index> sum_importance(Index output, double limit) override;
   void draw(Index output, const RowDraw& draw) override;

@@ -76,11 +76,16 @@ class CpuGrower final : public Grower {
       rows += nodes_[expansions_[e].parent].rows;
       fill_directions(expansions_[e].parent, directions_[e]);
     }
-    const Chunks tasks =
-        chunks_by_cost(rows_.lists(), 32 * rows / std::max<Index>(rows_.lists(), 1));
-    parallel_for(machine_.context, tasks, [&](Range lists, int worker) {
-      for (Index list = lists.first; list < lists.end(); ++list)
-        partition_list(list, scratch_[worker]);
+    const Index shards = rows_.shards();
+    const Index cost = 32 * rows / std::max<Index>(shards, 1);
+    matrix_->in_windows(shards, [&](Range window) {
+      parallel_for(machine_.context, chunks_by_cost(window.count, cost),
+                   [&](Range run, int worker) {
+                     for (Index s = window.first + run.first; s < window.first + run.end(); ++s) {
+                       for (Index list = s; list < rows_.lists(); list += shards)
+                         partition_list(list, scratch_[worker]);
+                     }
+                   });
     });
     for (Index node = frontier_.first_new; node < frontier_.node_count; ++node)
       nodes_[node].rows = rows_.count(node);

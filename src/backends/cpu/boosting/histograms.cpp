@@ -106,12 +106,19 @@ void Histograms::plan(const Step& step) {
   std::ranges::stable_sort(tasks_, std::greater(), &Task::cost);
 }
 
-void Histograms::add_rows(const Step& step, const Task& task, Scratch& scratch) const {
+void Histograms::add_rows(const Step& step, const Task& task, Range window,
+                          Scratch& scratch) const {
   const Piece& piece = pieces_[task.piece];
   std::int64_t* histogram = part_histogram(step, piece, task.part);
-  std::fill_n(histogram,
-              matrix_.layout().panels[piece.panel].entries.count * entry_words(counts_rows_), 0);
-  RowLists::Stream stream(rows_, step.builds[piece.build].node, task.shards);
+  if (window.first == 0)
+    std::fill_n(histogram,
+                matrix_.layout().panels[piece.panel].entries.count * entry_words(counts_rows_), 0);
+  Range shards = task.shards;
+  if (window.count < rows_.shards()) {
+    shards.first = window.first + window.count * task.part / piece.parts;
+    shards.count = window.first + window.count * (task.part + 1) / piece.parts - shards.first;
+  }
+  RowLists::Stream stream(rows_, step.builds[piece.build].node, shards);
   Index* rows = scratch.rows.reserve(2 * batch_rows);
   Index* next_rows = rows + batch_rows;
   Index count = stream.fill({rows, batch_rows});
@@ -125,7 +132,7 @@ void Histograms::add_rows(const Step& step, const Task& task, Scratch& scratch) 
     count = next_count;
     if (batches % 256 == 0) checkpoint(machine_.context);
   }
-  matrix_.finish(piece.panel, histogram);
+  if (window.end() == rows_.shards()) matrix_.finish(piece.panel, histogram);
 }
 
 void Histograms::add_parts(const Step& step, const Piece& piece, Range entries) const {
@@ -167,11 +174,13 @@ void Histograms::search(const Step& step, Search& search, Searcher& searcher) co
 void Histograms::build(const Step& step) {
   prepare_nodes(step);
   plan(step);
-  parallel_for(machine_.context, std::ssize(tasks_), [&](Index number, int worker) {
-    add_rows(step, tasks_[number], scratch_[worker]);
-    const Piece& piece = pieces_[tasks_[number].piece];
-    if (piece.searched_at_once)
-      search(step, searches_[piece.first_search], scratch_[worker].searcher);
+  matrix_.in_windows(rows_.shards(), [&](Range window) {
+    parallel_for(machine_.context, std::ssize(tasks_), [&](Index number, int worker) {
+      add_rows(step, tasks_[number], window, scratch_[worker]);
+      const Piece& piece = pieces_[tasks_[number].piece];
+      if (piece.searched_at_once && window.end() == rows_.shards())
+        search(step, searches_[piece.first_search], scratch_[worker].searcher);
+    });
   });
 }
 

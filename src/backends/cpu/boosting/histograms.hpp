@@ -67,7 +67,8 @@ class Histograms {
   std::int64_t* part_histogram(const Step& step, const Piece& piece, Index part) const;
   void prepare_nodes(const Step& step);
   void plan(const Step& step);
-  void add_rows(const Step& step, const Task& task, Scratch& scratch) const;
+  /// The task's part of a window of shards. The first window clears, and the last completes.
+  void add_rows(const Step& step, const Task& task, Range window, Scratch& scratch) const;
   void add_parts(const Step& step, const Piece& piece, Range entries) const;
   void search(const Step& step, Search& search, Searcher& searcher) const;
 

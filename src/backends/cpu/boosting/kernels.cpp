@@ -17,14 +17,17 @@ class CpuBoosting final : public BoostingKernels {
     if (blocks[0].X.is_sparse()) return ceil_div(columns, is_weighted(blocks) ? 2 : 1);
     const Index value_bytes = is_weighted(blocks) ? 16 : size_of(score_type(rules));
     if (rows_of(blocks) * columns * value_bytes <= Index{8} << 20) return columns;
+    // Each sort is a pass over the source.
+    if (is_fetched(blocks)) return ceil_div(columns, value_bytes);
     // Sixteen columns a thread use whole cache lines of a row-major X.
     const Index threads = thread_count(machine_.context);
     return round_up(std::clamp<Index>(columns / value_bytes, 1, 16 * threads), threads);
   }
 
   std::unique_ptr<SortedGroups> sort_columns(LabelledBlocks blocks, Range columns, Rules rules,
-                                             double weight_scale) override {
-    return cpu::sort_columns(machine_.context, blocks, columns, rules, weight_scale);
+                                             double weight_scale,
+                                             const SpillOptions& spill) override {
+    return cpu::sort_columns(machine_.context, blocks, columns, rules, weight_scale, spill);
   }
 
   std::unique_ptr<Scores> score(LabelledBlocks blocks,

@@ -101,7 +101,7 @@ void ranking_gradients(const Context& context, const Objective& objective, const
       query.load(objective, scores.scores<float>(0) + rows.first,
                  &scores.labels<float>()[rows.first], rows.count);
       if (objective.ranking.draws_pairs)
-        query.pair_at_random(round.key, round.first_row + rows.first);
+        query.pair_at_random(round.key, round.numbers.of(rows.first));
       else
         query.pair_with_top();
       query.store(round.query_scale * (weights.empty() ? 1 : weights[rows.first]),

@@ -43,18 +43,18 @@ void CpuScores::add_trees(std::span<const Tree> trees) {
   with_flat_forest(parameters_.rules, trees, [&]<class Key>(const FlatForest<Key>& forest) {
     Index first = 0;
     for (const LabelledRows& block : blocks_) {
+      const Table X = block.values();
       PerWorker<std::unique_ptr<Walker<Key>>> walkers(machine_.context);
-      parallel_for(
-          machine_.context, Walker<Key>::runs(forest, block.X), [&](Range rows, int worker) {
-            auto& walker = walkers[worker];
-            if (!walker)
-              walker = std::make_unique<Walker<Key>>(
-                  forest, InputRules{.rounds_to_float32 = parameters_.rules == Rules::xgboost});
-            walker->load(block.X, rows);
-            with_type(dtype_, [&]<class T>(T) {
-              walker->add_trees({0, std::ssize(trees)}, scores<T>(0) + first + rows.first, rows_);
-            });
-          });
+      parallel_for(machine_.context, Walker<Key>::runs(forest, X), [&](Range rows, int worker) {
+        auto& walker = walkers[worker];
+        if (!walker)
+          walker = std::make_unique<Walker<Key>>(
+              forest, InputRules{.rounds_to_float32 = parameters_.rules == Rules::xgboost});
+        walker->load(X, rows);
+        with_type(dtype_, [&]<class T>(T) {
+          walker->add_trees({0, std::ssize(trees)}, scores<T>(0) + first + rows.first, rows_);
+        });
+      });
       first += block.X.rows();
     }
   });

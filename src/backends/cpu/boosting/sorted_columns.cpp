@@ -64,47 +64,60 @@ struct Filling {
 
 template <class T, bool Weighted>
 std::unique_ptr<SortedGroups> sorted(const Context& context, LabelledBlocks blocks, Range columns,
-                                     double scale) {
+                                     double scale, const SpillOptions& spill) {
   using Sorted = SortedValues<T, Weighted>;
   const std::vector<Index> sizes = column_sizes(context, blocks, columns);
-  auto result = std::make_unique<Sorted>(sizes);
+  auto result = std::make_unique<Sorted>(sizes, spill);
   const Index rows = rows_of(blocks);
   const bool sparse = blocks[0].X.is_sparse();
   // Every task reads all of a sparse X, so there is just one per thread.
   const Index shares = sparse ? std::min(thread_count(context), 4) : thread_count(context);
   const std::vector<Range> ranges = even_ranges(sizes, rows * columns.count < 4096 ? 1 : shares);
+  std::vector<Filling<T, Weighted>> fillings;
+  fillings.reserve(ranges.size());
+  for (const Range range : ranges)
+    fillings.emplace_back(*result, Range{columns.first + range.first, range.count}, columns.first);
+  for (const LabelledRows& block : blocks) {
+    const Table X = block.values();
+    parallel_for(context, std::ssize(ranges), [&](Index task, int) {
+      if (sparse)
+        fillings[task].add_sparse(X.sparse(), block.weights, scale);
+      else
+        fillings[task].add_dense(X.dense(), block.weights, scale);
+    });
+    result->evict();
+  }
   std::vector<typename Sorted::Item*> ends(columns.count);
   std::vector<Index> present(columns.count);
-  parallel_for(context, std::ssize(ranges), [&](Index task, int) {
-    const Range range = ranges[task];
-    Filling<T, Weighted> filling(*result, {columns.first + range.first, range.count},
-                                 columns.first);
-    for (const LabelledRows& block : blocks) {
-      if (sparse)
-        filling.add_sparse(block.X.sparse(), block.weights, scale);
-      else
-        filling.add_dense(block.X.dense(), block.weights, scale);
-    }
-    std::ranges::copy(filling.places, ends.begin() + range.first);
-    std::ranges::copy(filling.present, present.begin() + range.first);
-  });
+  for (const auto& filling : fillings) {
+    std::ranges::copy(filling.places, ends.begin() + filling.first_group);
+    std::ranges::copy(filling.present, present.begin() + filling.first_group);
+  }
   PerWorker<Buffer<typename Sorted::Item>> scratch(context);
-  const std::vector<Range> pieces =
-      even_ranges(sizes, std::ssize(ranges) == 1 ? 1 : 4 * thread_count(context));
-  parallel_for(context, std::ssize(pieces), [&](Index task, int worker) {
-    for (Index j = pieces[task].first; j < pieces[task].end(); ++j)
-      result->finish(j, ends[j], rows - present[j], scratch[worker]);
-  });
+  for (Index first = 0, end = 0; first < columns.count; first = end) {
+    for (Index items = 0;
+         end < columns.count && (end == first || items + sizes[end] <= result->window());)
+      items += sizes[end++];
+    const std::vector<Range> pieces =
+        even_ranges(std::span(sizes).subspan(first, end - first),
+                    std::ssize(ranges) == 1 ? 1 : 4 * thread_count(context));
+    parallel_for(context, std::ssize(pieces), [&](Index task, int worker) {
+      for (Index j = first + pieces[task].first; j < first + pieces[task].end(); ++j)
+        result->finish(j, ends[j], rows - present[j], scratch[worker]);
+    });
+    result->evict();
+  }
   return result;
 }
 
 }  // namespace
 
 std::unique_ptr<SortedGroups> sort_columns(const Context& context, LabelledBlocks blocks,
-                                           Range columns, Rules rules, double weight_scale) {
+                                           Range columns, Rules rules, double weight_scale,
+                                           const SpillOptions& spill) {
   return with_type(score_type(rules), [&]<class T>(T) {
     return (is_weighted(blocks) ? sorted<T, true> : sorted<T, false>)(context, blocks, columns,
-                                                                      weight_scale);
+                                                                      weight_scale, spill);
   });
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "backends/cpu/backend.hpp"
+#include "backends/cpu/boosting/pages.hpp"
 #include "core/radix_sort.hpp"
 
 namespace hasten::cpu {
@@ -25,12 +26,19 @@ class SortedValues final : public SortedGroups {
   using Item = SortedItem<decltype(ordered_bits(T{})), Weighted>;
 
   /// Each group gets room for as many items as its capacity says.
-  explicit SortedValues(std::span<const Index> capacities) : missing_(capacities.size()) {
+  explicit SortedValues(std::span<const Index> capacities, const SpillOptions& spill = {})
+      : missing_(capacities.size()) {
     Index total = 0;
     for (const Index capacity : capacities)
       groups_.push_back({std::exchange(total, total + capacity), 0});
-    items_ = Buffer<Item>(total);
+    const Spill place(spill, total * sizeof(Item));
+    items_ = {total, place};
+    window_ = ceil_div(total, place.parts());
   }
+
+  /// How many items to have in memory at a time.
+  [[nodiscard]] Index window() const { return window_; }
+  void evict() const { items_.evict(); }
 
   /// Writes an item at `place`, and returns the next place. One that weighs nothing is passed over.
   static Item* put(Item* place, T value, std::int64_t weight) {
@@ -99,19 +107,27 @@ class SortedValues final : public SortedGroups {
   }
 
  private:
-  [[nodiscard]] std::span<const Item> items_of(Index group) const {
-    return items_.span().subspan(groups_[group].first, groups_[group].count);
+  std::span<const Item> items_of(Index group) {
+    const Range range = groups_[group];
+    if (std::abs(range.end() - evicted_at_) > window_) {
+      items_.evict();
+      evicted_at_ = range.end();
+    }
+    return {items_.data() + range.first, static_cast<std::size_t>(range.count)};
   }
   [[nodiscard]] std::int64_t weight_before(const Range& group, Index place) const {
     return Weighted && place > 0 ? items_[group.first + place - 1].weight : place;
   }
 
-  Buffer<Item> items_;
+  Pages<Item> items_;
+  Index window_ = 0;
+  Index evicted_at_ = 0;
   std::vector<Range> groups_;
   std::vector<std::int64_t> missing_;
 };
 
 std::unique_ptr<SortedGroups> sort_columns(const Context& context, LabelledBlocks blocks,
-                                           Range columns, Rules rules, double weight_scale);
+                                           Range columns, Rules rules, double weight_scale,
+                                           const SpillOptions& spill);
 
 }  // namespace hasten::cpu

@@ -9,7 +9,8 @@ namespace {
 
 class SparseBins final : public BinnedMatrix {
  public:
-  SparseBins(const Machine& machine, LabelledBlocks blocks, const Bins& bins)
+  SparseBins(const Machine& machine, LabelledBlocks blocks, const Bins& bins,
+             const SpillOptions& spill)
       : machine_(machine),
         bins_(bins),
         rows_(rows_of(blocks)),
@@ -32,8 +33,8 @@ class SparseBins final : public BinnedMatrix {
     if (layout_.panels.empty()) return;
     // Values that have no bin all go to one spare entry.
     ++layout_.panels[0].entries.count;
-    encode(blocks, static_cast<std::uint32_t>(layout_.entries++));
-    transpose(blocks);
+    encode(blocks, static_cast<std::uint32_t>(layout_.entries++), spill);
+    transpose();
     layout_.panels[0].codes_per_row = 1 + 2 * row_offsets_[rows_] / std::max<Index>(rows_, 1);
   }
 
@@ -65,67 +66,74 @@ class SparseBins final : public BinnedMatrix {
   }
 
  private:
-  void encode(LabelledBlocks blocks, std::uint32_t spare) {
+  void evict() const override {
+    entries_.evict();
+    column_rows_.evict();
+    column_codes_.evict();
+  }
+
+  void encode(LabelledBlocks blocks, std::uint32_t spare, const SpillOptions& spill) {
     row_offsets_ = Buffer<Index>(rows_ + 1);
     Index* offset = row_offsets_.data();
     *offset = 0;
     for (const LabelledRows& block : blocks) {
-      const CsrView& X = block.X.sparse();
+      const CsrView X = block.values().sparse();
       for (Index i = 0; i < X.rows; ++i, ++offset)
         offset[1] = offset[0] + X.offsets[i + 1] - X.offsets[i];
     }
-    entries_ = Buffer<std::uint32_t>(*offset);
+    spill_ = Spill(spill, 10 * *offset);
+    entries_ = {*offset, spill_};
     const Index* offsets = row_offsets_.data();
     for (const LabelledRows& block : blocks) {
-      parallel_for(machine_.context, chunks_by_cost(block.X.rows(), 8 * values_per_row(block.X)),
-                   [&](Range rows, int) {
-                     std::uint32_t* out = entries_.data() + offsets[rows.first];
-                     for (Index i = rows.first; i < rows.end(); ++i) {
-                       for_each_entry(block.X.sparse(), i, [&](Index j, double stored) {
-                         const FeatureBins& feature = bins_.features[j];
-                         const double value = static_cast<float>(stored);
-                         std::int32_t code = 0;
-                         find_codes<Rules::xgboost, 1>(
-                             feature, bins_.cuts.data() + feature.first_cut, &value, &code);
-                         *out++ = code < feature.count && can_split(feature)
-                                      ? first_entries_[j] + code
-                                      : spare;
-                       });
-                     }
-                   });
-      offsets += block.X.rows();
+      const CsrView X = block.values().sparse();
+      parallel_for(
+          machine_.context, chunks_by_cost(X.rows, 8 * values_per_row(X)), [&](Range rows, int) {
+            std::uint32_t* out = entries_.data() + offsets[rows.first];
+            for (Index i = rows.first; i < rows.end(); ++i) {
+              for_each_entry(X, i, [&](Index j, double stored) {
+                const FeatureBins& feature = bins_.features[j];
+                const double value = static_cast<float>(stored);
+                std::int32_t code = 0;
+                find_codes<Rules::xgboost, 1>(feature, bins_.cuts.data() + feature.first_cut,
+                                              &value, &code);
+                *out++ =
+                    code < feature.count && can_split(feature) ? first_entries_[j] + code : spare;
+              });
+            }
+          });
+      offsets += X.rows;
+      entries_.evict();
     }
   }
 
   /// Calls visit(part, row, feature, entry) for every value that has a bin, in order within a part.
   template <class Visit>
-  void for_each_code(LabelledBlocks blocks, const Chunks& parts, const Visit& visit) const {
-    parallel_for(machine_.context, parts.count(), [&](Index part, int) {
-      const std::uint32_t spare = layout_.entries - 1;
-      Index first_row = 0;
-      for (const LabelledRows& block : blocks) {
-        const CsrView& X = block.X.sparse();
-        const Index end = std::min(parts[part].end(), first_row + X.rows);
-        for (Index row = std::max(parts[part].first, first_row); row < end; ++row) {
+  void for_each_code(const Chunks& parts, const Visit& visit) const {
+    const std::uint32_t spare = layout_.entries - 1;
+    std::vector<std::int32_t> features(spare);
+    for (const Column& column : layout_.columns)
+      std::fill_n(features.begin() + column.first_entry, column.bins, column.feature);
+    in_windows(parts.step, [&](Range window) {
+      parallel_for(machine_.context, parts.count(), [&](Index part, int) {
+        const Index first = parts[part].first;
+        const Index end = std::min(first + window.end(), rows_);
+        for (Index row = first + window.first; row < end; ++row) {
           if (row % 4096 == 0) checkpoint(machine_.context);
-          const std::int32_t* feature = X.indices + X.offsets[row - first_row];
-          for (Index e = row_offsets_[row], stop = row_offsets_[row + 1]; e < stop;
-               ++e, ++feature) {
-            if (entries_[e] != spare) visit(part, row, *feature, entries_[e]);
+          for (Index e = row_offsets_[row], stop = row_offsets_[row + 1]; e < stop; ++e) {
+            if (entries_[e] != spare) visit(part, row, features[entries_[e]], entries_[e]);
           }
         }
-        first_row += X.rows;
-      }
+      });
     });
   }
 
-  void transpose(LabelledBlocks blocks) {
+  void transpose() {
     const Index features = std::ssize(bins_.features);
     const Index threads =
         std::clamp<Index>(row_offsets_[rows_] / (8 * features), 1, thread_count(machine_.context));
     const Chunks parts{rows_, std::max<Index>(ceil_div(rows_, threads), 1)};
     std::vector<Index> places(parts.count() * features);
-    for_each_code(blocks, parts, [&](Index part, Index, Index feature, Index) {
+    for_each_code(parts, [&](Index part, Index, Index feature, Index) {
       ++places[part * features + feature];
     });
     column_offsets_.resize(features + 1);
@@ -133,9 +141,9 @@ class SparseBins final : public BinnedMatrix {
       for (Index part = 0; part < parts.count(); ++part)
         total += std::exchange(places[part * features + feature], total);
     }
-    column_rows_ = Buffer<std::uint32_t>(column_offsets_.back());
-    column_codes_ = Buffer<std::uint16_t>(column_offsets_.back());
-    for_each_code(blocks, parts, [&](Index part, Index row, Index feature, Index entry) {
+    column_rows_ = {column_offsets_.back(), spill_};
+    column_codes_ = {column_offsets_.back(), spill_};
+    for_each_code(parts, [&](Index part, Index row, Index feature, Index entry) {
       const Index place = places[part * features + feature]++;
       column_rows_[place] = row;
       column_codes_[place] = entry - first_entries_[feature];
@@ -147,17 +155,17 @@ class SparseBins final : public BinnedMatrix {
   Index rows_;
   std::vector<std::uint32_t> first_entries_;
   Buffer<Index> row_offsets_;
-  Buffer<std::uint32_t> entries_;
+  Pages<std::uint32_t> entries_;
   std::vector<Index> column_offsets_;
-  Buffer<std::uint32_t> column_rows_;
-  Buffer<std::uint16_t> column_codes_;
+  Pages<std::uint32_t> column_rows_;
+  Pages<std::uint16_t> column_codes_;
 };
 
 }  // namespace
 
 std::unique_ptr<BinnedMatrix> bin_sparse(const Machine& machine, LabelledBlocks blocks,
                                          const TrainingSetup& setup) {
-  return std::make_unique<SparseBins>(machine, blocks, setup.bins);
+  return std::make_unique<SparseBins>(machine, blocks, setup.bins, setup.parameters.spill);
 }
 
 }  // namespace hasten::cpu

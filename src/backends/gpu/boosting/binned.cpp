@@ -145,7 +145,7 @@ Layout::Layout(Queue& queue, LabelledBlocks blocks, const TrainingSetup& setup)
     features[j].address.first = entries;
     if (can_split(setup.bins.features[j])) add_column(*this, setup.bins, j);
   }
-  for (const LabelledRows& block : blocks) stored += block.X.sparse().stored();
+  for (const LabelledRows& block : blocks) stored += block.values().sparse().stored();
   bytes = 4 * stored + 8 * rows_of(blocks);
 }
 

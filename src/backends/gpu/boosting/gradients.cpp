@@ -128,11 +128,11 @@ DeviceGradients::DeviceGradients(Queue& queue, const DeviceScores& scores,
       device_summary_(queue, sizeof(Summary) / sizeof(std::int64_t)),
       scales_(parameters.objective.outputs) {}
 
-void DeviceGradients::compute(std::uint64_t key, Index first_row, double query_scale) {
+void DeviceGradients::compute(std::uint64_t key, const RowNumbers& numbers, double query_scale) {
   const Objective& objective = parameters_.objective;
   summarized_ = none;
   if (objective.ranks())
-    return ranking_gradients(queue_, objective, scores_, {key, first_row, query_scale}, pairs(0));
+    return ranking_gradients(queue_, objective, scores_, {key, numbers, query_scale}, pairs(0));
   with_scores(queue_, parameters_.rules, [&]<class T, class Real>() {
     const auto constants = [&](Index k) {
       return as_real<Real>(loss_constants(objective, parameters_.rules, k));

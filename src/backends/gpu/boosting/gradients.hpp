@@ -40,7 +40,7 @@ class DeviceGradients final : public Gradients {
   DeviceGradients(Queue& queue, const DeviceScores& scores, const BoostingParameters& parameters);
   static Index bytes_needed(Index rows, Index outputs) { return rows * (8 * outputs + 4); }
 
-  void compute(std::uint64_t key, Index first_row, double query_scale) override;
+  void compute(std::uint64_t key, const RowNumbers& numbers, double query_scale) override;
   void assign(const DenseView& gradients, const DenseView& hessians) override;
   std::pair<OrderFreeSum, Index> sum_importance(Index output, double limit) override;
   void draw(Index output, const RowDraw& draw) override;

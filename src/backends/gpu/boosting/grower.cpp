@@ -42,6 +42,21 @@ GrowthLimits device_limits(const TrainingSetup& setup, const Layout& layout) {
   return limits;
 }
 
+/// Between their slots and `joined`, where a step's histograms lie end to end for one message.
+void move_built(Queue& queue, const TreeState& state, Index count, std::int64_t* joined,
+                bool gathers) {
+  const Build* builds = state.builds;
+  std::int64_t* slots = state.histograms;
+  const Index words = state.words_each;
+  for_each(queue, count * words, [=] HASTEN_KERNEL(Index i) {
+    std::int64_t& kept = slots[builds[i / words].slot * words + i % words];
+    if (gathers)
+      joined[i] = kept;
+    else
+      kept = joined[i];
+  });
+}
+
 class DeviceGrower final : public Grower {
  public:
   DeviceGrower(Queue& queue, const TrainingSetup& setup, BinnedMatrix matrix,
@@ -74,14 +89,10 @@ class DeviceGrower final : public Grower {
 
   void merge_histograms(const Merge& merge) override {
     const Index count = fetch(state_.header, 1)[0].builds;
-    const Index bytes = 8 * state_.words_each;
-    const std::vector<Build> builds = fetch(state_.builds, count);
-    std::vector<std::int64_t> joined(count * state_.words_each);
-    for (Index b = 0; b < count; ++b)
-      queue_.download(state_.histogram(builds[b].slot), &joined[b * state_.words_each], bytes);
-    merge(joined);
-    for (Index b = 0; b < count; ++b)
-      queue_.upload(&joined[b * state_.words_each], state_.histogram(builds[b].slot), bytes);
+    if (count * state_.words_each > joined_.size()) joined_ = {queue_, count * state_.words_each};
+    move_built(queue_, state_, count, joined_.data(), true);
+    merge({joined_.data(), static_cast<std::size_t>(count * state_.words_each)});
+    move_built(queue_, state_, count, joined_.data(), false);
   }
 
   void evaluate() override {
@@ -93,9 +104,10 @@ class DeviceGrower final : public Grower {
   void partition() override { partition_rows(queue_, state_, matrix_); }
 
   void merge_rows(const Merge& merge) override {
-    auto counts = fetch(state_.local_rows, 2 * fetch(state_.lists, 1)[0].expansion_count);
-    merge(counts);
-    queue_.upload(counts.data(), state_.all_rows, 8 * std::ssize(counts));
+    const Index count = 2 * fetch(state_.lists, 1)[0].expansion_count;
+    if (count > 0 && state_.all_rows != state_.local_rows)
+      queue_.stream().copy(state_.local_rows, state_.all_rows, 8 * count);
+    merge({state_.all_rows, static_cast<std::size_t>(count)});
   }
 
   void repeat(const std::function<void()>& step) override {
@@ -244,6 +256,7 @@ class DeviceGrower final : public Grower {
   Frontier frontier_;  ///< As last read; its pointers are the device's.
   std::vector<char> fetched_;
   std::vector<GrowingNode> nodes_;
+  Array<std::int64_t> joined_;
 };
 
 }  // namespace

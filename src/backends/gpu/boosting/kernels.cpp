@@ -20,7 +20,7 @@ class DeviceBoosting final : public BoostingKernels {
     Index training = 24 * rows_of(blocks);
     for (const LabelledRows& block : blocks) {
       const Table& X = block.X;
-      training += X.is_sparse() ? 4 * X.sparse().stored() : X.rows() * X.columns();
+      training += X.is_sparse() ? 4 * block.values().sparse().stored() : X.rows() * X.columns();
     }
     // So a fit that cannot succeed ends here, and names about what it needs.
     if (first == 0) queue_.require_room(training);
@@ -37,7 +37,8 @@ class DeviceBoosting final : public BoostingKernels {
   }
 
   std::unique_ptr<SortedGroups> sort_columns(LabelledBlocks blocks, Range columns, Rules rules,
-                                             double weight_scale) override {
+                                             double weight_scale,
+                                             const SpillOptions& /*spill*/) override {
     require_few_rows(blocks);
     return gpu::sort_columns(queue_, blocks, columns, rules, weight_scale);
   }

@@ -67,7 +67,7 @@ struct Ranking {
   }
 
   /// A row meets the top ones above it, or those that it draws.
-  HASTEN_DEVICE void add_pairs(Index place, std::uint64_t key, Index first_row) const {
+  HASTEN_DEVICE void add_pairs(Index place, std::uint64_t key, const RowNumbers& numbers) const {
     const Index q = query_of(place);
     const Index first = starts[q];
     const Index size = starts[q + 1] - first;
@@ -83,7 +83,7 @@ struct Ranking {
           first_not(alike.first, size, [&](Index i) { return label_at(i) <= label; }) - alike.first;
       partners = alike.count < size ? options.pairs : 0;
     }
-    const std::uint64_t row_key = keyed_word(key, first_row + by_score[place]);
+    const std::uint64_t row_key = keyed_word(key, numbers.of(by_score[place]));
     const Real scale = scale_of(size);
     PairSums total{};
     std::int64_t pull = 0;
@@ -110,9 +110,9 @@ struct Ranking {
 
 template <class Real>
 void add_pairs_of(Queue& queue, const Ranking<Real> ranking, Range places, std::uint64_t key,
-                  Index first_row) {
+                  RowNumbers numbers) {
   for_each(queue, places.count,
-           [=] HASTEN_KERNEL(Index i) { ranking.add_pairs(places.first + i, key, first_row); });
+           [=] HASTEN_KERNEL(Index i) { ranking.add_pairs(places.first + i, key, numbers); });
 }
 
 template <class Real>
@@ -157,7 +157,7 @@ void gradients_in(Queue& queue, const Objective& objective, const DeviceScores& 
   const RankingOptions& options = objective.ranking;
   const Index partners = std::min(options.pairs, options.draws_pairs ? Index{1} << 40 : longest);
   queue.in_batches(view.rows, 1024 * partners, group_size, [&](Range places) {
-    add_pairs_of(queue, ranking, places, round.key, round.first_row);
+    add_pairs_of(queue, ranking, places, round.key, round.numbers);
   });
   const Real query_scale = as_real<Real>(round.query_scale);
   for_each(queue, view.rows, [=] HASTEN_KERNEL(Index place) {

@@ -48,7 +48,7 @@ void DeviceScores::reset(Doubles intercepts) {
 
 void DeviceScores::add_trees(std::span<const Tree> trees) {
   if (trees.empty()) return;
-  if (std::exchange(keeps_rows_, false)) {
+  if (std::exchange(keeps_rows_, false) && !is_fetched(blocks_)) {
     // Half of what is free stays so, for the metrics and the sets that follow.
     Index bytes = 0;
     for (const LabelledRows& block : blocks_) bytes += bytes_as_pieces(block.X, parameters_.rules);

@@ -64,8 +64,12 @@ std::unique_ptr<SortedGroups> sorted(Queue& queue, LabelledBlocks blocks, Range 
     });
   } else {
     std::vector<LabelledRows> narrowed;
-    for (const LabelledRows& block : blocks)
-      narrowed.push_back({block.X.dense().slice_columns(columns.first, columns.count)});
+    for (const LabelledRows& block : blocks) {
+      narrowed.push_back({.X = block.X, .fetch = [&block, columns] {
+                            return block.values().dense().slice_columns(columns.first,
+                                                                        columns.count);
+                          }});
+    }
     for_each_piece(queue, narrowed, rules, [&](const Piece& piece) {
       add_dense(queue, filling, piece.rows, piece.first_row, rows_of(blocks));
     });

@@ -116,6 +116,11 @@ void Stream::fill(void* target, unsigned char byte, Index bytes) {
   translated([&] { state_->queue.memset(target, byte, bytes); });
 }
 
+bool Stream::allreduce(Communicator& /*ranks*/, void* /*values*/, Index /*count*/, Number /*type*/,
+                       Reduction /*reduction*/) {
+  return false;
+}
+
 void Stream::wait() {
   translated([&] { state_->queue.wait_and_throw(); });
 }

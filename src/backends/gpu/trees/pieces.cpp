@@ -108,7 +108,7 @@ void for_each_piece(Queue& queue, const Table& X, Rules rules, const PieceVisito
 void for_each_piece(Queue& queue, LabelledBlocks blocks, Rules rules, const PieceVisitor& visit) {
   Index first = 0;
   for (const LabelledRows& block : blocks) {
-    for_each_piece(queue, block.X, rules, [&](const Piece& piece) {
+    for_each_piece(queue, block.values(), rules, [&](const Piece& piece) {
       visit({piece.rows, first + piece.first_row, piece.memory});
     });
     first += block.X.rows();

@@ -1,0 +1,112 @@
+#include <nanobind/stl/function.h>
+#include <nanobind/stl/unique_ptr.h>
+
+#include "arrays.hpp"
+#include "hasten/context.hpp"
+
+namespace hasten::bindings {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+/// A transport in Python: exchange(to, sent, from, received, waiting), with memoryviews.
+class PythonTransport final : public Transport {
+ public:
+  using Exchange =
+      std::function<void(int, nb::object, int, nb::object, const std::function<void(int)>&)>;
+
+  PythonTransport(int rank, int size, Exchange exchange)
+      : rank_(rank), size_(size), exchange_(std::move(exchange)) {}
+
+  [[nodiscard]] int rank() const override { return rank_; }
+  [[nodiscard]] int size() const override { return size_; }
+
+  void exchange(const Transfer& transfer, const std::function<void(int)>& waiting) override {
+    const nb::gil_scoped_acquire gil;
+    exchange_(transfer.to, view_of_bytes(transfer.sent, PyBUF_READ), transfer.from,
+              view_of_bytes(transfer.received, PyBUF_WRITE), waiting);
+  }
+
+ private:
+  static nb::object view_of_bytes(std::span<const std::byte> bytes, int access) {
+    if (bytes.empty()) return nb::none();
+    auto* first = const_cast<char*>(reinterpret_cast<const char*>(bytes.data()));
+    return nb::steal(PyMemoryView_FromMemory(first, std::ssize(bytes), access));
+  }
+
+  int rank_;
+  int size_;
+  Exchange exchange_;
+};
+
+/// Signals are handled while it waits, if that is on the main thread.
+std::unique_ptr<Communicator> communicator_on(std::unique_ptr<Transport> transport,
+                                              double timeout) {
+  const auto handle_signals = [next = Clock::now()]() mutable {
+    if (Clock::now() < next) return;
+    next = Clock::now() + std::chrono::milliseconds(50);
+    const nb::gil_scoped_acquire gil;
+    if (PyErr_CheckSignals() != 0) throw nb::python_error();
+  };
+  return std::make_unique<Communicator>(
+      std::move(transport),
+      CommunicatorOptions{std::chrono::duration<double>(timeout), handle_signals});
+}
+
+std::vector<char> copy_of(const nb::bytes& bytes) {
+  return {bytes.c_str(), bytes.c_str() + bytes.size()};
+}
+
+void bind_operations(nb::class_<Communicator>& bound) {
+  const nb::call_guard<nb::gil_scoped_release> without_gil;
+  bound.def("barrier", &Communicator::barrier, without_gil)
+      .def("fail", &Communicator::fail, without_gil)
+      .def("allgather",
+           [](Communicator& self, const nb::bytes& own) {
+             auto values = copy_of(own);
+             values = released([&] { return self.allgather(std::move(values)); });
+             return nb::bytes(values.data(), values.size());
+           })
+      .def(
+          "sum",
+          [](Communicator& self, const nb::ndarray<double, nb::c_contig, nb::device::cpu>& values) {
+            released(
+                [&] { self.allreduce(std::span(values.data(), values.size()), Reduction::sum); });
+          },
+          "values"_a.noconvert());
+}
+
+}  // namespace
+
+void bind_ranks(nb::module_& module) {
+  nb::class_<Communicator> bound(module, "Communicator");
+  bound.def(nb::init<>())
+      .def_static("over_sockets",
+                  [](int rank, int size, const std::vector<int>& sockets, double timeout) {
+                    return communicator_on(socket_transport(rank, size, sockets), timeout);
+                  })
+      .def_static("over_function",
+                  [](int rank, int size, PythonTransport::Exchange exchange, double timeout) {
+                    return communicator_on(
+                        std::make_unique<PythonTransport>(rank, size, std::move(exchange)),
+                        timeout);
+                  })
+      .def_static("over_threads",
+                  [](int size, double timeout) {
+                    std::vector<std::unique_ptr<Communicator>> all;
+                    for (auto& transport : thread_transports(size))
+                      all.push_back(communicator_on(std::move(transport), timeout));
+                    return all;
+                  })
+      .def_prop_ro("rank", &Communicator::rank)
+      .def_prop_ro("size", &Communicator::size)
+      .def_prop_ro("is_broken", &Communicator::is_broken)
+      .def_prop_ro("bytes_sent", &Communicator::bytes_sent)
+      .def(
+          "close", [](Communicator& self) { self = Communicator(); },
+          "Ends the transport, and leaves a communicator of one rank.");
+  bind_operations(bound);
+  module.def("peers_of", &peers_of);
+}
+
+}  // namespace hasten::bindings
