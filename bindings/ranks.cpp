@@ -1,5 +1,7 @@
-#include <nanobind/stl/function.h>
+#include <nanobind/stl/array.h>
 #include <nanobind/stl/unique_ptr.h>
+
+#include <bit>
 
 #include "arrays.hpp"
 #include "hasten/context.hpp"
@@ -8,36 +10,6 @@ namespace hasten::bindings {
 namespace {
 
 using Clock = std::chrono::steady_clock;
-
-/// A transport in Python: exchange(to, sent, from, received, waiting), with memoryviews.
-class PythonTransport final : public Transport {
- public:
-  using Exchange =
-      std::function<void(int, nb::object, int, nb::object, const std::function<void(int)>&)>;
-
-  PythonTransport(int rank, int size, Exchange exchange)
-      : rank_(rank), size_(size), exchange_(std::move(exchange)) {}
-
-  [[nodiscard]] int rank() const override { return rank_; }
-  [[nodiscard]] int size() const override { return size_; }
-
-  void exchange(const Transfer& transfer, const std::function<void(int)>& waiting) override {
-    const nb::gil_scoped_acquire gil;
-    exchange_(transfer.to, view_of_bytes(transfer.sent, PyBUF_READ), transfer.from,
-              view_of_bytes(transfer.received, PyBUF_WRITE), waiting);
-  }
-
- private:
-  static nb::object view_of_bytes(std::span<const std::byte> bytes, int access) {
-    if (bytes.empty()) return nb::none();
-    auto* first = const_cast<char*>(reinterpret_cast<const char*>(bytes.data()));
-    return nb::steal(PyMemoryView_FromMemory(first, std::ssize(bytes), access));
-  }
-
-  int rank_;
-  int size_;
-  Exchange exchange_;
-};
 
 /// Signals are handled while it waits, if that is on the main thread.
 std::unique_ptr<Communicator> communicator_on(std::unique_ptr<Transport> transport,
@@ -85,10 +57,13 @@ void bind_ranks(nb::module_& module) {
                   [](int rank, int size, const std::vector<int>& sockets, double timeout) {
                     return communicator_on(socket_transport(rank, size, sockets), timeout);
                   })
-      .def_static("over_function",
-                  [](int rank, int size, PythonTransport::Exchange exchange, double timeout) {
+      .def_static("over_mpi",
+                  [](int rank, int size, const std::array<std::uintptr_t, 4>& addresses,
+                     std::uintptr_t byte, std::uintptr_t communicator, double timeout) {
+                    const auto [isend, irecv, test, cancel] =
+                        std::bit_cast<std::array<void*, 4>>(addresses);
                     return communicator_on(
-                        std::make_unique<PythonTransport>(rank, size, std::move(exchange)),
+                        mpi_transport(rank, size, {isend, irecv, test, cancel, byte}, communicator),
                         timeout);
                   })
       .def_static("over_threads",

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <functional>
 #include <memory>
 #include <span>
@@ -37,6 +38,21 @@ std::vector<int> peers_of(int rank, int size);
 
 /// One for each of `size` threads of this process.
 std::vector<std::unique_ptr<Transport>> thread_transports(int size);
+
+/// The library links no MPI, and is handed the caller's. Handles are integers or pointers, as that
+/// has them, converted to `std::uintptr_t`.
+struct MpiLibrary {
+  void* isend = nullptr;  ///< The addresses of `MPI_Isend` and so on.
+  void* irecv = nullptr;
+  void* test = nullptr;
+  void* cancel = nullptr;
+  std::uintptr_t byte = 0;  ///< `MPI_BYTE`
+};
+
+/// Over a communicator that carries no other messages, such as a duplicate. If an exchange is cut
+/// short, MPI may still be using its buffers, and the job must be aborted.
+std::unique_ptr<Transport> mpi_transport(int rank, int size, const MpiLibrary& library,
+                                         std::uintptr_t communicator);
 
 /// Over connected stream sockets, one for each of `peers_of(rank, size)`. It borrows them, and
 /// shuts them down when it ends, which tells the peers.

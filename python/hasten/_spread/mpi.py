@@ -1,9 +1,10 @@
-"""Ranks over MPI's point-to-point messages, through mpi4py."""
+"""Ranks over MPI's point-to-point messages, from the library that mpi4py uses."""
 
 import contextlib
-import os
+import ctypes
+import functools
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 from hasten import _core
@@ -16,49 +17,24 @@ try:
 except (ImportError, RuntimeError) as error:
     raise ImportError(f"hasten.spmd needs MPI: pip install mpi4py mpich ({error})") from error
 
-_BUSY_SECONDS = 0.05
 
-
-def _wait(request: Any, waiting: Callable[[], None]) -> None:
-    """MPI's own wait has no timeout, and would hold a core that another rank may need."""
-    began = time.monotonic()
-    while not request.Test():
-        if time.monotonic() - began < _BUSY_SECONDS:
-            os.sched_yield()
-        else:
-            waiting()
-            time.sleep(0.0002)
-
-
-def _exchanger(comm: Any) -> Callable[..., None]:
-    def exchange(to: int, sent: Any, source: int, received: Any, waiting: Any) -> None:
-        receiving = None if received is None else comm.Irecv(received, source)
-        sending = None if sent is None else comm.Isend(sent, to)
-        try:
-            if receiving is not None:
-                _wait(receiving, lambda: waiting(source))
-            if sending is not None:
-                _wait(sending, lambda: waiting(to))
-        except BaseException:
-            if receiving:  # The buffer is about to go.
-                receiving.Cancel()
-            raise
-
-    return exchange
+@functools.cache
+def _functions() -> list[int]:
+    """The addresses of those that the library calls, in the MPI that mpi4py has loaded."""
+    library = ctypes.CDLL(MPI.__file__)
+    found = (library[f"MPI_{name}"] for name in ("Isend", "Irecv", "Test", "Cancel"))
+    return [ctypes.cast(function, ctypes.c_void_p).value or 0 for function in found]
 
 
 def _duplicate(comm: Any, timeout: float) -> Any:
     """The caller's own messages cannot then be mistaken for ours."""
-    deadline = time.monotonic() + timeout
-
-    def check() -> None:
-        if time.monotonic() > deadline:
+    began, (own, request) = time.monotonic(), comm.Idup()
+    while not request.Test():
+        if (waited := time.monotonic() - began) > timeout:
             raise _core.ClusterError(
                 f"rank {comm.rank} timed out after {timeout:g} s of waiting for all ranks to begin"
             )
-
-    own, request = comm.Idup()
-    _wait(request, check)
+        time.sleep(min(waited / 100, 0.01))
     return own
 
 
@@ -70,8 +46,8 @@ def ranks_of(comm: Any) -> Iterator[Ranks]:
     config, communicator, are_in_step = get_config(), None, False
     try:
         own = _duplicate(comm, config["timeout"])
-        communicator = _core.Communicator.over_function(
-            own.rank, own.size, _exchanger(own), config["timeout"]
+        communicator = _core.Communicator.over_mpi(
+            own.rank, own.size, _functions(), MPI.BYTE.handle, own.handle, config["timeout"]
         )
         ranks = Ranks(communicator)
         threads, progress = ranks.own_threads(), config["progress"] and ranks.rank == 0
