@@ -45,7 +45,7 @@ test-device: $(VENV)/test.installed build
 	HASTEN_TEST_DEVICE=$(DEVICE) $(PYTEST) tests/devices \
 		$(patsubst %,tests/python/test_%.py,kmeans pca scalers statistics input \
 		least_squares elastic_net logistic naive_bayes supervised_input neighbors dbscan svm \
-		binned_forests forest_serving \
+		binned_forests forest_serving batches ranks \
 		hist_boosting boosting_files boosting_input boosting_shap boosting_training) \
 		tests/python/test_trees_*.py
 

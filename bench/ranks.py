@@ -69,12 +69,17 @@ def over_sockets(after, before):
 
 
 def compare(transport, communicator, exchange):
-    """Point to point, every rank sends its buffer to the next at once, as the ring's ranks do."""
+    """Point to point, all ranks at once send to the next what they last received.
+
+    A buffer that is sent again unchanged would be read from the receiver's own cache.
+    """
     for megabytes in (1, 4, 16, 64):
-        values, other = np.zeros(megabytes << 17), np.ones(megabytes << 17)
+        values, other = np.zeros(megabytes << 17), np.zeros(megabytes << 17)
         repeats = max(32 // megabytes, 1)
-        values += 0
-        direct = values.nbytes / seconds(lambda a=values, b=other: exchange(a, b), repeats)
+        there_and_back = seconds(
+            lambda a=values, b=other: (exchange(a, b), exchange(b, a)), repeats
+        )
+        direct = 2 * values.nbytes / there_and_back
         sent = 2 * (size - 1) / size * values.nbytes
         ring = sent / seconds(lambda a=values: communicator.sum(a), repeats)
         rates = (f"{rate / 1e9:.2f}" for rate in (direct, ring))

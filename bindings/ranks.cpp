@@ -42,8 +42,9 @@ void bind_operations(nb::class_<Communicator>& bound) {
       .def(
           "sum",
           [](Communicator& self, const nb::ndarray<double, nb::c_contig, nb::device::cpu>& values) {
-            released(
-                [&] { self.allreduce(std::span(values.data(), values.size()), Reduction::sum); });
+            // The library's loop is vectorised, unlike one that is compiled here.
+            const std::span own(values.data(), values.size());
+            released([&] { allreduce({.communicator = &self}, own, Reduction::sum); });
           },
           "values"_a.noconvert());
 }

@@ -47,8 +47,8 @@ std::vector<int> peers_of(int rank, int size) {
 namespace collective {
 namespace {
 
-/// What arrives is then still in the second-level cache when it is combined and sent on.
-constexpr std::size_t ring_piece_bytes = std::size_t{512} << 10;
+/// What arrives is then still in a cache when it is combined and sent on.
+constexpr std::size_t ring_piece_bytes = std::size_t{1} << 20;
 
 void send(Wire& wire, int to, Bytes bytes) { wire.exchange({.to = to, .sent = bytes}); }
 void receive(Wire& wire, int from, Bytes bytes) {

@@ -41,7 +41,8 @@ def test_batches_give_the_model_of_all_rows(name):
     case = cases()[name]
     with settings_for(name), hasten.record() as calls:
         found = hasten.fit_batches(clone(case.estimator), lambda: iter(case.parts(7)))
-    assert [call.backend for call in calls] == [case.device().partition(":")[0]] * len(calls)
+    backend = "cpu" if name == "normalizer" else case.device().partition(":")[0]
+    assert [call.backend for call in calls] == [backend]
     check(name, found)
     check(name, pickle.loads(pickle.dumps(found)))
 
@@ -71,7 +72,7 @@ def test_batches_may_differ_in_type_and_reuse_a_buffer():
         buffers = np.empty((200, 5)), np.empty(200)
         for batch in cut(X, y)():
             buffers[0][:], buffers[1][:] = batch
-            yield buffers
+            yield list(buffers)
 
     assert same_model(
         hasten.fit_batches(BoostingRegressor(), refilled), BoostingRegressor().fit(X, y)

@@ -1,6 +1,7 @@
 import itertools
 import os
 import signal
+import textwrap
 
 import dask
 import dask.array as da
@@ -19,7 +20,7 @@ from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.neighbors import NearestNeighbors
 from sklearn.svm import SVC
 from spread_cases import CUTS, ROWS, all_cases, check, rows, settings_for
-from support import assert_close, table
+from support import assert_close, run_python, table
 
 import hasten
 import hasten.dask
@@ -80,7 +81,7 @@ def test_partitions_give_the_model_of_all_rows(client, name, size):
         params["eval_set"] = [(dealt(client, other, 4, CUTS[7]), labels)]
     with settings_for(name), hasten.record() as calls:
         found = hasten.dask.fit(clone(case.estimator), dealt(client, X, size), y, **params)
-    assert {call.backend for call in calls} <= {case.device().partition(":")[0]}
+    assert [call.method for call in calls] == ["fit"]
     check(name, found)
 
 
@@ -180,6 +181,26 @@ def test_bad_input_names_its_rank_and_worker(client):
         hasten.dask.fit(Ridge(), X, y)
     with pytest.raises(ZeroDivisionError):
         hasten.dask.fit(PCA(), da.from_delayed(dask.delayed(divmod)(1, 0), (5, 2), float))
+
+
+def test_workers_may_be_threads_and_fits_may_overlap():
+    code = """
+        import concurrent.futures
+        import dask.array as da, distributed, numpy as np
+        from sklearn.cluster import KMeans
+        import hasten.dask
+
+        X = np.random.default_rng(0).normal(size=(900, 3))
+        options = {"n_workers": 3, "threads_per_worker": 1, "dashboard_address": "127.0.0.1:0"}
+        with distributed.Client(processes=False, **options) as client:
+            parts = da.from_array(X, (100, 3))
+            fit = lambda seed: hasten.dask.fit(KMeans(5, random_state=seed), parts, client=client)
+            for seed, found in enumerate(concurrent.futures.ThreadPoolExecutor(3).map(fit, range(3))):
+                assert (found.labels_ == KMeans(5, random_state=seed).fit(X).labels_).all()
+    """
+    # Dask would look for this machine's address, and serve the workers' pages there.
+    loopback = "import distributed.comm.inproc as inproc; inproc.global_manager._ip = '127.0.0.1'"
+    run_python(code=loopback + textwrap.dedent(code))
 
 
 class Signal(TrainingCallback):

@@ -109,15 +109,16 @@ def _use_first_ranks_draws(ranks: Ranks, estimator: Any) -> dict[str, Any]:
 
 def _fit_covered(name: str, estimator: Any, source: Source, takes_weights: bool) -> None:
     if CATALOG[name].adapter == "forest":
-        return forests.fit(replacements(name)[1]["fit"], estimator, source)
-    with ActiveCall(estimator, name, "fit"):
+        forests.fit(replacements(name)[1]["fit"], estimator, source)
+        return
+    with ActiveCall(estimator, name, "fit") as call:
         estimator._validate_params()
         if name == "DBSCAN":
-            return neighbors.fit_dbscan(estimator, source)
+            neighbors.fit_dbscan(estimator, source)
+            return
         X, y, weights = survey(source, Rules.of(estimator, takes_weights=takes_weights))
         if name in _RUNNING:
             estimator._reset()
         more = {} if weights is None else {"sample_weight": weights}
-        return call_natively(
-            name, "partial_fit" if name in _RUNNING else "fit", estimator, X, y, **more
-        )
+        call_natively(name, "partial_fit" if name in _RUNNING else "fit", estimator, X, y, **more)
+        call.ran_on("cpu")  # If it took no more than the survey.

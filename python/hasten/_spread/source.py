@@ -33,6 +33,9 @@ def _length(values: Any) -> int | None:
 
 
 def _batch_of(item: Any) -> Batch:
+    # PyTorch's loaders yield lists. One whose first item is a table cannot itself be X.
+    if isinstance(item, list) and item and getattr(item[0], "ndim", None) == 2:
+        item = tuple(item)
     if not isinstance(item, tuple):
         return Batch(item)
     if not 1 <= len(item) <= 3 or not isinstance(dict(enumerate(item)).get(2) or {}, Mapping):
