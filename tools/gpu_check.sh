@@ -1,14 +1,14 @@
 #!/usr/bin/env bash
 # Builds, tests and times the CUDA backend with the Python packages that are installed already, so
 # that it needs no network. Usage: tools/gpu_check.sh [build] [kernels] [sanitizer] [estimators]
-# [bench] [pairs] [forests] [boosting] [serving]. The estimators need the `test` group of
+# [nccl] [bench] [pairs] [forests] [boosting] [serving]. The estimators need the `test` group of
 # pyproject.toml, and the last two steps XGBoost's GPU build. The check for races is slow, and so is
 # scikit-learn in `pairs` and `forests`.
 set -uo pipefail
 cd "$(dirname "$0")/.."
 export PYTHONPATH=$PWD/python${PYTHONPATH:+:$PYTHONPATH} PYTHONUNBUFFERED=1
 status=0
-for step in ${@:-build kernels sanitizer estimators bench pairs forests boosting serving}; do
+for step in ${@:-build kernels sanitizer estimators nccl bench pairs forests boosting serving}; do
   echo "== $step, at $SECONDS s"
   case $step in
     build)
@@ -27,6 +27,7 @@ for step in ${@:-build kernels sanitizer estimators bench pairs forests boosting
         tests/python/test_{kmeans,pca,scalers,statistics,input,hist_boosting,boosting_*,trees_*}.py \
         tests/python/test_{least_squares,elastic_net,logistic,naive_bayes,supervised_input}.py \
         tests/python/test_{neighbors,dbscan,svm,binned_forests,forest_serving,batches,ranks}.py || status=1 ;;
+    nccl) ${MPIEXEC:-mpiexec} -n 2 python3 -m mpi4py tools/nccl_check.py || status=1 ;;
     bench) python3 bench/run.py --device cuda --output "${BENCH_OUTPUT:-docs}" || status=1 ;;
     pairs | forests) python3 "bench/$step.py" --output "${BENCH_OUTPUT:-docs}" || status=1 ;;
     boosting) python3 bench/boosting.py --device cuda --output "${BENCH_OUTPUT:-docs}" || status=1 ;;

@@ -30,6 +30,7 @@ def _parser() -> argparse.ArgumentParser:
         "--progress", action="store_const", const=True, help="show a bar on long fits"
     )
     parser.add_argument("--forest-bins", type=int, help="grow forests on so many bins, not exactly")
+    parser.add_argument("--timeout", type=float, help="seconds that a rank waits for another")
     parser.add_argument(
         "--report", action="store_true", help="end with a table of where each call ran"
     )
@@ -83,7 +84,7 @@ def main() -> None:
         parser.error(f"cannot open {command[0]!r}: no such file")
     given: dict[str, Any] = {
         name: getattr(options, name)
-        for name in ("device", "threads", "fallback", "progress", "forest_bins")
+        for name in ("device", "threads", "fallback", "progress", "forest_bins", "timeout")
     }
     try:
         hasten.set_config(**{name: value for name, value in given.items() if value is not None})

@@ -5,7 +5,6 @@ import sys
 
 import numpy as np
 import pandas as pd
-import polars as pl
 import pytest
 import scipy.sparse as sp
 from sklearn.base import clone
@@ -81,6 +80,8 @@ def test_batches_may_differ_in_type_and_reuse_a_buffer():
 
 
 def test_polars_frames_may_each_have_their_own_categories():
+    import polars as pl
+
     towns = np.repeat(list("fedcba"), 100)
     frame = pl.DataFrame({"a": X[:, 0], "town": pl.Series(towns, dtype=pl.Categorical)})
     target = y + (towns == "c")

@@ -3,6 +3,7 @@
 import json
 import os
 import pickle
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +13,7 @@ import xgboost
 from boosting_support import OBJECTIVES, content, frame, labels_for, pair, queries
 from numpy.testing import assert_allclose, assert_array_equal
 
-from hasten.boosting import Booster, BoostingClassifier, BoostingRegressor
+from hasten.boosting import Booster, BoostingClassifier, BoostingRegressor, Checkpoint
 
 TABLE, SCORE = frame(600)
 NEW = frame(300, seed=1)[0]
@@ -179,6 +180,16 @@ def test_pickles_name_only_public_classes_and_carry_a_format():
     assert_array_equal(pickle.loads(stored).predict(NEW), MODEL.predict(NEW))
     with pytest.raises(ValueError, match="format 2, from a later Hasten"):
         BoostingRegressor().__setstate__(MODEL.__getstate__() | {"_format": 2})
+
+
+def test_a_checkpoint_of_format_1_resumes(tmp_path):
+    table = (np.arange(120.0) * 7 % 23).reshape(40, 3)
+    target, model = table[:, 0] * table[:, 1], BoostingRegressor(n_estimators=4, max_depth=2)
+    wanted = model.fit(table, target).predict(table)
+    path = shutil.copy(Path(__file__).parent / "stored" / "checkpoint-1.ubj", tmp_path)
+    with pytest.raises(ValueError, match="it has 2 rounds"):
+        model.set_params(callbacks=[Checkpoint(path)], n_estimators=1).fit(table, target)
+    assert_array_equal(model.set_params(n_estimators=4).fit(table, target).predict(table), wanted)
 
 
 def test_a_pickle_of_format_1_opens():

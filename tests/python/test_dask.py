@@ -1,7 +1,6 @@
 import itertools
 import os
 import signal
-import textwrap
 
 import dask
 import dask.array as da
@@ -192,15 +191,15 @@ def test_workers_may_be_threads_and_fits_may_overlap():
 
         X = np.random.default_rng(0).normal(size=(900, 3))
         options = {"n_workers": 3, "threads_per_worker": 1, "dashboard_address": "127.0.0.1:0"}
+        options["worker_dashboard_address"] = "127.0.0.1:0"
         with distributed.Client(processes=False, **options) as client:
             parts = da.from_array(X, (100, 3))
             fit = lambda seed: hasten.dask.fit(KMeans(5, random_state=seed), parts, client=client)
-            for seed, found in enumerate(concurrent.futures.ThreadPoolExecutor(3).map(fit, range(3))):
+            pool = concurrent.futures.ThreadPoolExecutor(3)
+            for seed, found in enumerate(pool.map(fit, range(3))):
                 assert (found.labels_ == KMeans(5, random_state=seed).fit(X).labels_).all()
     """
-    # Dask would look for this machine's address, and serve the workers' pages there.
-    loopback = "import distributed.comm.inproc as inproc; inproc.global_manager._ip = '127.0.0.1'"
-    run_python(code=loopback + textwrap.dedent(code))
+    run_python(code=code)
 
 
 class Signal(TrainingCallback):

@@ -13,14 +13,16 @@ def test_the_coverage_table_is_current():
 
 
 @pytest.mark.parametrize(
-    "page", ["README.md", "docs/usage.md", "docs/boosting.md", "docs/trees.md"]
+    "page", ["README.md", "docs/usage.md", "docs/boosting.md", "docs/trees.md", "docs/clusters.md"]
 )
 def test_the_snippets_run(page, tmp_path):
     snippets = re.findall(
         r"```python\n(.*?)```", (ROOT / page).read_text(encoding="utf-8"), re.DOTALL
     )
     assert snippets
-    run_python(code="\n".join(snippets), env={"HASTEN_FALLBACK": "error"}, cwd=tmp_path)
+    # MPI then opens no port.
+    env = {"HASTEN_FALLBACK": "error", "FI_PROVIDER": "shm", "UCX_TLS": "self,sm"}
+    run_python(code="\n".join(snippets), env=env, cwd=tmp_path)
 
 
 def test_the_boosting_example_runs(tmp_path):
