@@ -1,6 +1,8 @@
 """Boosting on a local Dask cluster, beside `xgboost.dask`.
 
 python bench/dask_boosting.py [workers]
+
+XGBoost's workers may listen on every interface. `unshare -n` keeps them to this machine.
 """
 
 import sys
