@@ -58,7 +58,7 @@ def fit(
     per_query = ("group", "sample_weight") if name == "BoostingRanker" else ()
     training = {"y": y} | {key: fit_params.pop(key, None) for key in ROW_PARAMETERS}
     sets, watched = [Shards(watch, X, training, per_query)], []
-    for other_X, others in dask_tasks.take_eval_sets(estimator, fit_params):
+    for other_X, others in dask_tasks.watched_rows(estimator, fit_params):
         is_same = other_X is X and all(others[key] is training[key] for key in training)
         watched.append(0 if is_same else len(sets))
         sets += [] if is_same else [Shards(watch, other_X, others, per_query)]

@@ -11,7 +11,8 @@ from hasten._dropin.catalog import CATALOG
 from hasten._dropin.installer import data_methods, replacements
 from hasten._runtime.random import resolve
 from hasten._runtime.ranks import Ranks
-from hasten._spread import boosting, fitting
+from hasten._spread import fitting
+from hasten._spread.booster_rows import take_eval_sets
 from hasten._spread.dask_shards import source_of
 from hasten._spread.source import Source
 from hasten.boosting._estimator import BoostingModel, booster_of
@@ -24,11 +25,11 @@ def with_sources(work: Callable[..., Any], ranks: Ranks, inputs: list[Any]) -> A
     return work(*(source_of(ranks, own) for own in inputs))
 
 
-def take_eval_sets(estimator: Any, options: dict[str, Any]) -> Iterator[tuple[Any, dict[str, Any]]]:
+def watched_rows(estimator: Any, options: dict[str, Any]) -> Iterator[tuple[Any, dict[str, Any]]]:
     """Each X and what describes its rows. Leaves options that mean the same on any worker."""
     if isinstance(estimator, BoostingModel):
         options["xgb_model"] = booster_of(options.get("xgb_model"))
-        for batch in boosting.take_eval_sets(options):
+        for batch in take_eval_sets(options):
             yield batch.X, {"y": batch.y, **batch.params}
 
 
