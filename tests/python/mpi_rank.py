@@ -94,6 +94,7 @@ class Signal(TrainingCallback):
 def boost(folder, number=None):
     callbacks = [Checkpoint(folder / "fit.ubj", interval=2), Signal(number)]
     model = BoostingRegressor(n_estimators=9, subsample=0.7, callbacks=callbacks)
+    (folder / f"{rank}.pid").write_text(str(os.getpid()))
     world.barrier()
     with hasten.config_context(timeout=3 if number == signal.SIGSTOP else 120):
         spmd.fit(model, X[own], y[own]).save_model(folder / "model.ubj")

@@ -1,8 +1,10 @@
+import contextlib
 import os
 import pickle
 import subprocess
 import sys
 from pathlib import Path
+from signal import SIGKILL
 
 import pytest
 from spread_cases import CUTS, ROWS, all_cases, check
@@ -41,6 +43,10 @@ def test_fits_queries_and_faults(size, tmp_path):
 @pytest.mark.parametrize("signal", ["SIGKILL", "SIGSTOP"])
 def test_a_lost_rank_ends_the_job_and_a_checkpoint_resumes_it(signal, tmp_path):
     done = run(2, signal, tmp_path)
+    if signal == "SIGSTOP":
+        # The launcher does not end a process that is stopped.
+        with contextlib.suppress(ProcessLookupError):
+            os.kill(int((tmp_path / "1.pid").read_text()), SIGKILL)
     assert done.returncode != 0 and not (tmp_path / "model.ubj").exists()
     assert signal == "SIGKILL" or "timed out after 3 s of waiting for rank 1" in done.stderr
     saved = BoostingRegressor()
