@@ -63,13 +63,10 @@ def summarize(X: Any, sample_weight: Any = None, *, device: str | None = None) -
     return Summary(*execute_blocks(data, device, _core.summarize, weights))
 
 
-def check_finite(X: Any, *, allow_nan: bool = False, device: str | None = None) -> None:
-    """Raise `NonFiniteError` if X holds infinity, or NaN unless that is allowed."""
-    execute(
-        Data(X, keep_columns=True),
-        device,
-        lambda on, table: _core.check_finite(on, table, allow_nan),
-    )
+def check_finite(X: Any, *, device: str | None = None) -> None:
+    """Raise `NonFiniteError` if X holds NaN or infinity."""
+    data = Data(X, keep_columns=True)
+    execute(data, device, lambda on, table: _core.check_finite(on, table, False))
 
 
 def covariance(
