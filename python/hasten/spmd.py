@@ -30,6 +30,12 @@ def fit(
     return estimator
 
 
+def _search(method: str, estimator: Any, X: Any, queries: Any, comm: Any, *limits: Any) -> Any:
+    with ranks_of(comm) as ranks:
+        tables = Source(ranks, [Batch(X)]), Source(ranks, [Batch(queries)])
+        return neighbors.search(method, estimator, *tables, *limits)
+
+
 def kneighbors(
     estimator: Any,
     X_local: Any,
@@ -40,9 +46,7 @@ def kneighbors(
     return_distance: bool = True,
 ) -> Any:
     """As `estimator.fit(X).kneighbors(queries)`, for this rank's queries. Rows count over all X."""
-    with ranks_of(comm) as ranks:
-        tables = Source(ranks, [Batch(X_local)]), Source(ranks, [Batch(queries_local)])
-        found = neighbors.search("kneighbors", estimator, *tables, n_neighbors, True)
+    found = _search("kneighbors", estimator, X_local, queries_local, comm, n_neighbors, True)
     return found if return_distance else found[1]
 
 
@@ -57,9 +61,9 @@ def radius_neighbors(
     sort_results: bool = False,
 ) -> Any:
     """The same for `radius_neighbors`."""
-    with ranks_of(comm) as ranks:
-        tables = Source(ranks, [Batch(X_local)]), Source(ranks, [Batch(queries_local)])
-        found = neighbors.search("radius_neighbors", estimator, *tables, radius, sort_results)
+    found = _search(
+        "radius_neighbors", estimator, X_local, queries_local, comm, radius, sort_results
+    )
     return found if return_distance else found[1]
 
 

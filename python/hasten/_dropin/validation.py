@@ -47,14 +47,18 @@ def _plain_frame(X: Any) -> tuple[Any, list[str] | None]:
     return X, None
 
 
+def _set_features(estimator: Any, names: Any, count: int) -> None:
+    vars(estimator).pop("feature_names_in_", None)
+    if names is not None:
+        estimator.feature_names_in_ = np.array(names, object)
+    estimator.n_features_in_ = count
+
+
 def _adopt(X: Spread, estimator: Any, options: dict[str, Any]) -> Spread:
     """Each of its batches has been checked."""
     if X.sparse and not options.get("accept_sparse"):
         raise TypeError("Sparse data was passed for X, but dense data is required.")
-    vars(estimator).pop("feature_names_in_", None)
-    if X.names is not None:
-        estimator.feature_names_in_ = np.array(X.names, object)
-    estimator.n_features_in_ = X.shape[1]
+    _set_features(estimator, X.names, X.shape[1])
     return X
 
 
@@ -105,10 +109,7 @@ def validate(estimator: Any, X: Any, *, reset: bool, **options: Any) -> Any:
     values = DeviceArray(X) if is_on_device(X) and not hasattr(X, "columns") else values
     if _is_clean(values):
         if reset:
-            vars(estimator).pop("feature_names_in_", None)
-            if names is not None:
-                estimator.feature_names_in_ = np.array(names, object)
-            estimator.n_features_in_ = values.shape[1]
+            _set_features(estimator, names, values.shape[1])
         known = getattr(estimator, "feature_names_in_", None)
         same_names = names == (None if known is None else list(known))
         if same_names and getattr(estimator, "n_features_in_", None) == values.shape[1]:

@@ -59,7 +59,7 @@ class BoosterRows:
         self._form = dict(source.ranks.require_same(self._form) or {})
 
     def _given(self, batch: Batch) -> Given:
-        given = Given(batch.X, batch.y, *map(batch.params.get, ROW_PARAMETERS))
+        given = Given(*batch.values())
         completed: Given = self._estimator._completed(given, self._is_watched)
         return completed._replace(X=as_table(completed.X))
 

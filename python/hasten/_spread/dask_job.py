@@ -44,12 +44,15 @@ class Watch:
             except distributed.client.FuturesCancelledError:
                 return
 
-    def results(self, futures: Sequence[Any], workers: Sequence[str] = ()) -> list[Any]:
+    def require_finished(self, futures: Sequence[Any], workers: Sequence[str] = ()) -> None:
         self.until_done(futures, workers)
         for future in futures:
             if future.done() and future.status != "finished":
                 self.check(workers)
                 future.result()
+
+    def results(self, futures: Sequence[Any], workers: Sequence[str] = ()) -> list[Any]:
+        self.require_finished(futures, workers)
         return list(self.client.gather(list(futures)))
 
     def check(self, workers: Sequence[str]) -> None:

@@ -22,7 +22,7 @@ def _length(part: Any) -> int:
     return int(part.shape[0])
 
 
-def _rows(values: Any, first: int, end: int) -> Any:
+def row_range(values: Any, first: int, end: int) -> Any:
     return values.iloc[first:end] if hasattr(values, "iloc") else values[first:end]
 
 
@@ -79,11 +79,7 @@ class Shards:
         own = _Partitions(watch.client, X, "X")
         beside = {name: _Partitions(watch.client, given[name], name) for name in given}
         futures = [future for parts in (own, *beside.values()) for future in parts.futures]
-        watch.until_done(futures)
-        for future in (
-            future for future in futures if future.done() and future.status != "finished"
-        ):
-            future.result()
+        watch.require_finished(futures)
         self._futures, self.workers = own.futures, self._holders(watch.client, own.futures)
         self.starts = list(itertools.accumulate(own.sizes(watch), initial=0))
         self._beside = {
@@ -151,7 +147,7 @@ def source_of(ranks: Ranks, inputs: list[Any]) -> Source:
     for _, X, beside, constants in inputs:
         params = dict(constants)
         for name, slices in beside.items():
-            parts = [_rows(*one) for one in slices]
+            parts = [row_range(*one) for one in slices]
             params[name] = parts[0] if len(parts) == 1 else np.concatenate([*map(on_host, parts)])
         batches.append(Batch(X, params.pop("y", None), params))
     return Source(ranks, batches, [first for first, *_ in inputs])

@@ -13,7 +13,7 @@ from hasten._runtime.random import resolve
 from hasten._runtime.ranks import Ranks
 from hasten._spread import fitting
 from hasten._spread.booster_rows import take_eval_sets
-from hasten._spread.dask_shards import source_of
+from hasten._spread.dask_shards import row_range, source_of
 from hasten._spread.source import Source
 from hasten.boosting._estimator import BoostingModel, booster_of
 
@@ -51,8 +51,8 @@ def fit(estimator: Any, options: dict[str, Any], watched: list[int], *sources: S
 
 def in_order(parts: Sequence[Any], numbers: Sequence[Any]) -> Any:
     """The ranks' rows, by their numbers."""
-    joined = scipy.sparse.vstack(parts, "csr") if scipy.sparse.issparse(parts[0]) else None
-    joined = np.concatenate(parts) if joined is None else joined
+    is_sparse = scipy.sparse.issparse(parts[0])
+    joined = scipy.sparse.vstack(parts, "csr") if is_sparse else np.concatenate(parts)
     return joined[np.argsort(np.concatenate(numbers), kind="stable")]
 
 
@@ -99,7 +99,7 @@ class Predictor:
 
 def sample(predictor: Predictor, X: Any) -> Any:
     """A result with no rows, or None if X has none to try."""
-    return predictor.run(X.iloc[:1] if hasattr(X, "iloc") else X[:1])[:0] if X.shape[0] else None
+    return predictor.run(row_range(X, 0, 1))[:0] if X.shape[0] else None
 
 
 def predict(predictor: Predictor, X: Any, form: Any) -> Any:

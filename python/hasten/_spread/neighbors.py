@@ -23,6 +23,7 @@ from hasten._runtime.spread import Spread
 from hasten._runtime.tables import Data, rows_on_host
 from hasten._spread.source import Source, without_fallback
 from hasten._spread.survey import Rules, joined, survey
+from hasten.native._neighbors import distance_of
 
 
 def _metric_of(estimator: Any, X: Spread) -> Metric:
@@ -34,14 +35,10 @@ def _metric_of(estimator: Any, X: Spread) -> Metric:
     return metric
 
 
-def _distance(metric: Metric) -> _core.Distance:
-    return _core.Distance(_core.DistanceKind[metric.kind], metric.p)
-
-
 def fit_dbscan(estimator: Any, source: Source) -> None:
     X, _, weights = survey(source, Rules.of(estimator, takes_negative_weights=True))
     validate(estimator, X, reset=True, accept_sparse="csr")
-    data, distance = joined(X), _distance(_metric_of(estimator, X))
+    data, distance = joined(X), distance_of(*_metric_of(estimator, X))
     own_weights = None if weights is None else weights.local()
     limits = float(estimator.eps), float(estimator.min_samples), own_weights
     estimator.labels_, cores = execute_spread(
@@ -70,7 +67,7 @@ def _search(
             lambda on: function(
                 on,
                 data.table(on),
-                _distance(metric),
+                distance_of(*metric),
                 None,
                 visitors.table(on),
                 *limits,

@@ -20,8 +20,12 @@ class Batch(NamedTuple):
     def has_rows(self) -> bool:
         return _length(self.X) != 0 or bool(_length(self.y))
 
+    def values(self) -> tuple[Any, ...]:
+        """All that goes by rows, with None for what is not given."""
+        return self.X, self.y, *map(self.params.get, ROW_PARAMETERS)
+
     def checksum(self) -> int:
-        return checksum(self.X, self.y, *map(self.params.get, ROW_PARAMETERS))
+        return checksum(*self.values())
 
 
 def _length(values: Any) -> int | None:
@@ -90,7 +94,7 @@ class Source:
         """Whether the two were given the very same objects."""
 
         def given(source: Source) -> list[int]:
-            held = ((b.X, b.y, *map(b.params.get, ROW_PARAMETERS)) for b in source._held)
+            held = map(Batch.values, source._held)
             return [id(source._start), *map(id, itertools.chain(*held))]
 
         return given(self) == given(other)

@@ -24,7 +24,7 @@ class Neighbors:
     distances: Doubles
 
 
-def _metric(name: str, p: float) -> _core.Distance:
+def distance_of(name: str, p: float) -> _core.Distance:
     return _core.Distance(member_of(_core.DistanceKind, name, "metric"), float(p))
 
 
@@ -38,7 +38,7 @@ class NeighborSearch:
     def __init__(
         self, X: Any, metric: str = "minkowski", p: float = 2, *, keeps_index: bool = True
     ) -> None:
-        self._points, self._metric = Data(X), _metric(metric, p)
+        self._points, self._metric = Data(X), distance_of(metric, p)
         self._is_given = metric == "precomputed"
         self._index = _core.SearchIndex() if keeps_index else None
 
@@ -109,7 +109,7 @@ def dbscan(
     device: str | None = None,
 ) -> tuple[Indices, Indices]:
     """The labels, with -1 for noise, and the core rows."""
-    data, measure = Data(X), _metric(metric, p)
+    data, measure = Data(X), distance_of(metric, p)
     limits = float(eps), float(min_samples), row_weights(sample_weight, data.rows)
     return execute(
         data, device, lambda context, table: _core.dbscan(context, table, measure, *limits)
