@@ -27,6 +27,11 @@ NB_MODULE(_core, module) {
   bind_neighbors(module);
   bind_svm(module);
   bind_forest(module);
+  bind_mixture(module);
+  bind_manifold(module);
+  bind_order(module);
+  bind_distances(module);
+  bind_isolation(module);
   bind_scores(module);
   bind_trees(module);
   bind_tree_models(module);

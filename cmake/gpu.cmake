@@ -1,7 +1,6 @@
 # Both modules are built from the same kernels; the include path picks the shim.
-file(GLOB gpu_kernels CONFIGURE_DEPENDS src/backends/gpu/*.cpp src/backends/gpu/boosting/*.cpp
-  src/backends/gpu/forest/*.cpp src/backends/gpu/linear/*.cpp src/backends/gpu/pairs/*.cpp
-  src/backends/gpu/trees/*.cpp)
+file(GLOB_RECURSE gpu_kernels CONFIGURE_DEPENDS src/backends/gpu/*.cpp)
+list(FILTER gpu_kernels EXCLUDE REGEX "/src/backends/gpu/sycl/")
 
 if(HASTEN_CUDA)
   if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
@@ -30,7 +29,7 @@ if(HASTEN_SYCL)
   set(sycl_flags -fsycl -std=c++20 -O2 -fPIC -fp-model=precise -ffp-contract=off
     -fsycl-device-code-split=per_kernel -Wall -Wno-overriding-option)
   # SYCL's header takes far longer to parse than any source, so each folder is compiled as one.
-  foreach(folder . boosting forest linear pairs trees)
+  foreach(folder . boosting forest linear manifold mixture order pairs trees)
     file(GLOB members CONFIGURE_DEPENDS src/backends/gpu/${folder}/*.cpp)
     if(folder STREQUAL ".")
       list(APPEND members ${sycl_sources})

@@ -3,6 +3,7 @@
 #include "api/forest_checks.hpp"
 #include "api/session.hpp"
 #include "hasten/random.hpp"
+#include "kernels/boosting.hpp"
 
 namespace hasten {
 namespace {

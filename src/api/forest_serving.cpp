@@ -4,6 +4,7 @@
 #include "algorithms/forest/pruning.hpp"
 #include "api/forest_checks.hpp"
 #include "api/session.hpp"
+#include "kernels/trees.hpp"
 
 namespace hasten {
 namespace {

@@ -3,6 +3,7 @@
 #include "algorithms/kmeans/kmeans.hpp"
 #include "api/checks.hpp"
 #include "api/session.hpp"
+#include "kernels/kmeans.hpp"
 
 namespace hasten {
 namespace {

@@ -2,6 +2,7 @@
 
 #include "api/checks.hpp"
 #include "api/session.hpp"
+#include "kernels/linear.hpp"
 
 namespace hasten {
 namespace {

@@ -5,20 +5,30 @@
 #include <memory>
 #include <vector>
 
+#include "core/parallel.hpp"
+#include "hasten/communicator.hpp"
 #include "hasten/context.hpp"
-#include "kernels/boosting.hpp"
+#include "hasten/errors.hpp"
 #include "kernels/factors.hpp"
-#include "kernels/forest.hpp"
-#include "kernels/kmeans.hpp"
-#include "kernels/linear.hpp"
-#include "kernels/neighbors.hpp"
 #include "kernels/products.hpp"
 #include "kernels/scaling.hpp"
 #include "kernels/statistics.hpp"
-#include "kernels/svm.hpp"
-#include "kernels/trees.hpp"
 
 namespace hasten {
+
+// Only named, and held by `shared_ptr`, so that one family's header does not recompile the others.
+class BoostingKernels;
+class ForestKernels;
+class KMeansKernels;
+class LinearKernels;
+class ManifoldKernels;
+class MixtureKernels;
+class NeighborKernels;
+class NodeWalker;
+class OrderKernels;
+class PairSolver;
+class SvmKernels;
+class TreeKernels;
 
 class Memory : public Interface {
  public:
@@ -50,17 +60,20 @@ struct Backend {
   std::unique_ptr<StatisticsKernels> statistics;
   std::unique_ptr<ProductKernels> products;
   std::unique_ptr<ScalingKernels> scaling;
-  std::unique_ptr<KMeansKernels> kmeans;
-  std::unique_ptr<BoostingKernels> boosting;
-  std::unique_ptr<TreeKernels> trees;
-  std::unique_ptr<LinearKernels> linear;
-  std::unique_ptr<NeighborKernels> neighbors{};
-  std::unique_ptr<SvmKernels> svm{};
-  std::unique_ptr<ForestKernels> forests{};
+  std::shared_ptr<KMeansKernels> kmeans;
+  std::shared_ptr<BoostingKernels> boosting;
+  std::shared_ptr<TreeKernels> trees;
+  std::shared_ptr<LinearKernels> linear;
+  std::shared_ptr<NeighborKernels> neighbors{};
+  std::shared_ptr<SvmKernels> svm{};
+  std::shared_ptr<ForestKernels> forests{};
+  std::shared_ptr<MixtureKernels> mixtures{};
+  std::shared_ptr<ManifoldKernels> manifolds{};
+  std::shared_ptr<OrderKernels> order{};
   // A GPU module leaves these to the CPU's.
   std::unique_ptr<FactorKernels> factors{};
-  std::unique_ptr<PairSolver> pair_solver{};
-  std::unique_ptr<NodeWalker> node_walker{};
+  std::shared_ptr<PairSolver> pair_solver{};
+  std::shared_ptr<NodeWalker> node_walker{};
 };
 
 /// As the public function of that name.

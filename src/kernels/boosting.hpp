@@ -15,6 +15,7 @@
 #include "kernels/boosting/frontier.hpp"
 #include "kernels/boosting/row_numbers.hpp"
 #include "kernels/interface.hpp"
+#include "kernels/trees.hpp"
 
 namespace hasten {
 

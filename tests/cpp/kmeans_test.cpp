@@ -1,3 +1,4 @@
+#include "kernels/kmeans.hpp"
 #include "algorithms/statistics/moments.hpp"
 #include "core/buffer.hpp"
 #include "core/linalg.hpp"

@@ -1,4 +1,5 @@
 #include "core/linalg.hpp"
+#include "kernels/linear.hpp"
 #include "samples.hpp"
 
 namespace hasten::testing {

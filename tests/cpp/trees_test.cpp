@@ -1,4 +1,5 @@
 // Leaves and scores on every backend, against a plain walk on the values themselves.
+#include "kernels/trees.hpp"
 #include "boosting_samples.hpp"
 #include "hasten/errors.hpp"
 #include "kernels/trees/flat_forest.hpp"

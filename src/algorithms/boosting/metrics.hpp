@@ -1,6 +1,7 @@
 #pragma once
 
 #include "kernels/backend.hpp"
+#include "kernels/boosting.hpp"
 
 namespace hasten::algorithms {
 

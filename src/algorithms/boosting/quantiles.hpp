@@ -2,6 +2,7 @@
 #pragma once
 
 #include "kernels/backend.hpp"
+#include "kernels/boosting.hpp"
 
 namespace hasten::algorithms {
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "kernels/backend.hpp"
+#include "kernels/forest.hpp"
 
 namespace hasten::algorithms {
 

@@ -2,6 +2,7 @@
 
 #include "algorithms/kmeans/rows.hpp"
 #include "hasten/random.hpp"
+#include "kernels/kmeans.hpp"
 
 namespace hasten::algorithms {
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "algorithms/blocks.hpp"
+#include "kernels/kmeans.hpp"
 
 namespace hasten::algorithms {
 

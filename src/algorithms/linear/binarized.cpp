@@ -4,6 +4,7 @@
 
 #include "core/sparse.hpp"
 #include "hasten/errors.hpp"
+#include "kernels/linear.hpp"
 
 namespace hasten::algorithms {
 namespace {

@@ -2,6 +2,7 @@
 
 #include "algorithms/blocks.hpp"
 #include "hasten/linear.hpp"
+#include "kernels/linear.hpp"
 
 namespace hasten::algorithms {
 

@@ -9,6 +9,7 @@
 #include "core/linalg.hpp"
 #include "core/phase.hpp"
 #include "hasten/errors.hpp"
+#include "kernels/linear.hpp"
 
 namespace hasten::algorithms {
 namespace {

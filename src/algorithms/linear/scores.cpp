@@ -6,6 +6,7 @@
 #include "algorithms/linear/binarized.hpp"
 #include "algorithms/linear/naive_bayes.hpp"
 #include "hasten/errors.hpp"
+#include "kernels/linear.hpp"
 
 namespace hasten::algorithms {
 namespace {

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "algorithms/neighbors/parcel.hpp"
+#include "kernels/neighbors.hpp"
 
 namespace hasten::algorithms {
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "kernels/backend.hpp"
+#include "kernels/neighbors.hpp"
 
 namespace hasten::algorithms {
 

@@ -5,6 +5,7 @@
 
 #include "core/parallel.hpp"
 #include "kernels/backend.hpp"
+#include "kernels/svm.hpp"
 
 namespace hasten::algorithms {
 

@@ -3,6 +3,7 @@
 #include <functional>
 
 #include "kernels/backend.hpp"
+#include "kernels/svm.hpp"
 
 namespace hasten::algorithms {
 

@@ -56,6 +56,9 @@ Backend open(const Context& context, const Routines& routines) {
           neighbor_kernels(machine),
           svm_kernels(machine),
           forest_kernels(machine),
+          mixture_kernels(machine),
+          manifold_kernels(machine),
+          order_kernels(machine),
           factor_kernels(machine),
           pair_solver(machine),
           node_walker(machine)};

@@ -31,15 +31,18 @@ struct Machine {
 std::unique_ptr<StatisticsKernels> statistics_kernels(const Machine& machine);
 std::unique_ptr<ProductKernels> product_kernels(const Machine& machine);
 std::unique_ptr<ScalingKernels> scaling_kernels(const Machine& machine);
-std::unique_ptr<KMeansKernels> kmeans_kernels(const Machine& machine);
+std::shared_ptr<KMeansKernels> kmeans_kernels(const Machine& machine);
 std::unique_ptr<FactorKernels> factor_kernels(const Machine& machine);
-std::unique_ptr<BoostingKernels> boosting_kernels(const Machine& machine);
-std::unique_ptr<TreeKernels> tree_kernels(const Machine& machine);
-std::unique_ptr<LinearKernels> linear_kernels(const Machine& machine);
-std::unique_ptr<NeighborKernels> neighbor_kernels(const Machine& machine);
-std::unique_ptr<SvmKernels> svm_kernels(const Machine& machine);
-std::unique_ptr<ForestKernels> forest_kernels(const Machine& machine);
-std::unique_ptr<PairSolver> pair_solver(const Machine& machine);
-std::unique_ptr<NodeWalker> node_walker(const Machine& machine);
+std::shared_ptr<BoostingKernels> boosting_kernels(const Machine& machine);
+std::shared_ptr<TreeKernels> tree_kernels(const Machine& machine);
+std::shared_ptr<LinearKernels> linear_kernels(const Machine& machine);
+std::shared_ptr<NeighborKernels> neighbor_kernels(const Machine& machine);
+std::shared_ptr<SvmKernels> svm_kernels(const Machine& machine);
+std::shared_ptr<ForestKernels> forest_kernels(const Machine& machine);
+std::shared_ptr<MixtureKernels> mixture_kernels(const Machine& machine);
+std::shared_ptr<ManifoldKernels> manifold_kernels(const Machine& machine);
+std::shared_ptr<OrderKernels> order_kernels(const Machine& machine);
+std::shared_ptr<PairSolver> pair_solver(const Machine& machine);
+std::shared_ptr<NodeWalker> node_walker(const Machine& machine);
 
 }  // namespace hasten::cpu

@@ -109,7 +109,7 @@ class KMeans final : public KMeansKernels {
 
 }  // namespace
 
-std::unique_ptr<KMeansKernels> kmeans_kernels(const Machine& machine) {
+std::shared_ptr<KMeansKernels> kmeans_kernels(const Machine& machine) {
   return std::make_unique<KMeans>(machine);
 }
 

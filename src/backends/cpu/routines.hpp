@@ -278,6 +278,12 @@ struct DistanceRoutines;
 struct SvmRoutines;
 // In forest/routines.hpp.
 struct ForestRoutines;
+// In mixture/routines.hpp.
+struct MixtureRoutines;
+// In manifold/routines.hpp.
+struct ManifoldRoutines;
+// In order/routines.hpp.
+struct OrderRoutines;
 
 struct Routines {
   const char* name;
@@ -298,6 +304,9 @@ struct Routines {
   const DistanceRoutines& distances;
   const SvmRoutines& svm;
   const ForestRoutines& forest;
+  const MixtureRoutines& mixture;
+  const ManifoldRoutines& manifold;
+  const OrderRoutines& order;
 };
 
 /// The instruction sets that this CPU can run, the best last.

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "backends/gpu/queue.hpp"
+#include "kernels/kmeans.hpp"
 
 namespace hasten::gpu {
 

@@ -246,7 +246,7 @@ class KMeans final : public KMeansKernels {
 
 }  // namespace
 
-std::unique_ptr<KMeansKernels> kmeans_kernels(Queue& queue) {
+std::shared_ptr<KMeansKernels> kmeans_kernels(Queue& queue) {
   return std::make_unique<KMeans>(queue);
 }
 

@@ -17,7 +17,10 @@ Backend open(const Context& context) {
           linear_kernels(queue),
           neighbor_kernels(queue),
           svm_kernels(queue),
-          forest_kernels(queue)};
+          forest_kernels(queue),
+          mixture_kernels(queue),
+          manifold_kernels(queue),
+          order_kernels(queue)};
 }
 
 Index memory_held(int device) { return Pool::of(device).held(); }

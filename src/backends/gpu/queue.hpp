@@ -119,12 +119,15 @@ class Flag : public Array<int> {
 std::unique_ptr<StatisticsKernels> statistics_kernels(Queue& queue);
 std::unique_ptr<ProductKernels> product_kernels(Queue& queue);
 std::unique_ptr<ScalingKernels> scaling_kernels(Queue& queue);
-std::unique_ptr<KMeansKernels> kmeans_kernels(Queue& queue);
-std::unique_ptr<BoostingKernels> boosting_kernels(Queue& queue);
-std::unique_ptr<TreeKernels> tree_kernels(Queue& queue);
-std::unique_ptr<LinearKernels> linear_kernels(Queue& queue);
-std::unique_ptr<NeighborKernels> neighbor_kernels(Queue& queue);
-std::unique_ptr<SvmKernels> svm_kernels(Queue& queue);
-std::unique_ptr<ForestKernels> forest_kernels(Queue& queue);
+std::shared_ptr<KMeansKernels> kmeans_kernels(Queue& queue);
+std::shared_ptr<BoostingKernels> boosting_kernels(Queue& queue);
+std::shared_ptr<TreeKernels> tree_kernels(Queue& queue);
+std::shared_ptr<LinearKernels> linear_kernels(Queue& queue);
+std::shared_ptr<NeighborKernels> neighbor_kernels(Queue& queue);
+std::shared_ptr<SvmKernels> svm_kernels(Queue& queue);
+std::shared_ptr<ForestKernels> forest_kernels(Queue& queue);
+std::shared_ptr<MixtureKernels> mixture_kernels(Queue& queue);
+std::shared_ptr<ManifoldKernels> manifold_kernels(Queue& queue);
+std::shared_ptr<OrderKernels> order_kernels(Queue& queue);
 
 }  // namespace hasten::gpu

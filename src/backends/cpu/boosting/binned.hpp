@@ -7,6 +7,7 @@
 #include "backends/cpu/backend.hpp"
 #include "backends/cpu/boosting/pages.hpp"
 #include "backends/cpu/boosting/routines.hpp"
+#include "kernels/boosting.hpp"
 
 namespace hasten::cpu {
 

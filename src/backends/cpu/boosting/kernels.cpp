@@ -51,7 +51,7 @@ class CpuBoosting final : public BoostingKernels {
 
 }  // namespace
 
-std::unique_ptr<BoostingKernels> boosting_kernels(const Machine& machine) {
+std::shared_ptr<BoostingKernels> boosting_kernels(const Machine& machine) {
   return std::make_unique<CpuBoosting>(machine);
 }
 

@@ -2,6 +2,7 @@
 
 #include "backends/cpu/backend.hpp"
 #include "backends/cpu/boosting/routines.hpp"
+#include "kernels/boosting.hpp"
 
 namespace hasten::cpu {
 

@@ -4,6 +4,7 @@
 #include "backends/cpu/backend.hpp"
 #include "backends/cpu/boosting/pages.hpp"
 #include "core/radix_sort.hpp"
+#include "kernels/boosting.hpp"
 
 namespace hasten::cpu {
 

@@ -6,6 +6,7 @@
 #include "backends/cpu/backend.hpp"
 #include "backends/cpu/forest/keys.hpp"
 #include "backends/cpu/forest/routines.hpp"
+#include "kernels/forest.hpp"
 
 namespace hasten::cpu {
 

@@ -2,6 +2,7 @@
 #include "backends/cpu/backend.hpp"
 #include "backends/cpu/forest/packed_tree.hpp"
 #include "core/sparse.hpp"
+#include "kernels/forest.hpp"
 
 namespace hasten::cpu {
 namespace {
@@ -209,7 +210,7 @@ class CpuNodeWalker final : public NodeWalker {
 
 }  // namespace
 
-std::unique_ptr<NodeWalker> node_walker(const Machine& machine) {
+std::shared_ptr<NodeWalker> node_walker(const Machine& machine) {
   return std::make_unique<CpuNodeWalker>(machine.context);
 }
 

@@ -3,6 +3,7 @@
 #include "backends/cpu/forest/keys.hpp"
 #include "core/sparse.hpp"
 #include "kernels/backend.hpp"
+#include "kernels/forest.hpp"
 
 namespace hasten::cpu {
 

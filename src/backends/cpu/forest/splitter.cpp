@@ -308,7 +308,7 @@ class CpuForests final : public ForestKernels {
 
 }  // namespace
 
-std::unique_ptr<ForestKernels> forest_kernels(const Machine& machine) {
+std::shared_ptr<ForestKernels> forest_kernels(const Machine& machine) {
   return std::make_unique<CpuForests>(machine);
 }
 

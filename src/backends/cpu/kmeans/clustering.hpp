@@ -1,6 +1,7 @@
 #pragma once
 
 #include "backends/cpu/rows.hpp"
+#include "kernels/kmeans.hpp"
 
 namespace hasten::cpu {
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "backends/cpu/grid.hpp"
+#include "kernels/kmeans.hpp"
 
 namespace hasten::cpu {
 

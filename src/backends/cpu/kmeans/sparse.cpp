@@ -27,7 +27,7 @@ class SparseClustering final : public HostClustering {
     return moves;
   }
 
-  std::unique_ptr<KMeansKernels> kernels_;
+  std::shared_ptr<KMeansKernels> kernels_;
   Buffer<std::int32_t> fresh_;
 };
 

@@ -85,7 +85,7 @@ class CpuLinear final : public LinearKernels {
 
 }  // namespace
 
-std::unique_ptr<LinearKernels> linear_kernels(const Machine& machine) {
+std::shared_ptr<LinearKernels> linear_kernels(const Machine& machine) {
   return std::make_unique<CpuLinear>(machine);
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "backends/cpu/backend.hpp"
+#include "kernels/linear.hpp"
 
 namespace hasten::cpu {
 

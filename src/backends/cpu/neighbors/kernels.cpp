@@ -230,7 +230,7 @@ class CpuNeighbors final : public NeighborKernels {
 
 }  // namespace
 
-std::unique_ptr<NeighborKernels> neighbor_kernels(const Machine& machine) {
+std::shared_ptr<NeighborKernels> neighbor_kernels(const Machine& machine) {
   return std::make_unique<CpuNeighbors>(machine);
 }
 

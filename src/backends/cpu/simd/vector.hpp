@@ -328,6 +328,9 @@ extern const LinearRoutines linear_routines;
 extern const DistanceRoutines distance_routines;
 extern const SvmRoutines svm_routines;
 extern const ForestRoutines forest_routines;
+extern const MixtureRoutines mixture_routines;
+extern const ManifoldRoutines manifold_routines;
+extern const OrderRoutines order_routines;
 extern const Routines all_routines;
 
 }  // namespace hasten::cpu::HASTEN_ISA

@@ -106,11 +106,11 @@ class CpuPairSolver final : public PairSolver {
 
 }  // namespace
 
-std::unique_ptr<SvmKernels> svm_kernels(const Machine& machine) {
+std::shared_ptr<SvmKernels> svm_kernels(const Machine& machine) {
   return std::make_unique<CpuSvm>(machine);
 }
 
-std::unique_ptr<PairSolver> pair_solver(const Machine& machine) {
+std::shared_ptr<PairSolver> pair_solver(const Machine& machine) {
   return std::make_unique<CpuPairSolver>(machine);
 }
 

@@ -128,7 +128,7 @@ void predict(const Machine& machine, const Ensemble& model, Range trees, const T
   });
 }
 
-std::unique_ptr<TreeKernels> tree_kernels(const Machine& machine) {
+std::shared_ptr<TreeKernels> tree_kernels(const Machine& machine) {
   return std::make_unique<CpuTrees>(machine);
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "backends/cpu/backend.hpp"
+#include "kernels/trees.hpp"
 
 namespace hasten::cpu {
 

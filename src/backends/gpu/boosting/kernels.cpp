@@ -71,7 +71,7 @@ class DeviceBoosting final : public BoostingKernels {
 
 }  // namespace
 
-std::unique_ptr<BoostingKernels> boosting_kernels(Queue& queue) {
+std::shared_ptr<BoostingKernels> boosting_kernels(Queue& queue) {
   return std::make_unique<DeviceBoosting>(queue);
 }
 

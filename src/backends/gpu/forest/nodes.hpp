@@ -2,6 +2,7 @@
 #pragma once
 
 #include "backends/gpu/real.hpp"
+#include "kernels/forest.hpp"
 
 namespace hasten::gpu {
 

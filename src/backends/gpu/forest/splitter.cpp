@@ -255,7 +255,7 @@ class GpuForests final : public ForestKernels {
 
 }  // namespace
 
-std::unique_ptr<ForestKernels> forest_kernels(Queue& queue) {
+std::shared_ptr<ForestKernels> forest_kernels(Queue& queue) {
   return std::make_unique<GpuForests>(queue);
 }
 

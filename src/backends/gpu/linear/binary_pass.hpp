@@ -2,6 +2,7 @@
 #pragma once
 
 #include "backends/gpu/tensor.hpp"
+#include "kernels/linear.hpp"
 
 namespace hasten::gpu {
 

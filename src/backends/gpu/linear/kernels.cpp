@@ -102,7 +102,7 @@ class GpuLinear final : public LinearKernels {
 
 }  // namespace
 
-std::unique_ptr<LinearKernels> linear_kernels(Queue& queue) {
+std::shared_ptr<LinearKernels> linear_kernels(Queue& queue) {
   return std::make_unique<GpuLinear>(queue);
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "backends/gpu/queue.hpp"
+#include "kernels/linear.hpp"
 
 namespace hasten::gpu {
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "backends/gpu/pairs/panel.hpp"
+#include "kernels/neighbors.hpp"
 #include "kernels/neighbors/cosine.hpp"
 #include "kernels/svm/functions.hpp"
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "backends/gpu/pairs/pair_tile.hpp"
+#include "kernels/svm.hpp"
 #include "kernels/svm/functions.hpp"
 
 namespace hasten::gpu {

@@ -81,7 +81,7 @@ class GpuNeighbors final : public NeighborKernels {
 
 }  // namespace
 
-std::unique_ptr<NeighborKernels> neighbor_kernels(Queue& queue) {
+std::shared_ptr<NeighborKernels> neighbor_kernels(Queue& queue) {
   return std::make_unique<GpuNeighbors>(queue);
 }
 

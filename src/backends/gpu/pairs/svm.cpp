@@ -189,6 +189,6 @@ class GpuSvm final : public SvmKernels {
 
 }  // namespace
 
-std::unique_ptr<SvmKernels> svm_kernels(Queue& queue) { return std::make_unique<GpuSvm>(queue); }
+std::shared_ptr<SvmKernels> svm_kernels(Queue& queue) { return std::make_unique<GpuSvm>(queue); }
 
 }  // namespace hasten::gpu

@@ -65,7 +65,7 @@ class DeviceTrees final : public TreeKernels {
 
 }  // namespace
 
-std::unique_ptr<TreeKernels> tree_kernels(Queue& queue) {
+std::shared_ptr<TreeKernels> tree_kernels(Queue& queue) {
   return std::make_unique<DeviceTrees>(queue);
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "backends/gpu/trees/forest.hpp"
+#include "kernels/trees.hpp"
 
 namespace hasten::gpu {
 

@@ -1,0 +1,7 @@
+#pragma once
+
+namespace hasten::cpu {
+
+struct MixtureRoutines {};
+
+}  // namespace hasten::cpu
