@@ -1,21 +1,12 @@
-"""Each case returns the work to time, and a function of its result that shows it did the same job.
-
-Cases import scikit-learn themselves, after the contender has patched it.
-"""
+"""The headline cases on the CPU."""
 
 import data
 import numpy as np
+from registry import Cases
 
 CONTENDERS = ["sklearn", "sklearnex", "hasten"]
-CASES = {}
-
-
-def case(title):
-    def register(function):
-        CASES[function.__name__.replace("_", "-")] = title, function
-        return function
-
-    return register
+CASES = Cases()
+case = CASES.titled
 
 
 def kmeans(X, clusters, **options):

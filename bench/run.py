@@ -27,10 +27,10 @@ NAMES = {
 }
 
 
-def measure(device, case, contender):
+def measure(suite, case, contender):
     python = os.environ.get(f"PYTHON_{contender.upper()}", sys.executable)
     done = subprocess.run(
-        [python, HERE / "measure.py", device, case, contender], capture_output=True, text=True
+        [python, HERE / "measure.py", suite, case, contender], capture_output=True, text=True
     )
     if done.returncode:
         print(f"{contender} failed on {case}:\n{done.stderr}", file=sys.stderr)
@@ -136,19 +136,23 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("patterns", nargs="*", help="cases to run; with any, nothing is written")
     parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu")
+    parser.add_argument("--suite", help="the cases in SUITE_cases.py; by default, the device's")
+    parser.add_argument("--only", action="append", help="a contender; nothing is written")
     parser.add_argument(
         "--output", type=Path, default=HERE.parent / "docs", help="the folder of benchmarks.md"
     )
     options = parser.parse_args()
-    suite, results = importlib.import_module(f"{options.device}_cases"), {}
+    section = options.suite or options.device
+    suite, results = importlib.import_module(f"{section}_cases"), {}
     for case, (title, _) in suite.CASES.items():
         if any(fnmatch.fnmatch(case, pattern) for pattern in options.patterns or ["*"]):
-            rows = {name: measure(options.device, case, name) for name in suite.CONTENDERS}
+            rows = {name: measure(section, case, name) for name in options.only or suite.CONTENDERS}
             results[title] = {name: row for name, row in rows.items() if row}
-    if options.patterns:
+    if options.patterns or options.only:
         return
-    rewrite(options.device, table(results, options.device, options.device == "cpu"), options.output)
-    chart(results, options.device, options.output / f"speed-{options.device}.png")
+    rewrite(section, table(results, options.device, options.device == "cpu"), options.output)
+    if not options.suite:
+        chart(results, options.device, options.output / f"speed-{options.device}.png")
 
 
 if __name__ == "__main__":

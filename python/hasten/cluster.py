@@ -2,7 +2,9 @@
 
 from hasten._dropin.subclasses import subclass
 
-__all__ = ["DBSCAN", "KMeans"]
+__all__ = ["DBSCAN", "HDBSCAN", "KMeans", "MiniBatchKMeans"]
 
 DBSCAN = subclass("DBSCAN")
+HDBSCAN = subclass("HDBSCAN")
 KMeans = subclass("KMeans")
+MiniBatchKMeans = subclass("MiniBatchKMeans")

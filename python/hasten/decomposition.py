@@ -2,7 +2,8 @@
 
 from hasten._dropin.subclasses import subclass
 
-__all__ = ["PCA", "IncrementalPCA"]
+__all__ = ["PCA", "IncrementalPCA", "TruncatedSVD"]
 
 IncrementalPCA = subclass("IncrementalPCA")
 PCA = subclass("PCA")
+TruncatedSVD = subclass("TruncatedSVD")

@@ -7,6 +7,7 @@ __all__ = [
     "ExtraTreesRegressor",
     "HistGradientBoostingClassifier",
     "HistGradientBoostingRegressor",
+    "IsolationForest",
     "RandomForestClassifier",
     "RandomForestRegressor",
 ]
@@ -15,5 +16,6 @@ ExtraTreesClassifier = subclass("ExtraTreesClassifier")
 ExtraTreesRegressor = subclass("ExtraTreesRegressor")
 HistGradientBoostingClassifier = subclass("HistGradientBoostingClassifier")
 HistGradientBoostingRegressor = subclass("HistGradientBoostingRegressor")
+IsolationForest = subclass("IsolationForest")
 RandomForestClassifier = subclass("RandomForestClassifier")
 RandomForestRegressor = subclass("RandomForestRegressor")

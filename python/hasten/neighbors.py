@@ -5,6 +5,8 @@ from hasten._dropin.subclasses import subclass
 __all__ = [
     "KNeighborsClassifier",
     "KNeighborsRegressor",
+    "KNeighborsTransformer",
+    "LocalOutlierFactor",
     "NearestNeighbors",
     "RadiusNeighborsClassifier",
     "RadiusNeighborsRegressor",
@@ -12,6 +14,8 @@ __all__ = [
 
 KNeighborsClassifier = subclass("KNeighborsClassifier")
 KNeighborsRegressor = subclass("KNeighborsRegressor")
+KNeighborsTransformer = subclass("KNeighborsTransformer")
+LocalOutlierFactor = subclass("LocalOutlierFactor")
 NearestNeighbors = subclass("NearestNeighbors")
 RadiusNeighborsClassifier = subclass("RadiusNeighborsClassifier")
 RadiusNeighborsRegressor = subclass("RadiusNeighborsRegressor")

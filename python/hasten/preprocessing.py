@@ -2,9 +2,10 @@
 
 from hasten._dropin.subclasses import subclass
 
-__all__ = ["MaxAbsScaler", "MinMaxScaler", "Normalizer", "StandardScaler"]
+__all__ = ["MaxAbsScaler", "MinMaxScaler", "Normalizer", "RobustScaler", "StandardScaler"]
 
 MaxAbsScaler = subclass("MaxAbsScaler")
 MinMaxScaler = subclass("MinMaxScaler")
 Normalizer = subclass("Normalizer")
+RobustScaler = subclass("RobustScaler")
 StandardScaler = subclass("StandardScaler")

@@ -2,9 +2,12 @@
 
 from hasten._dropin.subclasses import subclass
 
-__all__ = ["SVC", "SVR", "NuSVC", "NuSVR"]
+__all__ = ["SVC", "SVR", "LinearSVC", "LinearSVR", "NuSVC", "NuSVR", "OneClassSVM"]
 
-SVC = subclass("SVC")
-SVR = subclass("SVR")
+LinearSVC = subclass("LinearSVC")
+LinearSVR = subclass("LinearSVR")
 NuSVC = subclass("NuSVC")
 NuSVR = subclass("NuSVR")
+OneClassSVM = subclass("OneClassSVM")
+SVC = subclass("SVC")
+SVR = subclass("SVR")

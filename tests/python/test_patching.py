@@ -92,7 +92,7 @@ def test_estimators_can_be_chosen():
         MiniBatchKMeans(2).fit(X).predict(X)
     assert {call.estimator for call in calls} == {"KMeans"}
     assert len(calls) == 1
-    with pytest.raises(ValueError, match="no estimator 'KMean'; it has KMeans"):
+    with pytest.raises(ValueError, match="no estimator or function 'KMean'; it has KMeans"):
         hasten.patch("KMean")
 
 

@@ -67,7 +67,7 @@ def _restore(estimator: Any, state: dict[str, Any] | None) -> None:
 def _run_stock(
     estimator: Any, stock: Function, args: tuple[Any, ...], kwargs: dict[str, Any]
 ) -> Any:
-    if type(points := vars(estimator).get("_fit_X")) is Placeholder:
+    if type(points := getattr(estimator, "__dict__", {}).get("_fit_X")) is Placeholder:
         estimator._fit_X = points.built  # Compiled code takes nothing but an array.
     on_device = next(filter(is_on_device, (*args, *kwargs.values())), None)
     if on_device is None or sklearn.get_config()["array_api_dispatch"]:

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from typing import Any
 
 from hasten._dropin.adapter import Adapter, Decline
-from hasten._dropin.catalog import CATALOG
+from hasten._dropin.catalog import CATALOG, COVERED
 from hasten._dropin.dispatch import dispatch
 
 Function = Callable[..., Any]
@@ -48,12 +48,12 @@ def data_methods(cls: type) -> dict[str, Function]:
 
 def load_adapter(name: str) -> Adapter:
     adapter: Adapter = importlib.import_module(
-        f"hasten._dropin.adapters.{CATALOG[name].adapter}"
+        f"hasten._dropin.adapters.{COVERED[name].adapter}"
     ).adapter
     return adapter
 
 
-def _declining(reason: str) -> Function:
+def declining(reason: str) -> Function:
     def decline(*args: Any, **kwargs: Any) -> None:
         raise Decline(reason)
 
@@ -91,9 +91,9 @@ def _native(adapter: Adapter, method: str, stock: Function) -> Function:
         return stock
     ours = adapter.methods.get(method)
     if ours is None:
-        return _declining("this method is not accelerated")
+        return declining("this method is not accelerated")
     if list(inspect.signature(ours).parameters) != list(inspect.signature(stock).parameters):
-        return _declining("this version of scikit-learn gives the method other arguments")
+        return declining("this version of scikit-learn gives the method other arguments")
     inspect.unwrap(ours).__qualname__ = stock.__qualname__  # For the message on a wrong argument.
     return importlib.import_module("hasten._dropin.versions").wrap_output_like(stock, ours)  # type: ignore[no-any-return]
 
@@ -127,9 +127,9 @@ def replacements(name: str) -> tuple[type, dict[str, Function]]:
         checks = {method: _guard(cls, adapter, method) for method in stock}
         natives = {method: _native(adapter, method, function) for method, function in stock.items()}
     except (ImportError, AttributeError) as error:
-        if not _is_about_sklearn(error):
+        if not is_about_sklearn(error):
             raise
-        decline = _declining(f"this version of scikit-learn is not supported: {error}")
+        decline = declining(f"this version of scikit-learn is not supported: {error}")
         checks, natives = dict.fromkeys(stock, decline), stock
     return cls, {
         method: _conditional_like(
@@ -140,7 +140,7 @@ def replacements(name: str) -> tuple[type, dict[str, Function]]:
     }
 
 
-def _is_about_sklearn(error: ImportError | AttributeError) -> bool:
+def is_about_sklearn(error: ImportError | AttributeError) -> bool:
     owner: Any = getattr(error, "obj", None)
     module = (
         error.name

@@ -6,22 +6,24 @@ uses, and what it does before importing NumPy, such as setting OMP_NUM_THREADS, 
 
 import importlib
 import sys
+from types import CellType
 from typing import Any
 
-from hasten._dropin.catalog import CATALOG
+from hasten._dropin.catalog import COVERED, FUNCTIONS
 from hasten._dropin.import_hook import ImportHook
 
 _WORKERS = "joblib.parallel"
 _ABSENT = object()
 
 _wanted: set[str] = set()
-# By estimator, or for joblib: the class, and what its own dictionary held under each name.
-_undo: dict[str, tuple[type, dict[str, Any]]] = {}
+# By estimator or function, or for joblib: the class or cell, and what it held under each name.
+_undo: dict[str, tuple[Any, dict[str, Any]]] = {}
 subclass_modules: set[str] = set()
 
 
-def _replace(key: str, owner: type, methods: dict[str, Any]) -> None:
-    originals = {name: vars(owner).get(name, _ABSENT) for name in methods}
+def _replace(key: str, owner: type | CellType, methods: dict[str, Any]) -> None:
+    held = {"cell_contents": owner.cell_contents} if isinstance(owner, CellType) else vars(owner)
+    originals = {name: held.get(name, _ABSENT) for name in methods}
     if _undo.setdefault(key, (owner, originals))[1] is originals:
         for name, method in methods.items():
             setattr(owner, name, method)
@@ -43,12 +45,16 @@ def _on_import(module: str) -> None:
             _replace(_WORKERS, parallel, {"__call__": carry(parallel.__call__)})
         return
     for name in sorted(_wanted - _undo.keys()):
-        if CATALOG[name].module == module and hasattr(sys.modules[module], name):
-            installer = importlib.import_module("hasten._dropin.installer")
-            _replace(name, *installer.replacements(name))
+        if COVERED[name].module != module or not hasattr(sys.modules[module], name):
+            continue
+        if name in FUNCTIONS:
+            cell, function = importlib.import_module("hasten._dropin.functions").replacement(name)
+            _replace(name, cell, {"cell_contents": function})
+        else:
+            _replace(name, *importlib.import_module("hasten._dropin.installer").replacements(name))
 
 
-_hook = ImportHook({_WORKERS, *(entry.module for entry in CATALOG.values())}, _on_import)
+_hook = ImportHook({_WORKERS, *(entry.module for entry in COVERED.values())}, _on_import)
 
 
 def set_patched(names: set[str]) -> None:
@@ -59,7 +65,7 @@ def set_patched(names: set[str]) -> None:
     for key in _undo.keys() - kept:
         _restore(key)
     _hook.set_active(active)
-    for module in [_WORKERS, *(CATALOG[name].module for name in names)] if active else []:
+    for module in [_WORKERS, *(COVERED[name].module for name in names)] if active else []:
         if module in sys.modules:
             _on_import(module)
 
@@ -76,13 +82,15 @@ def follow_into_workers(module: str) -> None:
 
 def _chosen(names: tuple[str, ...]) -> set[str]:
     for name in names:
-        if not isinstance(name, str) or name not in CATALOG:
-            raise ValueError(f"Hasten has no estimator {name!r}; it has {', '.join(CATALOG)}")
-    return set(names or CATALOG)
+        if not isinstance(name, str) or name not in COVERED:
+            raise ValueError(
+                f"Hasten has no estimator or function {name!r}; it has {', '.join(COVERED)}"
+            )
+    return set(names or COVERED)
 
 
 def patch(*names: str) -> None:
-    """Accelerate the named estimators, such as "KMeans", or all that Hasten covers.
+    """Accelerate the named estimators or functions, such as "KMeans", or all that Hasten covers.
 
     It makes no difference whether scikit-learn was imported before or is imported after.
     """
@@ -90,5 +98,5 @@ def patch(*names: str) -> None:
 
 
 def unpatch(*names: str) -> None:
-    """Give the named estimators, or all of them, their own methods back."""
+    """Give the named estimators or functions, or all of them, their own code back."""
     set_patched(patched() - _chosen(names))

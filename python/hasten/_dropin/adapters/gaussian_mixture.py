@@ -1,0 +1,3 @@
+from hasten._dropin.adapter import Adapter
+
+adapter = Adapter(parameters="")
