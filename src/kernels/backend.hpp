@@ -18,6 +18,7 @@ namespace hasten {
 
 // Only named, and held by `shared_ptr`, so that one family's header does not recompile the others.
 class BoostingKernels;
+class DistanceKernels;
 class ForestKernels;
 class KMeansKernels;
 class LinearKernels;
@@ -70,6 +71,7 @@ struct Backend {
   std::shared_ptr<MixtureKernels> mixtures{};
   std::shared_ptr<ManifoldKernels> manifolds{};
   std::shared_ptr<OrderKernels> order{};
+  std::shared_ptr<DistanceKernels> distances{};
   // A GPU module leaves these to the CPU's.
   std::unique_ptr<FactorKernels> factors{};
   std::shared_ptr<PairSolver> pair_solver{};

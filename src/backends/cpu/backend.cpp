@@ -59,6 +59,7 @@ Backend open(const Context& context, const Routines& routines) {
           mixture_kernels(machine),
           manifold_kernels(machine),
           order_kernels(machine),
+          distance_kernels(machine),
           factor_kernels(machine),
           pair_solver(machine),
           node_walker(machine)};

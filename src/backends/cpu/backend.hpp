@@ -42,6 +42,7 @@ std::shared_ptr<ForestKernels> forest_kernels(const Machine& machine);
 std::shared_ptr<MixtureKernels> mixture_kernels(const Machine& machine);
 std::shared_ptr<ManifoldKernels> manifold_kernels(const Machine& machine);
 std::shared_ptr<OrderKernels> order_kernels(const Machine& machine);
+std::shared_ptr<DistanceKernels> distance_kernels(const Machine& machine);
 std::shared_ptr<PairSolver> pair_solver(const Machine& machine);
 std::shared_ptr<NodeWalker> node_walker(const Machine& machine);
 

@@ -284,6 +284,8 @@ struct MixtureRoutines;
 struct ManifoldRoutines;
 // In order/routines.hpp.
 struct OrderRoutines;
+// In distances/routines.hpp.
+struct PairwiseRoutines;
 
 struct Routines {
   const char* name;
@@ -307,6 +309,7 @@ struct Routines {
   const MixtureRoutines& mixture;
   const ManifoldRoutines& manifold;
   const OrderRoutines& order;
+  const PairwiseRoutines& pairwise;
 };
 
 /// The instruction sets that this CPU can run, the best last.

@@ -20,7 +20,8 @@ Backend open(const Context& context) {
           forest_kernels(queue),
           mixture_kernels(queue),
           manifold_kernels(queue),
-          order_kernels(queue)};
+          order_kernels(queue),
+          distance_kernels(queue)};
 }
 
 Index memory_held(int device) { return Pool::of(device).held(); }

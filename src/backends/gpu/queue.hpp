@@ -129,5 +129,6 @@ std::shared_ptr<ForestKernels> forest_kernels(Queue& queue);
 std::shared_ptr<MixtureKernels> mixture_kernels(Queue& queue);
 std::shared_ptr<ManifoldKernels> manifold_kernels(Queue& queue);
 std::shared_ptr<OrderKernels> order_kernels(Queue& queue);
+std::shared_ptr<DistanceKernels> distance_kernels(Queue& queue);
 
 }  // namespace hasten::gpu

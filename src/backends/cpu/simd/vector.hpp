@@ -331,6 +331,7 @@ extern const ForestRoutines forest_routines;
 extern const MixtureRoutines mixture_routines;
 extern const ManifoldRoutines manifold_routines;
 extern const OrderRoutines order_routines;
+extern const PairwiseRoutines pairwise_routines;
 extern const Routines all_routines;
 
 }  // namespace hasten::cpu::HASTEN_ISA

@@ -1,0 +1,7 @@
+#pragma once
+
+namespace hasten::cpu {
+
+struct PairwiseRoutines {};
+
+}  // namespace hasten::cpu
