@@ -24,11 +24,11 @@ struct BorrowedRows {
   /// With this, X has no rows. The caller keeps what it returns alive, until it is next called.
   std::optional<std::function<const BorrowedTable*()>> fetch;
 
-  [[nodiscard]] LabelledRows view() const {
+  [[nodiscard]] LabelledRows view(Index labels_per_row) const {
     LabelledRows rows{X.checked(),         doubles_of(labels),   doubles_of(weights),
                       doubles_of(margins), span_of(query_sizes), first_row};
     if (fetch) {
-      rows.X = with_rows(rows.X, std::ssize(rows.labels));
+      rows.X = with_rows(rows.X, std::ssize(rows.labels) / std::max<Index>(labels_per_row, 1));
       rows.fetch = [&read = *fetch] { return read()->checked(); };
     }
     return rows;
@@ -43,8 +43,10 @@ struct PythonTrainer {
                 const BoostingParameters& parameters)
       : sets(std::move(given)) {
     std::vector<std::vector<LabelledRows>> views(sets.size());
-    for (std::size_t s = 0; s < sets.size(); ++s)
-      std::ranges::transform(sets[s], std::back_inserter(views[s]), &BorrowedRows::view);
+    for (std::size_t s = 0; s < sets.size(); ++s) {
+      for (const BorrowedRows& rows : sets[s])
+        views[s].push_back(rows.view(parameters.objective.labels_per_row()));
+    }
     const std::vector<LabelledBlocks> blocks(views.begin(), views.end());
     trainer = released([&] { return std::make_unique<Trainer>(context, blocks, parameters); });
   }
@@ -73,7 +75,16 @@ void bind_objective(nb::module_& module) {
         .HASTEN_VALUE(pairwise)
         .HASTEN_VALUE(ndcg)
         .HASTEN_VALUE(map)
-        .HASTEN_VALUE(custom);
+        .HASTEN_VALUE(custom)
+        .HASTEN_VALUE(cox)
+        .HASTEN_VALUE(aft);
+  }
+  {
+    using Bound = Noise;
+    nb::enum_<Bound>(module, "Noise")
+        .HASTEN_VALUE(normal)
+        .HASTEN_VALUE(logistic)
+        .HASTEN_VALUE(extreme);
   }
   {
     using Bound = MetricKind;
@@ -97,6 +108,9 @@ void bind_objective(nb::module_& module) {
         .HASTEN_VALUE(ndcg)
         .HASTEN_VALUE(map)
         .HASTEN_VALUE(pre)
+        .HASTEN_VALUE(cox_nloglik)
+        .HASTEN_VALUE(aft_nloglik)
+        .HASTEN_VALUE(interval_regression_accuracy)
         .HASTEN_VALUE(half_squared)
         .HASTEN_VALUE(half_binomial)
         .HASTEN_VALUE(half_poisson)
@@ -121,7 +135,10 @@ void bind_objective(nb::module_& module) {
       .HASTEN_FIELD(tweedie_power)
       .HASTEN_FIELD(positive_weight)
       .HASTEN_FIELD(poisson_damping)
-      .HASTEN_FIELD(ranking);
+      .HASTEN_FIELD(ranking)
+      .HASTEN_FIELD(targets)
+      .HASTEN_FIELD(noise)
+      .HASTEN_FIELD(noise_scale);
   nb::class_<Metric>(module, "Metric")
       .def(nb::init<MetricKind, Link, double, double>(), "kind"_a, "link"_a, "parameter"_a = 0.0,
            "without_relevant_rows"_a = 1.0);
@@ -175,6 +192,15 @@ void bind_parameters(nb::module_& module) {
     using Bound = SpillOptions;
     nb::class_<Bound>(module, "SpillOptions").HASTEN_FIELD(memory_limit).HASTEN_FIELD(folder);
   }
+  {
+    using Bound = DropoutOptions;
+    nb::class_<Bound>(module, "DropoutOptions")
+        .HASTEN_FIELD(rate)
+        .HASTEN_FIELD(skip)
+        .HASTEN_FIELD(at_least_one)
+        .HASTEN_FIELD(by_weight)
+        .HASTEN_FIELD(as_forest);
+  }
   using Bound = BoostingParameters;
   nb::class_<Bound>(module, "BoostingParameters")
       .def(nb::init<>())
@@ -183,7 +209,9 @@ void bind_parameters(nb::module_& module) {
       .HASTEN_FIELD(binning)
       .HASTEN_FIELD(tree)
       .HASTEN_FIELD(sampling)
-      .HASTEN_FIELD(spill);
+      .HASTEN_FIELD(spill)
+      .HASTEN_FIELD(parallel_trees)
+      .HASTEN_FIELD(dropout);
 }
 
 }  // namespace
@@ -210,6 +238,17 @@ void bind_boosting(nb::module_& module) {
       .def(
           "start", [](PythonTrainer& self, const Ensemble& model) { self.open().start(model); },
           without_gil)
+      .def(
+          "drop_trees",
+          [](PythonTrainer& self, double learning_rate) { self.open().drop_trees(learning_rate); },
+          without_gil)
+      .def(
+          "copy_weights_to",
+          [](PythonTrainer& self, Ensemble& model) {
+            if (const auto weights = self.open().tree_weights(); !weights.empty())
+              model.set_weights(weights);
+          },
+          "Dropout changes the weights of earlier trees.")
       .def(
           "boost",
           [](PythonTrainer& self, double learning_rate, const std::optional<Input>& gradients,

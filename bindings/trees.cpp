@@ -126,6 +126,7 @@ void bind_xgboost_format(nb::module_& module) {
       .def_prop_ro("link", &XgboostModel::link)
       .def_rw("trees", &XgboostModel::trees)
       .def_rw("parallel_trees", &XgboostModel::parallel_trees)
+      .def_rw("is_dart", &XgboostModel::is_dart)
       .def_rw("objective_parameters", &XgboostModel::objective_parameters)
       .def_rw("attributes", &XgboostModel::attributes)
       .def_rw("feature_names", &XgboostModel::feature_names)

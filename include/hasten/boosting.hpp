@@ -15,7 +15,7 @@ namespace hasten {
 /// piece by piece, so that need not fit on it.
 struct LabelledRows {
   Table X;
-  Doubles labels{};
+  Doubles labels{};   ///< The objective's `labels_per_row`, row after row.
   Doubles weights{};  ///< Optional. A query weighs as much as its first row.
   Doubles margins{};  ///< Optional, in place of the intercepts: per row and output, row after row.
   /// For ranking: the runs of rows that are compared. They count on from block to block, so a query
@@ -91,6 +91,18 @@ struct SamplingOptions {
   std::vector<double> feature_weights{};  ///< Empty, or each feature's relative chance.
 };
 
+/// DART (Rashmi and Gilad-Bachrach, 2015). A round is fitted without some of the earlier trees, and
+/// then shares their weight. It follows XGBoost's rules.
+struct DropoutOptions {
+  double rate = 0;  ///< A tree's chance of being dropped.
+  double skip = 0;  ///< A round's chance of dropping none.
+  bool at_least_one = false;
+  bool by_weight = false;  ///< Chances are in proportion to the trees' weights.
+  bool as_forest = false;  ///< A new tree counts as much as all the dropped ones, and not as one.
+
+  [[nodiscard]] bool drops() const { return skip < 1 && (rate > 0 || at_least_one); }
+};
+
 struct BoostingParameters {
   Rules rules = Rules::xgboost;
   Objective objective{};
@@ -98,6 +110,10 @@ struct BoostingParameters {
   TreeOptions tree{};
   SamplingOptions sampling{};
   SpillOptions spill{};
+  /// For each output in a round. They are grown from the same gradients, and share the learning
+  /// rate.
+  Index parallel_trees = 1;
+  DropoutOptions dropout{};
 };
 
 /// A fit in progress, for one thread at a time. The rows and the context's communicator and monitor
@@ -118,9 +134,15 @@ class Trainer {
   [[nodiscard]] std::vector<double> estimate_intercepts() const;
   /// Starts from a model's scores. It may have no trees yet. Call this before what follows.
   void start(const Ensemble& model);
-  /// Grows one tree per output. `Loss::custom` needs the derivatives, with a column for each.
+  /// Chooses the trees that the next round drops, as `boost` otherwise does. Until that returns,
+  /// the training rows' scores lack them, which is what the caller's own derivatives need.
+  void drop_trees(double learning_rate);
+  /// Grows the trees of a round, output after output. `Loss::custom` needs the derivatives, with a
+  /// column for each output.
   std::vector<Tree> boost(double learning_rate, const DenseView& gradients = {},
                           const DenseView& hessians = {});
+  /// With dropout, the present weights of all trees, the first model's included. Otherwise none.
+  [[nodiscard]] std::span<const float> tree_weights() const;
 
   [[nodiscard]] double measure(Index set, const Metric& metric) const;
   /// Writes a column for each output.

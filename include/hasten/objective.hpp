@@ -23,7 +23,12 @@ enum class Loss : std::uint8_t {
   ndcg,
   map,
   custom,  ///< The caller gives the gradients.
+  cox,     ///< A label is the time of an event, or the negative of a time of censoring.
+  aft,     ///< Accelerated failure time. A row has two labels: the bounds on its time.
 };
+
+/// How the logarithm of a time lies around its score, under `Loss::aft`.
+enum class Noise : std::uint8_t { normal, logistic, extreme };
 
 /// LambdaMART's choice and weighting of pairs.
 struct RankingOptions {
@@ -37,13 +42,20 @@ struct RankingOptions {
 
 struct Objective {
   Loss loss = Loss::squared;
-  Index outputs = 1;                ///< The classes of softmax, or the quantiles.
+  Index outputs = 1;                ///< The classes of softmax, the quantiles, or the targets.
   std::vector<double> quantiles{};  ///< One per output.
   double huber_slope = 1;
   double tweedie_power = 1.5;
   double positive_weight = 1;  ///< Multiplies the weights of rows whose label is 1.
   double poisson_damping = 0;  ///< Poisson's hessian is exp(score + poisson_damping).
   RankingOptions ranking{};
+  Index targets = 1;  ///< If there are several, a row has a label for each output.
+  Noise noise = Noise::normal;
+  double noise_scale = 1;
+
+  [[nodiscard]] Index labels_per_row() const { return loss == Loss::aft ? 2 : targets; }
+  /// Which of a row's labels an output is fitted to.
+  [[nodiscard]] Index label_of(Index output) const { return targets > 1 ? output : 0; }
 
   [[nodiscard]] bool ranks() const {
     return loss == Loss::pairwise || loss == Loss::ndcg || loss == Loss::map;
@@ -72,6 +84,9 @@ enum class MetricKind : std::uint8_t {
   ndcg,
   map,
   pre,
+  cox_nloglik,
+  aft_nloglik,
+  interval_regression_accuracy,
 
   half_squared,
   half_binomial,

@@ -99,6 +99,7 @@ struct Tree {
   /// If the width is above one: that many scores for each leaf, in the order of `nodes`.
   std::vector<double> leaf_vectors{};
   std::vector<LinearLeaf> linear_leaves{};  ///< One for each leaf, in that order, or none.
+  float weight = 1;  ///< Multiplies the scores of leaves that are not linear.
 };
 
 class LayoutCache;
@@ -115,6 +116,8 @@ class Ensemble {
   void add(Tree tree);
   /// Keeps the trees with the given numbers, in that order.
   void keep(std::span<const Index> numbers);
+  /// Throws `InvalidInput` unless there is a finite weight for each tree.
+  void set_weights(std::span<const float> weights);
 
   [[nodiscard]] Rules rules() const { return rules_; }
   [[nodiscard]] const InputRules& input() const { return input_; }

@@ -32,6 +32,7 @@ class XgboostModel {
 
   Ensemble trees;
   Index parallel_trees = 1;  ///< For each output in a round.
+  bool is_dart = false;      ///< Its file is one of dart even if every tree's weight is 1.
   std::map<std::string, std::string> objective_parameters{};
   std::map<std::string, std::string> attributes{};
   /// Each is empty, or has an item for every feature.
@@ -47,7 +48,7 @@ class XgboostModel {
 enum class Encoding : std::uint8_t { json, ubjson };
 
 /// Takes either encoding. Throws `InvalidInput` for a damaged file, for one nested more than 32
-/// deep, and for linear models, dart and vector leaves.
+/// deep, and for linear models and vector leaves.
 XgboostModel read_xgboost(std::string_view bytes);
 std::string write_xgboost(const XgboostModel& model, Encoding encoding);
 

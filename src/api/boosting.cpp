@@ -22,10 +22,17 @@ struct Trainer::State {
   std::set<std::tuple<Index, MetricKind, double>> checked_metrics{};
   bool started = false;
 
-  [[nodiscard]] const algorithms::ScoredRows& set(Index number) const {
+  const algorithms::ScoredRows& scored_set(Index number) {
     require(started, "the trainer has not been started");
     require(number >= 0 && number < std::ssize(sets), "there is no such set of rows");
-    return booster->set(number);
+    resume();
+    return booster->scored_set(number);
+  }
+
+  void require_round(double learning_rate) const {
+    require(started, "the trainer has not been started");
+    require(learning_rate >= 0 && std::isfinite(learning_rate),
+            "the learning rate must be finite, and not negative");
   }
 
   /// The caller may have used the device since the last call.
@@ -65,7 +72,7 @@ Trainer::~Trainer() = default;
 std::uint64_t Trainer::fingerprint() const { return state_->booster->fingerprint(); }
 
 std::vector<double> Trainer::estimate_intercepts() const {
-  return algorithms::estimate_intercepts(state_->resume(), state_->booster->set(0).blocks,
+  return algorithms::estimate_intercepts(state_->resume(), state_->booster->set(0),
                                          state_->parameters);
 }
 
@@ -79,15 +86,22 @@ void Trainer::start(const Ensemble& model) {
   state_->started = true;
 }
 
+void Trainer::drop_trees(double learning_rate) {
+  state_->require_round(learning_rate);
+  state_->resume();
+  state_->booster->drop_trees(learning_rate);
+}
+
+std::span<const float> Trainer::tree_weights() const { return state_->booster->tree_weights(); }
+
 std::vector<Tree> Trainer::boost(double learning_rate, const DenseView& gradients,
                                  const DenseView& hessians) {
   const Objective& objective = state_->parameters.objective;
-  const Index rows = rows_of(state_->set(0).blocks);
+  const Index rows = rows_of(state_->sets[0]);
   const bool custom = objective.loss == Loss::custom;
   require_shape(gradients, custom ? rows : 0, custom ? objective.outputs : 0, "the gradient");
   require_shape(hessians, gradients.rows, gradients.columns, "the hessian");
-  require(learning_rate >= 0 && std::isfinite(learning_rate),
-          "the learning rate must be finite, and not negative");
+  state_->require_round(learning_rate);
   state_->resume();
   if (!custom) return state_->booster->boost(learning_rate);
   const Session::Copy own_gradients = state_->session.copy_in(gradients);
@@ -96,18 +110,17 @@ std::vector<Tree> Trainer::boost(double learning_rate, const DenseView& gradient
 }
 
 double Trainer::measure(Index set, const Metric& metric) const {
-  Backend& backend = state_->resume();
+  const algorithms::ScoredRows& rows = state_->scored_set(set);
+  Backend& backend = state_->session.backend();
   const Phase phase(backend.context, "metrics");
-  const algorithms::ScoredRows& rows = state_->set(set);
   if (state_->checked_metrics.emplace(set, metric.kind, metric.parameter).second)
     check_metric(backend.context, metric, state_->sets[set], state_->parameters.objective);
   return algorithms::measure(backend, rows, state_->parameters.objective, metric);
 }
 
 void Trainer::predict(Index set, Link link, const MutableDenseView& out) const {
-  const algorithms::ScoredRows& rows = state_->set(set);
+  const algorithms::ScoredRows& rows = state_->scored_set(set);
   require_shape(out, rows_of(rows.blocks), state_->parameters.objective.outputs, "the output");
-  state_->resume();
   rows.scores->read(link, state_->session.output(out));
   state_->session.finish();
 }

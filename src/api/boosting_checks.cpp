@@ -13,10 +13,11 @@
 namespace hasten {
 namespace {
 
-/// One value for each row, and the threads to check them on.
+/// The values of some rows, and the threads to check them on.
 struct RowValues {
   const Context& context;
   Doubles values;
+  Index per_row = 1;
 };
 
 template <class IsValid>
@@ -30,8 +31,10 @@ void require_each(RowValues checked, const char* what, const std::string& rule,
   if (all_valid) return;
   const auto found = std::ranges::find_if_not(values, is_valid);
   std::ostringstream message;
-  message << "the " << what << " of row " << found - values.begin() << " is " << *found
-          << ", but must be " << rule;
+  const Index place = found - values.begin();
+  message << "the " << what << " of row " << place / checked.per_row;
+  if (checked.per_row > 1) message << ", column " << place % checked.per_row << ",";
+  message << " is " << *found << ", but must be " << rule;
   throw InvalidInput(message.str());
 }
 
@@ -53,6 +56,21 @@ void require_relevance(RowValues labels, const RankingOptions& options) {
 void require_shares(RowValues labels, const std::string& purpose) {
   require_each(labels, "label", "from 0 to 1 for " + purpose,
                [](double label) { return label >= 0 && label <= 1; });
+}
+
+void require_intervals(Doubles bounds) {
+  for (std::size_t row = 0; row < bounds.size() / 2; ++row) {
+    const double lower = bounds[2 * row];
+    const double upper = bounds[2 * row + 1];
+    if (lower <= upper && lower <= std::numeric_limits<float>::max() &&
+        upper >= std::numeric_limits<float>::denorm_min())
+      continue;
+    std::ostringstream message;
+    message << "the bounds of row " << row << " are " << lower << " and " << upper
+            << ", but as float32 the upper must be above 0 and not below the lower, and the lower "
+               "must be below infinity";
+    throw InvalidInput(message.str());
+  }
 }
 
 void check_labels(RowValues labels, const Objective& objective) {
@@ -89,9 +107,17 @@ void check_objective(const Objective& objective, Rules rules) {
   const Loss loss = objective.loss;
   require(objective.outputs >= (loss == Loss::softmax ? 2 : 1),
           "the objective has too few outputs or classes");
-  require(objective.outputs == 1 || loss == Loss::softmax || loss == Loss::quantile ||
-              loss == Loss::custom,
-          "this objective has one output");
+  const bool is_survival = loss == Loss::cox || loss == Loss::aft;
+  const bool shares_label = loss == Loss::softmax || loss == Loss::quantile;
+  require(objective.targets == 1 || !(shares_label || is_survival || objective.ranks()),
+          "this objective takes one target");
+  require(objective.outputs == objective.targets ||
+              (objective.targets == 1 && (shares_label || loss == Loss::custom)),
+          "this objective has one output for each target");
+  require(objective.noise_scale >= 1e-30 && objective.noise_scale <= 1e30,
+          "the scale of the noise must be from 1e-30 to 1e30");
+  require(rules == Rules::xgboost || (objective.targets == 1 && !is_survival),
+          "several targets and survival follow XGBoost's rules");
   require(loss != Loss::quantile || std::ssize(objective.quantiles) == objective.outputs,
           "there must be one quantile per output");
   require(std::ranges::all_of(objective.quantiles,
@@ -163,17 +189,20 @@ void check_block(const Context& context, const LabelledRows& rows,
   const bool xgboost = parameters.rules == Rules::xgboost;
   require(!rows.X.is_sparse() || (xgboost && parameters.tree.min_child_rows == 0),
           "sparse input needs XGBoost's rules, and no least number of rows");
-  require_size(rows.labels, count, "the vector of labels");
+  const RowValues labels{context, rows.labels, parameters.objective.labels_per_row()};
+  require_size(rows.labels, count * labels.per_row, "the vector of labels");
   require_size_or_empty(rows.weights, count, "the vector of weights");
   require_margins(rows.margins, count * parameters.objective.outputs);
   const double most =
       xgboost ? std::numeric_limits<float>::max() : std::numeric_limits<double>::max();
   const std::string finite = xgboost ? "finite as a float32" : "finite";
-  require_each({context, rows.labels}, "label", finite,
-               [&](double label) { return std::abs(label) <= most; });
+  if (parameters.objective.loss == Loss::aft)
+    require_intervals(rows.labels);
+  else
+    require_each(labels, "label", finite, [&](double label) { return std::abs(label) <= most; });
   require_each({context, rows.weights}, "weight", finite + " and not negative",
                [&](double weight) { return weight >= 0 && weight <= most; });
-  check_labels({context, rows.labels}, parameters.objective);
+  check_labels(labels, parameters.objective);
 }
 
 }  // namespace
@@ -185,6 +214,16 @@ void check_parameters(const BoostingParameters& parameters, Index features) {
   check_binning(parameters.binning, parameters.rules, features);
   check_tree(parameters, features);
   require(parameters.spill.memory_limit >= 0, "the memory limit must not be negative");
+  const DropoutOptions& dropout = parameters.dropout;
+  require(dropout.rate >= 0 && dropout.rate <= 1 && dropout.skip >= 0 && dropout.skip <= 1,
+          "the chances of dropout must be from 0 to 1");
+  require(parameters.parallel_trees >= 1 &&
+              parameters.parallel_trees <=
+                  std::numeric_limits<std::int32_t>::max() / parameters.objective.outputs,
+          "a round must have 1 to 2^31 - 1 trees");
+  require(
+      parameters.rules == Rules::xgboost || (parameters.parallel_trees == 1 && !dropout.drops()),
+      "parallel trees and dropout follow XGBoost's rules");
   const SamplingOptions& sampling = parameters.sampling;
   require(std::ranges::all_of(std::array{sampling.rows, sampling.features_by_tree,
                                          sampling.features_by_level, sampling.features_by_node},
@@ -222,10 +261,16 @@ void check_metric(const Context& context, const Metric& metric, LabelledBlocks b
   const bool has_queries = !queries_of(blocks).empty();
   const auto check = [&](const auto& rule, const auto&... details) {
     for_each_block(blocks, [&](const LabelledRows& rows) {
-      rule(RowValues{context, rows.labels}, details...);
+      rule(RowValues{context, rows.labels, objective.targets}, details...);
     });
   };
-  const bool has_classes = objective.outputs > 1 && objective.loss != Loss::quantile;
+  require(is_over_intervals(kind) == (objective.loss == Loss::aft),
+          objective.loss == Loss::aft
+              ? "this metric does not take bounds on a time"
+              : "this metric needs bounds on a time, and the AFT objective");
+  require(kind != cox_nloglik || objective.outputs == 1, "Cox's likelihood needs one output");
+  const bool has_classes =
+      objective.outputs > objective.targets && objective.loss != Loss::quantile;
   require(is_area || is_over_classes(kind) == has_classes,
           has_classes ? "this metric does not take several classes"
                       : "this metric needs several classes");

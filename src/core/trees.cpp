@@ -54,6 +54,7 @@ void Ensemble::add(Tree tree) {
   };
   const Index size = std::ssize(tree.nodes);
   require(size > 0, "has no nodes");
+  require(std::isfinite(tree.weight), "has a weight that is NaN or infinite");
   require(tree.records.empty() || std::ssize(tree.records) == size,
           "lacks the statistics of some nodes");
   require(tree.output >= 0 && tree.width > 0 && tree.width <= outputs() - tree.output,
@@ -99,6 +100,14 @@ void Ensemble::keep(std::span<const Index> numbers) {
   }
   layouts_ = std::make_shared<LayoutCache>();
   trees_ = std::move(kept);
+}
+
+void Ensemble::set_weights(std::span<const float> weights) {
+  if (weights.size() != trees_.size() ||
+      !std::ranges::all_of(weights, [](float weight) { return std::isfinite(weight); }))
+    throw InvalidInput("each tree needs a finite weight");
+  layouts_ = std::make_shared<LayoutCache>();
+  for (std::size_t t = 0; t < weights.size(); ++t) trees_[t].weight = weights[t];
 }
 
 SplitTotals split_totals(const Ensemble& model) {

@@ -85,6 +85,12 @@ void JsonWriter::integer(std::int64_t value) {
   if (binary_) put_big_endian(value);
 }
 
+void JsonWriter::real(float value) {
+  separate();
+  bytes_ += binary_ ? "d" : real_text(value);
+  if (binary_) put_big_endian(value);
+}
+
 template <class T>
 void JsonWriter::numbers(const std::vector<T>& values) {
   constexpr bool real = std::is_same_v<T, float>;

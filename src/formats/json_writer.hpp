@@ -17,6 +17,7 @@ class JsonWriter {
   JsonWriter& operator[](std::string_view key);
   void text(std::string_view value);
   void integer(std::int64_t value);
+  void real(float value);
   /// For float, and integers of 8 to 64 bits, of which only the first may be unsigned.
   template <class T>
   void numbers(const std::vector<T>& values);

@@ -147,6 +147,9 @@ class Unpacker {
 std::string pack_model(const TreeModel& model) {
   const TreeModel::Parts& parts = model.parts();
   const Ensemble& trees = parts.trees;
+  if (std::ranges::any_of(trees.trees(), [](const Tree& tree) { return tree.weight != 1; }))
+    throw InvalidInput(
+        "a packed model has no weights for its trees: multiply them into the leaves");
   Packer io;
   io(version,
      Head{trees.rules(),

@@ -238,7 +238,6 @@ ModelFile formats::read_xgboost_file(const Field& file) {
 XgboostModel read_xgboost(std::string_view bytes) {
   const formats::Json document = formats::parse_document(bytes, 32);
   const Learner source(Field(document, "the file"));
-  if (source.is_dart()) throw InvalidInput("only gbtree models are supported, and not dart");
   XgboostModel model(source.objective, source.features, source.base_scores);
   for (const auto& [group, parameters] : source.learner["objective"].members()) {
     if (!parameters.is_object() ||
@@ -248,6 +247,7 @@ XgboostModel read_xgboost(std::string_view bytes) {
       model.objective_parameters[name] = value.text();
   }
   model.parallel_trees = source.parallel_trees;
+  model.is_dart = source.is_dart();
   model.attributes = source.attributes;
   model.feature_names = source.of_features("feature_names");
   model.feature_types = source.of_features("feature_types");
@@ -257,6 +257,7 @@ XgboostModel read_xgboost(std::string_view bytes) {
     if (model.trees.trees().back().width > 1)
       throw InvalidInput("trees with vector leaves (multi_output_tree) are not supported");
   }
+  model.trees.set_weights(dart_weights(source));
   if (even_rounds(std::ssize(source.trees), source.parallel_trees * source.outputs) !=
       source.round_starts())
     throw InvalidInput("rounds with different numbers of trees are not supported");

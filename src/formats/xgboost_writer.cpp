@@ -154,16 +154,28 @@ void write_forest(JsonWriter& out, const XgboostModel& model) {
   });
 }
 
+void write_booster(JsonWriter& out, const XgboostModel& model) {
+  const auto write_gbtree = [&] {
+    out["model"].object([&] { write_forest(out, model); });
+    out["name"].text("gbtree");
+  };
+  const auto trees = model.trees.trees();
+  if (!model.is_dart &&
+      std::ranges::all_of(trees, [](const Tree& tree) { return tree.weight == 1; }))
+    return write_gbtree();
+  out["gbtree"].object(write_gbtree);
+  out["name"].text("dart");
+  // XGBoost reads no typed array here.
+  out["weight_drop"].array(std::ssize(trees), [&](Index t) { out.real(trees[t].weight); });
+}
+
 void write_learner(JsonWriter& out, const XgboostModel& model) {
   Texts attributes = model.attributes;
   if (formats::has_wide_letters(model.categories)) attributes.emplace(formats::sound_labels, "1");
   write_texts(out["attributes"], attributes);
   write_texts(out["feature_names"], model.feature_names);
   write_texts(out["feature_types"], model.feature_types);
-  out["gradient_booster"].object([&] {
-    out["model"].object([&] { write_forest(out, model); });
-    out["name"].text("gbtree");
-  });
+  out["gradient_booster"].object([&] { write_booster(out, model); });
   std::string base_scores;
   for (const float score : model.base_scores())
     base_scores.append(base_scores.empty() ? "[" : ",").append(formats::real_text(score));

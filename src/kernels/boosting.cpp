@@ -26,20 +26,21 @@ std::vector<Index> column_sizes(const Context& context, LabelledBlocks blocks, R
 }
 
 Buffer<char> joined(const Context& context, LabelledBlocks blocks, Doubles LabelledRows::* part,
-                    DType dtype) {
+                    DType dtype, Index columns) {
   Index size = 0;
   for (const LabelledRows& block : blocks) size += std::ssize(block.*part);
   Buffer<char> bytes(size * size_of(dtype));
-  with_type(dtype, [&]<class T>(T) {
-    T* place = reinterpret_cast<T*>(bytes.data());
-    for (const LabelledRows& block : blocks) {
-      const Doubles values = block.*part;
-      parallel_for(context, chunks_by_cost(std::ssize(values), 1), [&](Range range, int) {
-        std::ranges::copy(values.subspan(range.first, range.count), place + range.first);
-      });
-      place += values.size();
-    }
-  });
+  const MutableDenseView all{bytes.data(), dtype, size / columns, columns, 1, size / columns};
+  Index first = 0;
+  for (const LabelledRows& block : blocks) {
+    const DenseView own =
+        row_major((block.*part).data(), std::ssize(block.*part) / columns, columns);
+    parallel_for(context, chunks_by_cost(own.rows, columns), [&](Range rows, int) {
+      copy_on_host(own.slice_rows(rows.first, rows.count),
+                   all.slice_rows(first + rows.first, rows.count));
+    });
+    first += own.rows;
+  }
   return bytes;
 }
 

@@ -49,9 +49,25 @@ inline std::vector<Range> queries_of(LabelledBlocks blocks) {
 /// How many values each of a range of columns stores.
 std::vector<Index> column_sizes(const Context& context, LabelledBlocks blocks, Range columns);
 
-/// One part of every block, end to end, as float32 or float64.
+/// One part of every block, end to end, as float32 or float64. If a row has several values, their
+/// columns come one after another.
 Buffer<char> joined(const Context& context, LabelledBlocks blocks, Doubles LabelledRows::* part,
-                    DType dtype);
+                    DType dtype, Index columns = 1);
+
+/// Whether a leaf's value comes from its residuals, and not from Newton's step.
+constexpr bool refits_leaves(Loss loss) { return loss == Loss::absolute || loss == Loss::quantile; }
+
+/// Whether new trees reach the training rows' scores by a walk through X, and not leaf by leaf as
+/// they are grown. All trees of a round must refit their leaves to the scores from before it.
+inline bool walks_training_rows(const BoostingParameters& parameters) {
+  return parameters.dropout.drops() ||
+         (parameters.parallel_trees > 1 && refits_leaves(parameters.objective.loss));
+}
+
+/// Whether a draw of rows works on a copy of the gradients, since other trees have yet to draw.
+inline bool draws_from_copy(const BoostingParameters& parameters) {
+  return parameters.parallel_trees > 1 && parameters.sampling.rows < 1;
+}
 
 /// Weights as integers: times a power of two, rounded up. Without weights, each row counts one.
 template <class T>
@@ -106,12 +122,25 @@ struct Bins {
   }
 };
 
+/// The weights of one tree, for `Scores::reweigh`.
+struct Reweighing {
+  float before = 0;  ///< In the exact sums.
+  float after = 0;
+  float shown = 0;  ///< In the scores.
+};
+
 /// The running scores of a set of rows.
 class Scores : public Interface {
  public:
   /// To the rows' margins, if they have any.
   virtual void reset(Doubles intercepts) = 0;
   virtual void add_trees(std::span<const Tree> trees) = 0;
+  /// Under XGBoost's rules: starts exact sums from the scores, in fixed point. Each output's scale
+  /// is a power of two from 2^-125 to 2^125.
+  virtual void start_sums(std::span<const float> scales) = 0;
+  /// Changes the trees' weights in the exact sums. The scores of their outputs become those sums,
+  /// but with the shown weights. The trees come output after output, and their own weights are 1.
+  virtual void reweigh(std::span<const Tree> trees, std::span<const Reweighing> weights) = 0;
   /// `out` is in the backend's memory, and has a column for each output.
   virtual void read(Link link, const MutableDenseView& out) = 0;
   /// The weighted sum of the terms of a metric that is a mean over rows or over queries.
@@ -168,7 +197,7 @@ class Gradients : public Interface {
   virtual void assign(const DenseView& gradients, const DenseView& hessians) = 0;
   /// The sum of the importances below `limit`, and the number of the others.
   virtual std::pair<OrderFreeSum, Index> sum_importance(Index output, double limit) = 0;
-  /// Chooses the rows of the next tree, and sets the others' gradients to zero.
+  /// Chooses the rows of the next tree. For that tree, the others' gradients are zero.
   virtual void draw(Index output, const RowDraw& draw) = 0;
   /// The bits of the largest float32 sizes of gradient and hessian. NaN is above infinity.
   virtual std::array<std::int64_t, 2> largest(Index output) = 0;

@@ -19,6 +19,9 @@ struct Sample {
   std::vector<double> amounts{};
   std::vector<double> classes{};
   std::vector<double> flags{};
+  std::vector<double> times{};   ///< With ties; negative if censored.
+  std::vector<double> bounds{};  ///< Two for each row, as are the targets.
+  std::vector<double> targets{};
 
   Sample() {
     for (Index i = 0; i < rows; ++i) {
@@ -26,6 +29,10 @@ struct Sample {
       classes.push_back(amounts[i] > 1.5 ? 2 : amounts[i] > 0.8 ? 1 : 0);
       values(i, 4) = std::floor(std::abs(values(i, 4)) * 4 + classes[i]);
       flags.push_back(amounts[i] * std::exp(values(i, 3)) > 1 ? 1 : 0);
+      times.push_back(std::ceil(8 * amounts[i]) * (i % 3 == 0 ? -1 : 1));
+      bounds.push_back(i % 4 == 1 ? 0 : amounts[i]);
+      bounds.push_back(i % 4 == 2 ? HUGE_VAL : i % 4 == 0 ? amounts[i] : 2 * amounts[i]);
+      targets.insert(targets.end(), {amounts[i], values(i, 3) - amounts[i]});
       weights[i] *= 0.1;
       if (values(i, 3) > 1) values(i, 1) = std::nan("");
       if (values(i, 3) < 0) values(i, 2) = 0;
@@ -68,7 +75,14 @@ std::vector<Case> cases() {
        {{.objective = {.loss = Loss::ndcg, .ranking = {.draws_pairs = true, .pairs = 2}}},
         {MetricKind::ndcg}},
        {{.tree = {.growth = Growth::lossguide, .max_depth = 0, .max_leaves = 50}},
-        {MetricKind::mape}}});
+        {MetricKind::mape}},
+       {{.objective = {.loss = Loss::cox}}, {MetricKind::cox_nloglik, Link::exponential}},
+       {{.objective = {.loss = Loss::absolute, .outputs = 2, .targets = 2},
+         .sampling = {.rows = 0.7},
+         .parallel_trees = 2},
+        {MetricKind::mae}},
+       {{.objective = {.outputs = 2, .targets = 2}, .dropout = {.rate = 0.5, .at_least_one = true}},
+        {MetricKind::rmse}}});
 }
 
 /// The other losses, metrics and options.
@@ -103,6 +117,11 @@ std::vector<Case> more_cases() {
        {{.objective = {.loss = Loss::logistic}}, {logloss, Link::sigmoid}},
        {{.objective = {.loss = Loss::hinge}}, {error, Link::step, 0.5}},
        {{.objective = {.loss = Loss::map, .ranking = {.pairs = 3}}}, {map, Link::identity, 4}},
+       {{.objective = {.loss = Loss::aft}}, {aft_nloglik}},
+       {{.objective = {.loss = Loss::aft, .noise = Noise::logistic}},
+        {interval_regression_accuracy}},
+       {{.objective = {.loss = Loss::aft, .noise = Noise::extreme, .noise_scale = 1.5}},
+        {aft_nloglik}},
        {{.objective = {.loss = Loss::pairwise}}, {pre, Link::identity, 4}},
        {{Rules::scikit_learn, {.loss = Loss::softmax, .outputs = 3}, {}, counted},
         {half_multinomial}},
@@ -110,7 +129,11 @@ std::vector<Case> more_cases() {
        {{Rules::scikit_learn, {.loss = Loss::logistic}, {}, chosen}, {half_binomial}}});
 }
 
-const std::vector<double>& labels_for(const Sample& sample, Loss loss) {
+const std::vector<double>& labels_for(const Sample& sample, const Objective& objective) {
+  const Loss loss = objective.loss;
+  if (objective.targets > 1) return sample.targets;
+  if (loss == Loss::cox) return sample.times;
+  if (loss == Loss::aft) return sample.bounds;
   if (loss == Loss::softmax || loss == Loss::ndcg) return sample.classes;
   const bool binary =
       loss == Loss::logistic || loss == Loss::hinge || loss == Loss::map || loss == Loss::pairwise;
@@ -133,18 +156,21 @@ std::vector<double> fitted(Backend& backend, const Table& X, const Sample& sampl
       ++queries[b].back();
     }
     const Index count = cuts[b + 1] - cuts[b];
-    blocks.push_back({X.slice_rows(cuts[b], count),
-                      slice(labels_for(sample, parameters.objective.loss), cuts[b], count),
-                      slice(weighted ? Doubles(sample.weights) : Doubles(), cuts[b], count),
-                      {},
-                      queries[b]});
+    const Index labels = parameters.objective.labels_per_row();
+    blocks.push_back(
+        {X.slice_rows(cuts[b], count),
+         slice(labels_for(sample, parameters.objective), cuts[b] * labels, count * labels),
+         slice(weighted ? Doubles(sample.weights) : Doubles(), cuts[b], count),
+         {},
+         queries[b]});
     if (!deals) continue;
     blocks.back().first_row = cuts[b];
     blocks.back().fetch = [part = blocks.back().X] { return part; };
   }
   const LabelledBlocks sets[] = {blocks, blocks};
   algorithms::Booster booster(backend, sets, parameters);
-  std::vector<double> numbers = algorithms::estimate_intercepts(backend, blocks, parameters);
+  std::vector<double> numbers =
+      algorithms::estimate_intercepts(backend, booster.set(0), parameters);
   // From the hinge loss's own intercept, only one class has a gradient, and nothing splits.
   if (parameters.objective.loss == Loss::hinge) numbers = {0};
   booster.start(Ensemble(parameters.rules, X.columns(), numbers));
@@ -161,8 +187,8 @@ std::vector<double> fitted(Backend& backend, const Table& X, const Sample& sampl
     }
     // The first set's scores come from the partition, and the second's from walking the trees.
     for (const Index set : {0, 1})
-      numbers.push_back(
-          algorithms::measure(backend, booster.set(set), parameters.objective, given.metric));
+      numbers.push_back(algorithms::measure(backend, booster.scored_set(set), parameters.objective,
+                                            given.metric));
     CHECK(numbers.back() == numbers.end()[-2]);
   }
   return numbers;

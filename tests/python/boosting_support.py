@@ -75,6 +75,15 @@ def pair(objective="reg:squarederror", **parameters):
     )
 
 
+def censored_times(score, seed=1):
+    """For Cox, with ties; and as bounds of all four kinds."""
+    random = np.random.default_rng(seed)
+    times = np.ceil(4 * np.exp(score / 2)).astype(np.float32)
+    kinds = random.integers(4, size=len(times))
+    upper = np.choose(kinds, [times, times, np.inf, 2 * times])
+    return np.where(kinds == 2, -times, times), np.column_stack([times * (kinds != 1), upper])
+
+
 def queries(objective, rows, name="qid"):
     return {name: np.arange(rows) // 20} if objective.startswith("rank") else {}
 

@@ -29,7 +29,12 @@ from support import DEVICE, assert_close, natively, sparse_table, table
 import hasten
 from hasten import _core
 from hasten._runtime.ranks import Ranks
-from hasten.boosting import BoostingClassifier, BoostingRanker, BoostingRegressor
+from hasten.boosting import (
+    BoostingClassifier,
+    BoostingRanker,
+    BoostingRegressor,
+    BoostingRFRegressor,
+)
 
 ROWS = 700
 # Very uneven, and with empty shards, the first among them. Queries have ten rows each.
@@ -97,7 +102,35 @@ def _boosting_cases(X, y, classes, weights):
         frame["town"].cat.codes.to_numpy() % 3 + (frame["a"] > 0).to_numpy() for frame in frames
     ]
     qid, relevance = np.arange(ROWS) // 10, np.digitize(y, np.quantile(y, [0.5, 0.8]))
+    times = np.ceil(np.exp(X[:, 0] / X[:, 0].std()) * 4)
+    censored = np.where(np.arange(ROWS) % 3, times, -times)
+    bounds = np.column_stack([times, np.where(censored > 0, times, np.inf)])
+    labels = X[:, :3] > np.median(X[:, :3], axis=0)
     return {
+        "boosting-labels": Case(
+            BoostingClassifier(
+                booster="dart", rate_drop=0.4, eval_metric=["auc", "logloss"], **drawn
+            ),
+            X,
+            labels,
+            {"base_margin": X[:, 3:6] / 10},
+            (other, labels, {}),
+        ),
+        "boosting-forest": Case(
+            BoostingRFRegressor(n_estimators=3, objective="reg:absoluteerror", max_depth=2),
+            X,
+            X[:, :2],
+        ),
+        "boosting-cox": Case(
+            BoostingRegressor(objective="survival:cox", **drawn),
+            X,
+            censored,
+            {"sample_weight": weights},
+            (other, censored, {}),
+        ),
+        "boosting-aft": Case(
+            BoostingRegressor(objective="survival:aft", **drawn), X, bounds, {}, (other, bounds, {})
+        ),
         "boosting": Case(BoostingRegressor(**drawn), gappy, y, {"sample_weight": weights}, watched),
         "boosting-stops": Case(
             BoostingRegressor(early_stopping_rounds=2, learning_rate=0.9), X, y, {}, watched

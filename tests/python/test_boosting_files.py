@@ -137,7 +137,7 @@ def edited(path, value):
         (edited("tree0.tree_param.num_nodes", "4000000000"), "items"),
         (edited("tree0.split_conditions", "x"), "split_conditions"),
         (edited("attributes", {}), "not ASCII"),
-        (edited("gradient_booster.name", "dart"), "dart"),
+        (edited("gradient_booster.name", "dart"), "weight_drop"),
         (edited("objective.name", "reg:other"), "reg:other"),
         (edited("learner_model_param.base_score", "[1,2]"), "base_score"),
     ],

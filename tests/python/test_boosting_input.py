@@ -193,7 +193,7 @@ FAULTS = [
     ({}, {"y": changed(Y, 7, np.nan)}, "label of row 7 is nan"),
     ({}, {"y": changed(Y, 7, 1e39)}, "label of row 7"),
     ({}, {"y": Y[1:]}, "y has 399 items"),
-    ({}, {"y": np.column_stack([Y, Y])}, "y should be a 1d array"),
+    ({}, {"y": np.zeros((400, 2, 2))}, "y should be a 1d array"),
     ({"objective": "reg:logistic"}, {}, "from 0 to 1"),
     ({"objective": "count:poisson"}, {}, "at least 0"),
     ({"objective": "reg:gamma"}, {"y": 0 * Y}, "above 0"),
@@ -214,7 +214,7 @@ FAULTS = [
     ({"eval_metric": "r2"}, {}, "eval_metric='r2'"),
     ({"feature_types": ["c"] * 8}, {}, "categorical feature 0"),
     ({"enable_categorical": False}, {"X": TABLE, "y": SCORE}, "'city'.*enable_categorical"),
-    ({"objective": "survival:cox"}, {}, "survival:cox"),
+    ({"objective": "reg:other"}, {}, "reg:other"),
     ({"objective": "reg:quantileerror"}, {}, "quantile_alpha"),
     ({"objective": lambda y, scores: (y[1:], y)}, {}, "a gradient and a hessian"),
     ({"objective": lambda y, scores: (y * np.nan, y)}, {}, "gradient or hessian is NaN"),
@@ -225,10 +225,10 @@ FAULTS = [
     *(
         ({name: value}, {}, name)
         for name, value in {
-            "booster": "dart",
+            "booster": "gblinear",
             "tree_method": "exact",
-            "num_parallel_tree": 3,
-            "rate_drop": 0.1,
+            "num_parallel_tree": 0,
+            "rate_drop": 1.1,
             "max_dept": 3,
             "multi_strategy": "multi_output_tree",
             "max_bin": 1,

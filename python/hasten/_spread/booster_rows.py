@@ -4,6 +4,7 @@ import copy
 import functools
 import inspect
 import itertools
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -20,7 +21,16 @@ from hasten._spread.source import ROW_PARAMETERS, Batch, Source
 from hasten._spread.survey import converted, empty_table, shared_device, united
 from hasten.boosting._classifier import classes_in
 from hasten.boosting._features import Features
-from hasten.boosting._rows import Encode, Given, Rows, described_rows, eval_sets, per_row, vector
+from hasten.boosting._rows import (
+    Encode,
+    Given,
+    Rows,
+    described_rows,
+    eval_sets,
+    numeric_targets,
+    targets,
+    vector,
+)
 from hasten.boosting._settings import settings_of
 
 _EVAL_PARTS = ("sample_weight_eval_set", "base_margin_eval_set", "eval_group", "eval_qid")
@@ -67,8 +77,8 @@ class BoosterRows:
         if y is None:
             raise ValueError("the estimator requires y to be passed, but the target y is None")
         if not is_classifier(self._estimator):
-            return per_row(y, "y")
-        labels = vector(y, "y")
+            return numeric_targets(y)
+        labels = targets(y)
         self._classes = [united([*self._classes, classes_in(labels)])] if len(labels) else []
         return labels
 
@@ -80,6 +90,8 @@ class BoosterRows:
         features = Features.of_data(
             given.X, settings["feature_types"], settings["enable_categorical"]
         )
+        rows = given.X.shape[0]
+        labels, weights, margins, queries = described_rows(given, rows, self._labels)
         form = {
             "the number of columns of X": features.count,
             "the list of X's column names": features.names,
@@ -88,13 +100,12 @@ class BoosterRows:
             "the list of categorical columns": [
                 j for j, k in enumerate(features.types) if k == "c"
             ],
+            "the number of columns of y": math.prod(labels.shape[1:]),
         }
         self._form = self._form or form
         require_same(form, self._form, "in the first batch")
         sketch = categories.sketch_of(features)
         self._sketch = categories.merged(self._sketch or sketch, sketch)
-        rows = given.X.shape[0]
-        labels, weights, margins, queries = described_rows(given, rows, self._labels)
         if margins is not None and (margins := floats(margins)).size % rows:
             raise ValueError(f"base_margin has the shape {margins.shape}, but X has {rows} rows")
         kept = labels, weights, None if margins is None else margins.reshape(rows, -1), queries
@@ -127,7 +138,13 @@ class BoosterRows:
 
     def classes(self) -> Any:
         found = [own for classes in self._source.ranks.gather(self._classes) for own in classes]
-        return united(found) if found else np.empty(0)
+        classes, shape = united(found) if found else np.empty(0), self._label_shape()
+        return np.repeat(classes[:, None], shape, axis=1) if shape else classes
+
+    def _label_shape(self) -> tuple[int, ...]:
+        """Of a row of y."""
+        columns = dict(self._form or {})["the number of columns of y"]
+        return (columns,) if columns > 1 else ()
 
     def features(self) -> Features:
         sketches = [own for own in self._source.ranks.gather(self._sketch) if own is not None]
@@ -157,11 +174,12 @@ class BoosterRows:
         queries = self._query_sizes()
         labels, weights, margins, _ = zip(*self._described, strict=True) if sizes else [()] * 4
         self._described = []
-        count, _, layout, has_margins, _ = dict(self._form or {}).values()
+        count, _, layout, has_margins, *_ = dict(self._form or {}).values()
         dtype = np.float32 if source.is_streamed else None
         tables = []
         with ranks.together():
-            encoded, places = np.empty(sum(sizes)), itertools.accumulate(sizes, initial=0)
+            encoded = np.empty((sum(sizes), *self._label_shape()))
+            places = itertools.accumulate(sizes, initial=0)
             for own, first in zip(labels, places, strict=False):
                 encoded[first : first + len(own)] = encode(own)
             if not source.is_streamed:

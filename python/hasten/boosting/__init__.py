@@ -9,12 +9,15 @@ from hasten.boosting._callbacks import (
 )
 from hasten.boosting._checkpoints import Checkpoint
 from hasten.boosting._classifier import BoostingClassifier
+from hasten.boosting._forests import BoostingRFClassifier, BoostingRFRegressor
 from hasten.boosting._ranker import BoostingRanker
 from hasten.boosting._regressor import BoostingRegressor
 
 __all__ = [
     "Booster",
     "BoostingClassifier",
+    "BoostingRFClassifier",
+    "BoostingRFRegressor",
     "BoostingRanker",
     "BoostingRegressor",
     "Checkpoint",

@@ -7,6 +7,7 @@ from typing import Any
 from hasten.boosting._booster import Booster
 
 EvalsLog = dict[str, dict[str, list[float]]]
+_RISING_METRICS = ("auc", "map", "ndcg", "pre", "interval-regression-accuracy")
 
 
 class TrainingCallback:
@@ -68,8 +69,8 @@ class EarlyStopping(TrainingCallback):
     """Ends a fit once a metric has not improved by more than `min_delta` for `rounds` rounds.
 
     By default it watches the last metric on the last set, which must rise if its name is that of
-    an area under a curve or of a ranking metric, and otherwise fall. `save_best` drops the rounds
-    after the best.
+    an area under a curve, a ranking metric or AFT's accuracy, and otherwise fall. `save_best`
+    drops the rounds after the best.
     """
 
     def __init__(
@@ -98,7 +99,7 @@ class EarlyStopping(TrainingCallback):
         metric, log = _chosen(logs, self.metric_name, "metric_name")
         maximize = self.maximize
         if maximize is None:
-            maximize = metric != "mape" and metric.startswith(("auc", "map", "ndcg", "pre"))
+            maximize = metric != "mape" and metric.startswith(_RISING_METRICS)
         latest = model.num_boosted_rounds() - 1
         if (
             model.attr("best_score") is None

@@ -1,4 +1,5 @@
 import json
+import math
 import os
 from typing import Any
 
@@ -7,12 +8,13 @@ from numpy.typing import NDArray
 from sklearn.base import ClassifierMixin
 from sklearn.utils.multiclass import type_of_target
 
+from hasten import _core
 from hasten._runtime.columns import is_null
 from hasten._runtime.device_arrays import like, on_host
 from hasten.boosting._booster import Booster
 from hasten.boosting._estimator import IterationRange, Task, with_default_objective
 from hasten.boosting._pointwise import PointwiseModel
-from hasten.boosting._rows import per_row, vector
+from hasten.boosting._rows import numeric_targets, targets
 
 # XGBoost knows classes by their numbers alone. This attribute of a model keeps their labels.
 _LABELS = "hasten_classes"
@@ -33,11 +35,13 @@ def _are_numbers(classes: NDArray[Any]) -> bool:
 
 
 def classes_in(y: NDArray[Any]) -> NDArray[Any]:
+    """Of all columns together."""
+    columns, y = math.prod(y.shape[1:]), y.reshape(-1)
     if (classes := _numbered_classes(y)) is not None:
         return classes
     nulls = np.frompyfunc(is_null, 1, 1)(y) if y.dtype == object else y != y
     if len(rows := np.flatnonzero(nulls)):
-        raise ValueError(f"y contains NaN: the label of row {rows[0]} is missing")
+        raise ValueError(f"y contains NaN: the label of row {rows[0] // columns} is missing")
     try:
         classes = np.unique(y)
     except TypeError as error:
@@ -67,8 +71,12 @@ def _as_text(classes: NDArray[Any]) -> str | None:
         return None
 
 
+def _is_multilabel(booster: Booster) -> bool:
+    return booster._model.trees.outputs > 1 and booster._model.link != _core.Link.softmax
+
+
 def _stored_classes(booster: Booster) -> NDArray[Any]:
-    count = max(booster._model.trees.outputs, 2)
+    count = 2 if _is_multilabel(booster) else max(booster._model.trees.outputs, 2)
     if (text := booster.attr(_LABELS)) is None:
         return np.arange(count)
     try:
@@ -99,9 +107,18 @@ class BoostingClassifier(ClassifierMixin, PointwiseModel):  # type: ignore[misc]
     def n_classes_(self) -> int:
         return len(self.classes_)
 
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_label = True
+        return tags
+
     def _task(self, y: Any, settings: dict[str, Any], earlier: Booster | None) -> Task:
-        labels = vector(y, "y")
+        labels = targets(y)
         classes = classes_in(labels)
+        if labels.ndim == 2 and len(classes) > 2:
+            raise ValueError(
+                f"a y with several columns must hold two classes in all, but has {len(classes)}"
+            )
         objective = super()._task(y, settings, earlier).objective
         if earlier is not None:
             known = _stored_classes(earlier)
@@ -123,15 +140,15 @@ class BoostingClassifier(ClassifierMixin, PointwiseModel):  # type: ignore[misc]
             )
 
         def encode(given: Any) -> NDArray[np.float64]:
-            values = labels if given is y else vector(given, "y")
+            values = labels if given is y else targets(given)
             if given is not y or earlier is not None:
                 unseen = set(classes_in(values).tolist()) - set(classes.tolist())
                 if unseen:
                     raise ValueError(
                         f"the label {unseen.pop()!r} is not one of the model's classes"
                     )
-            return per_row(
-                values if _are_numbers(classes) else np.searchsorted(classes, values), "y"
+            return numeric_targets(
+                values if _are_numbers(classes) else np.searchsorted(classes, values)
             )
 
         return Task(objective, encode, {"classes_": classes}, {_LABELS: _as_text(classes)})
@@ -162,13 +179,14 @@ class BoostingClassifier(ClassifierMixin, PointwiseModel):  # type: ignore[misc]
         )
         if output_margin:
             return like(X, self.get_booster()._shaped(scores, True))
-        numbers = (
-            scores.argmax(axis=1) if scores.shape[1] > 1 else (scores[:, 0] > 0.5).astype(np.intp)
-        )
+        if scores.shape[1] > 1 and not _is_multilabel(self.get_booster()):
+            numbers = scores.argmax(axis=1)
+        else:
+            numbers = self.get_booster()._shaped(scores > 0.5, True).astype(np.intp)
         return self.classes_.take(numbers, mode="clip")
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """The share of the rows whose class is predicted."""
+        """The share of the rows whose class is predicted, or with several labels, all of them."""
         return float(super().score(X, on_host(y), on_host(sample_weight)))
 
     def predict_proba(
@@ -178,7 +196,7 @@ class BoostingClassifier(ClassifierMixin, PointwiseModel):  # type: ignore[misc]
         base_margin: Any = None,
         iteration_range: IterationRange = None,
     ) -> Any:
-        """A column for each of `classes_`."""
+        """A column for each of `classes_`; or for each label, that of the second class."""
         scores = self._scores(
             X, "predict_proba", False, validate_features, base_margin, iteration_range
         )

@@ -20,8 +20,8 @@ from hasten._runtime.execution import cpu_if_absent
 from hasten.boosting._booster import PICKLE_FORMAT, Booster, Source, require_known_format
 from hasten.boosting._callbacks import EvalsLog
 from hasten.boosting._inputs import Inputs
-from hasten.boosting._objectives import Objective
-from hasten.boosting._rows import Given, per_row
+from hasten.boosting._objectives import AFT_PARAMETERS, Objective
+from hasten.boosting._rows import Given, numeric_targets
 from hasten.boosting._settings import RULES, checked, placed, settings_of
 from hasten.boosting._training import Training
 
@@ -43,6 +43,22 @@ def booster_of(source: Any) -> Booster | None:
     if source is None or isinstance(source, Booster):
         return source
     return Booster(model_file=source.save_raw() if hasattr(source, "save_raw") else source)
+
+
+def shaping_parameters(booster: Booster | None) -> dict[str, Any]:
+    """Those that a model's file keeps, and that more rounds take from it unless they are given."""
+    if booster is None:
+        return {}
+    model = booster._model
+    stored: dict[str, Any] = {
+        name: text for name, text in model.objective_parameters.items() if name in AFT_PARAMETERS
+    }
+    if scale := stored.get("aft_loss_distribution_scale"):
+        stored["aft_loss_distribution_scale"] = float(scale)
+    return stored | {
+        "booster": "dart" if model.is_dart else None,
+        "num_parallel_tree": model.parallel_trees,
+    }
 
 
 class BoostingModel(BaseEstimator):  # type: ignore[misc]
@@ -166,11 +182,15 @@ class BoostingModel(BaseEstimator):  # type: ignore[misc]
         ):
             yield
 
+    def _settings_after(self, earlier: Booster | None) -> dict[str, Any]:
+        given = {name: value for name, value in self._parameters().items() if value is not None}
+        return settings_of(shaping_parameters(earlier) | given)
+
     def _task(self, y: Any, settings: dict[str, Any], earlier: Booster | None) -> Task:
         objective = settings["objective"]
         return Task(
             objective if isinstance(objective, str) else self._default_objective,
-            lambda y: per_row(y, "y"),
+            numeric_targets,
         )
 
     def _completed(self, given: Given, is_watched: bool) -> Given:
@@ -185,12 +205,12 @@ class BoostingModel(BaseEstimator):  # type: ignore[misc]
                 f"{type(self).__name__} requires y to be passed, but the target y is None"
             )
         with self._call("fit"):
-            settings = settings_of(self._parameters())
+            earlier = booster_of(xgb_model)
+            settings = self._settings_after(earlier)
             if feature_weights is not None:
                 if settings["feature_weights"] is not None:
                     raise ValueError("feature_weights is given both to the constructor and to fit")
                 settings["feature_weights"] = feature_weights
-            earlier = booster_of(xgb_model)
             task = self._task(inputs.y, settings, earlier)
             objective = Objective(task.objective, settings)
             features = earlier._features if earlier else inputs.features(settings)
@@ -343,11 +363,11 @@ class BoostingModel(BaseEstimator):  # type: ignore[misc]
 Model = TypeVar("Model", bound=type[BoostingModel])
 
 
-def with_default_objective(name: str) -> Callable[[Model], Model]:
+def with_default_objective(name: str, **others: Any) -> Callable[[Model], Model]:
     """scikit-learn reads the parameters and their defaults from the constructor's signature."""
 
     def decorate(cls: Model) -> Model:
-        cls.__init__ = functools.partialmethod(BoostingModel.__init__, objective=name)  # type: ignore[method-assign,assignment]
+        cls.__init__ = functools.partialmethod(BoostingModel.__init__, objective=name, **others)  # type: ignore[method-assign,assignment]
         cls.__doc__ = f"{cls.__doc__}\n\n    {BoostingModel.__doc__}"
         cls._default_objective = name
         return cls

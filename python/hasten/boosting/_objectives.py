@@ -23,6 +23,7 @@ class Kind(NamedTuple):
 
 _WEIGHT = ("scale_pos_weight",)
 _RANKING = (*(name for name in RULES if name.startswith("lambdarank_")), "ndcg_exp_gain")
+AFT_PARAMETERS = ("aft_loss_distribution", "aft_loss_distribution_scale")
 _KINDS = {
     "reg:squarederror": Kind(Loss.squared, "rmse", _WEIGHT),
     "reg:squaredlogerror": Kind(Loss.squared_log, "rmsle"),
@@ -43,7 +44,10 @@ _KINDS = {
     "rank:pairwise": Kind(Loss.pairwise, "ndcg{top}", _RANKING),
     "rank:ndcg": Kind(Loss.ndcg, "ndcg{top}", _RANKING),
     "rank:map": Kind(Loss.map, "map{top}", _RANKING),
+    "survival:cox": Kind(Loss.cox, "cox-nloglik"),
+    "survival:aft": Kind(Loss.aft, "aft-nloglik", AFT_PARAMETERS),
 }
+_ONE_TARGET = (Loss.softmax, Loss.quantile, Loss.pairwise, Loss.ndcg, Loss.map, Loss.cox)
 _METRIC_READING = {"huber_slope": "mphe", "quantile_alpha": "quantile", "ndcg_exp_gain": "ndcg"}
 _PARAMETERS = sorted(
     {name for kind in _KINDS.values() for name in kind.parameters} - {"max_delta_step"}
@@ -85,6 +89,23 @@ class Objective:
             )
             if not self.outputs:
                 raise ValueError(f"objective={name!r} needs {self._kind.parameters[0]}")
+        self._targets = 1
+
+    def take_targets(self, shape: tuple[int, ...]) -> None:
+        """Given the shape of a row of y, which is empty if that is one value."""
+        if self._kind.loss == Loss.aft:
+            if shape != (2,):
+                raise ValueError(
+                    "objective='survival:aft' needs a y with two columns: the lower and the upper "
+                    "bound on each row's time"
+                )
+        elif shape:
+            if self._kind.loss in _ONE_TARGET:
+                raise ValueError(
+                    f"y should be a 1d array for objective={self.name!r}, "
+                    f"but has {shape[0]} columns"
+                )
+            self.outputs = self._targets = shape[0]
 
     def _warn_of_unused(self) -> None:
         metrics = str(self._settings["eval_metric"])
@@ -107,7 +128,9 @@ class Objective:
     def configure(self, objective: _core.Objective) -> None:
         settings = self._settings
         objective.loss = self._kind.loss if self.function is None else Loss.custom
-        objective.outputs = self.outputs
+        objective.outputs, objective.targets = self.outputs, self._targets
+        objective.noise = _core.Noise[settings["aft_loss_distribution"]]
+        objective.noise_scale = settings["aft_loss_distribution_scale"]
         objective.quantiles = settings["quantile_alpha"]
         objective.huber_slope = settings["huber_slope"]
         objective.tweedie_power = settings["tweedie_variance_power"]
@@ -141,7 +164,7 @@ class Objective:
         scores = np.array(intercepts)
         if self._kind.loss == Loss.logistic:
             scores = 1 / (1 + np.exp(-scores))
-        elif self._kind.loss in (Loss.poisson, Loss.gamma, Loss.tweedie):
+        elif self._kind.loss in (Loss.poisson, Loss.gamma, Loss.tweedie, Loss.cox, Loss.aft):
             scores = np.exp(scores)
         return list(scores)
 
@@ -151,7 +174,7 @@ class Objective:
 
 
 def metric_named(name: str, link: Link) -> _core.Metric:
-    match = re.fullmatch(r"([a-z]+(?:-[a-z]+)?)(?:@(\d*\.?\d+))?(-?)", name)
+    match = re.fullmatch(r"([a-z]+(?:-[a-z]+)*)(?:@(\d*\.?\d+))?(-?)", name)
     base, number, minus = match.groups() if match else ("", None, "")
     kind = _core.MetricKind.__members__.get(base.replace("-", "_"))
     ranks = base in ("ndcg", "map", "pre")

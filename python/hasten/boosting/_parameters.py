@@ -1,6 +1,7 @@
-"""Turns XGBoost's parameters for bins, trees and sampling into the library's."""
+"""Turns XGBoost's parameters for bins, trees, sampling and dropout into the library's."""
 
 import ast
+import warnings
 from collections.abc import Mapping
 from numbers import Integral
 from typing import Any
@@ -8,8 +9,10 @@ from typing import Any
 import numpy as np
 
 from hasten import _core
+from hasten._fallback import outside_level
 from hasten._runtime.tables import floats
 from hasten.boosting._features import Features
+from hasten.boosting._settings import RULES
 
 
 def _sequence(value: Any, name: str) -> list[Any]:
@@ -57,6 +60,19 @@ def _seed(state: Any) -> int:
     )
 
 
+def _configure_dropout(dropout: _core.DropoutOptions, settings: Mapping[str, Any]) -> None:
+    if settings["booster"] != "dart":
+        for name in ("rate_drop", "skip_drop", "one_drop", "sample_type", "normalize_type"):
+            if settings[name] != RULES[name].default:
+                message = f"{name} has no effect unless booster is 'dart'"
+                warnings.warn(message, UserWarning, outside_level())
+        return
+    dropout.rate, dropout.skip = settings["rate_drop"], settings["skip_drop"]
+    dropout.at_least_one = bool(settings["one_drop"])
+    dropout.by_weight = settings["sample_type"] == "weighted"
+    dropout.as_forest = settings["normalize_type"] == "forest"
+
+
 def engine_parameters(settings: Mapping[str, Any], features: Features) -> _core.BoostingParameters:
     """All but the objective."""
     parameters = _core.BoostingParameters()
@@ -92,4 +108,6 @@ def engine_parameters(settings: Mapping[str, Any], features: Features) -> _core.
     sampling.features_by_node = settings["colsample_bynode"]
     if settings["feature_weights"] is not None:
         sampling.feature_weights = floats(settings["feature_weights"]).ravel().tolist()
+    parameters.parallel_trees = settings["num_parallel_tree"]
+    _configure_dropout(parameters.dropout, settings)
     return parameters

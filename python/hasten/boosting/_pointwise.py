@@ -25,6 +25,9 @@ class PointwiseModel(BoostingModel):
     ) -> Self:
         """Trains from the start, or adds rounds to a copy of `xgb_model`: a model, or its file.
 
+        y may have a column for each target or label. For `survival:aft` it has two: the lower and
+        the upper bound on each row's time.
+
         `base_margin` replaces the intercept, row by row. The metrics of each (X, y) of `eval_set`
         are recorded after every round, and printed every `verbose` rounds.
         """

@@ -1,18 +1,14 @@
 from collections.abc import Sequence
 from typing import Any, Self
 
-import numpy as np
-
-from hasten import _core
 from hasten._runtime.columns import names_of, without
 from hasten._runtime.device_arrays import on_host
-from hasten._runtime.execution import execute
-from hasten._runtime.tables import Data
 from hasten.boosting._booster import Booster
 from hasten.boosting._estimator import BoostingModel, IterationRange, Task, with_default_objective
 from hasten.boosting._inputs import WholeInputs
-from hasten.boosting._objectives import Objective, metric_named
-from hasten.boosting._rows import Given, eval_sets, per_row, rows_of
+from hasten.boosting._margin_metrics import metric_of, scored_rows
+from hasten.boosting._objectives import Objective
+from hasten.boosting._rows import Given, eval_sets
 from hasten.boosting._settings import settings_of
 from hasten.boosting._training import metrics_of
 
@@ -118,23 +114,9 @@ class BoostingRanker(BoostingModel):
         settings = settings_of(self._parameters()) | {"disable_default_eval_metric": False}
         objective = Objective(self.get_booster()._model.objective, settings)
         metric = metrics_of(settings, objective)[-1]
-        # The scores stand in as the margins of a model without trees.
-        data = Data(np.zeros((len(scores), 1), np.float32))
-        rows = rows_of(
-            given._replace(base_margin=scores),
-            data,
-            lambda y: per_row(y, "y"),
-        )
-        parameters = _core.BoostingParameters()
-        objective.configure(parameters.objective)
-
-        def measure(context: _core.Context, _: _core.Table) -> float:
-            trainer = _core.Trainer(context, [rows.borrowed(context, 1)], parameters)
-            trainer.start(_core.Ensemble(_core.Rules.xgboost, 1, [0]))
-            return trainer.measure(0, metric_named(metric, _core.Link.identity))
-
+        rows = scored_rows(given, scores, len(scores))
         return (
             float(rows.bound(metric)(on_host(scores)))
             if callable(metric)
-            else execute(data, "cpu", measure)
+            else metric_of(rows, objective, metric)
         )

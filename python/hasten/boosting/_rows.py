@@ -14,7 +14,7 @@ from hasten import _core
 from hasten._runtime.blocks import fetcher
 from hasten._runtime.device_arrays import on_host
 from hasten._runtime.spread import Spread
-from hasten._runtime.tables import Data, Doubles, floats
+from hasten._runtime.tables import Data, Doubles, floats, is_sparse
 from hasten.boosting._booster import margins_of
 
 Encode = Callable[[Any], NDArray[Any]]
@@ -26,6 +26,7 @@ class Rows:
 
     data: Data | Spread
     labels: Doubles
+    """A vector, or a matrix if a row has several."""
     weights: Doubles | None
     base_margin: Any
     query_sizes: NDArray[np.int64]
@@ -38,7 +39,7 @@ class Rows:
         def block(table: _core.Table, first: int, end: int, *more: Any) -> _core.LabelledRows:
             return _core.LabelledRows(
                 table,
-                self.labels[first:end],
+                self.labels[first:end].reshape(-1),
                 None if self.weights is None else self.weights[first:end],
                 None if margins is None else margins[first * outputs : end * outputs],
                 self.query_sizes[: 0 if first else None],
@@ -126,6 +127,20 @@ def vector(values: Any, name: str) -> NDArray[Any]:
 
 def per_row(values: Any, name: str) -> Doubles:
     return np.ascontiguousarray(vector(floats(values), name), np.float64)
+
+
+def targets(y: Any) -> NDArray[Any]:
+    """A vector, or a matrix of at least two columns."""
+    values = np.asarray(y.toarray() if is_sparse(y) else on_host(y))
+    if values.ndim > 2 or values.shape[1:] == (0,):
+        raise ValueError(
+            f"y should be a 1d array, or have a column per target, not the shape {values.shape}"
+        )
+    return values if values.ndim == 2 and values.shape[1] > 1 else vector(values, "y")
+
+
+def numeric_targets(y: Any) -> Doubles:
+    return np.ascontiguousarray(targets(floats(y.toarray() if is_sparse(y) else y)), np.float64)
 
 
 def query_sizes(given: Given, rows: int) -> NDArray[np.int64]:

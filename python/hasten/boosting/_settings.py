@@ -47,6 +47,7 @@ def _choice(*values: Any) -> Rule:
 
 
 _SHARE = _real(1, "above 0 and at most 1", lambda x: 0 < x <= 1)
+_CHANCE = _real(0, "from 0 to 1", lambda x: 0 <= x <= 1)
 RULES = {
     "n_estimators": _whole(100, 0),
     "learning_rate": _real(0.3),
@@ -65,6 +66,12 @@ RULES = {
     "colsample_bylevel": _SHARE,
     "colsample_bynode": _SHARE,
     "feature_weights": Rule(None),
+    "num_parallel_tree": _whole(1, 1),
+    "rate_drop": _CHANCE,
+    "skip_drop": _CHANCE,
+    "one_drop": _choice(False, True),
+    "sample_type": _choice("uniform", "weighted"),
+    "normalize_type": _choice("tree", "forest"),
     "random_state": Rule(
         0,
         "an integer, a RandomState or a Generator",
@@ -86,6 +93,8 @@ RULES = {
     "huber_slope": _real(1, "above 0", lambda x: x > 0),
     "quantile_alpha": Rule(None),
     "tweedie_variance_power": _real(1.5, "of at least 1 and below 2", lambda x: 1 <= x < 2),
+    "aft_loss_distribution": _choice("normal", "logistic", "extreme"),
+    "aft_loss_distribution_scale": _real(1, "above 0", lambda x: x > 0),
     "lambdarank_pair_method": _choice("topk", "mean"),
     "lambdarank_num_pair_per_sample": _whole(None, 1),
     "lambdarank_normalization": _choice(True, False),
@@ -101,9 +110,8 @@ RULES = {
     "verbosity": _whole(1, 0, 3),
     "validate_parameters": _choice(True, False),
     # These have other values in XGBoost.
-    "booster": _choice("gbtree"),
+    "booster": _choice("gbtree", "dart"),
     "tree_method": _choice("hist", "auto"),
-    "num_parallel_tree": _choice(1),
     "multi_strategy": _choice("one_output_per_tree"),
     "lambdarank_unbiased": _choice(False),
 }

@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -76,10 +77,18 @@ class Training:
         if settings["early_stopping_rounds"]:
             self._callbacks.append(EarlyStopping(rounds=settings["early_stopping_rounds"]))
         self._parameters = engine_parameters(settings, features)
-        objective.configure(self._parameters.objective)
         self.log: EvalsLog = {}
 
     def run(self, training: Rows, watched: list[Rows], spill: tuple[int, str] | None) -> Booster:
+        shape = training.labels.shape[1:]
+        self._objective.take_targets(shape)
+        self._objective.configure(self._parameters.objective)
+        for number, rows in enumerate(watched):
+            if rows.labels.shape[1:] != shape:
+                raise ValueError(
+                    f"the y of set {number} of eval_set has {math.prod(rows.labels.shape[1:])} "
+                    f"columns, but that of training has {math.prod(shape)}"
+                )
         if spill:
             self._parameters.spill.memory_limit, self._parameters.spill.folder = spill
         self._sets = list(dict.fromkeys([training, *watched]))
@@ -122,8 +131,11 @@ class Training:
         for epoch in counted("rounds", range(first, self._settings["n_estimators"])):
             if self._stops("before_iteration", booster, epoch):
                 break
-            for tree in trainer.boost(booster._learning_rate or 0, *own_gradients()):
+            learning_rate = booster._learning_rate or 0
+            trainer.drop_trees(learning_rate)
+            for tree in trainer.boost(learning_rate, *own_gradients()):
                 booster._model.trees.add(tree)
+            trainer.copy_weights_to(booster._model.trees)
             for data, name, measure in measures:
                 self.log.setdefault(data, {}).setdefault(name, []).append(measure())
             if self._stops("after_iteration", booster, epoch):
@@ -162,16 +174,19 @@ class Training:
             features.types,
             features.labels,
         )
+        model.parallel_trees = self._settings["num_parallel_tree"]
+        model.is_dart = self._settings["booster"] == "dart" or bool(earlier and earlier.is_dart)
         if earlier:
             if (earlier.link, earlier.trees.outputs, earlier.parallel_trees) != (
                 model.link,
                 objective.outputs,
-                1,
+                model.parallel_trees,
             ):
                 raise ValueError(
                     f"xgb_model, which is {earlier.objective} with "
                     f"{earlier.parallel_trees * earlier.trees.outputs} trees a round, "
-                    f"cannot be continued by {objective.name} with {objective.outputs}"
+                    f"cannot be continued by {objective.name} with "
+                    f"{model.parallel_trees * objective.outputs}"
                 )
             if self._settings["base_score"] is not None and not np.allclose(
                 objective.given_base_scores() or 0, base_scores

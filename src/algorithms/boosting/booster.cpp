@@ -13,13 +13,11 @@
 namespace hasten::algorithms {
 namespace {
 
-enum Stream : std::uint8_t { row_stream, feature_stream, pair_stream };
+enum Stream : std::uint8_t { row_stream, feature_stream, pair_stream, drop_stream };
 
 std::uint64_t key_of(const BoostingParameters& parameters, Index tree, Stream stream) {
   return keyed_word(keyed_word(keyed_word(parameters.sampling.seed, 0), tree), stream);
 }
-
-bool refits_leaves(Loss loss) { return loss == Loss::absolute || loss == Loss::quantile; }
 
 /// Where every hessian is 1, their sum counts the rows.
 bool needs_row_counts(const BoostingParameters& parameters, bool weighted) {
@@ -136,7 +134,10 @@ std::uint64_t Booster::fingerprint() const {
     hash = keyed_word(hash + std::bit_cast<std::uint64_t>(value), 0);
   };
   add(sets_[0].total_weight);
-  add(weighted_sum(context_, sets_[0].blocks, [](double label) { return label; }));
+  const Index labels = parameters_.objective.labels_per_row();
+  for (Index k = 0; k < labels; ++k)
+    add(weighted_sum(context_, sets_[0].blocks, {k, labels},
+                     [](double label) { return std::isinf(label) ? 0 : label; }));
   for (const double cut : bins_.cuts) add(cut);
   return hash;
 }
@@ -144,10 +145,28 @@ std::uint64_t Booster::fingerprint() const {
 void Booster::start(const Ensemble& model) {
   const Phase phase(context_, "scores");
   trees_ = std::ssize(model.trees());
+  if (parameters_.dropout.drops()) {
+    dropout_.emplace(context_, parameters_, sets_, model);
+    return;
+  }
   for (const ScoredRows& set : sets_) {
     set.scores->reset(model.intercepts());
     set.scores->add_trees(model.trees());
   }
+}
+
+void Booster::drop_trees(double learning_rate) {
+  if (!dropout_) return;
+  const Phase phase(context_, "scores");
+  dropout_->begin_round(key_of(parameters_, trees_, drop_stream), learning_rate);
+}
+
+const ScoredRows& Booster::scored_set(Index number) {
+  if (dropout_) {
+    const Phase phase(context_, "scores");
+    dropout_->catch_up(number);
+  }
+  return sets_[number];
 }
 
 /// Gradient-based sampling needs the importance above which rows are certain, such that the chances
@@ -234,27 +253,34 @@ void Booster::settle_leaves(BuiltTree& built, double learning_rate) {
     double& value = built.tree.nodes[built.places[k]].value;
     if (!std::isnan(values[k])) value = values[k];
     value = parameters_.rules == Rules::xgboost
-                ? static_cast<float>(value) * static_cast<float>(learning_rate)
+                ? static_cast<float>(value) * (static_cast<float>(learning_rate) /
+                                               static_cast<float>(parameters_.parallel_trees))
                 : value * learning_rate;
     if (!std::isfinite(value))
       throw InvalidInput("a leaf's value overflowed: the labels or the learning rate are extreme");
     values[k] = value;
   }
-  training_.grower->add_leaves(built.leaves, values);
+  if (!walks_training_rows(parameters_)) training_.grower->add_leaves(built.leaves, values);
+}
+
+void Booster::derive(const DenseView& gradients, const DenseView& hessians) {
+  const Phase phase(context_, "gradients");
+  if (parameters_.objective.loss == Loss::custom)
+    training_.gradients->assign(gradients, hessians);
+  else if (parameters_.objective.loss == Loss::cox)
+    sets_[0].risk_sets(backend_).derive(*sets_[0].scores, *training_.gradients);
+  else
+    training_.gradients->compute(key_of(parameters_, trees_, pair_stream), numbers_, query_scale_);
 }
 
 std::vector<Tree> Booster::boost(double learning_rate, const DenseView& gradients,
                                  const DenseView& hessians) {
-  {
-    const Phase phase(context_, "gradients");
-    if (parameters_.objective.loss == Loss::custom)
-      training_.gradients->assign(gradients, hessians);
-    else
-      training_.gradients->compute(key_of(parameters_, trees_, pair_stream), numbers_,
-                                   query_scale_);
-  }
+  drop_trees(learning_rate);
+  derive(gradients, hessians);
+  const Index parallel = parameters_.parallel_trees;
   std::vector<Tree> trees;
-  for (Index output = 0; output < parameters_.objective.outputs; ++output, ++trees_) {
+  for (Index t = 0; t < parameters_.objective.outputs * parallel; ++t, ++trees_) {
+    const Index output = t / parallel;
     const TreeSetup tree = prepare_tree(output);
     grow(tree);
     const Phase phase(context_, "leaves");
@@ -265,7 +291,12 @@ std::vector<Tree> Booster::boost(double learning_rate, const DenseView& gradient
     trees.push_back(std::move(built.tree));
   }
   const Phase phase(context_, "scores");
-  for (const ScoredRows& set : std::span(sets_).subspan(1)) set.scores->add_trees(trees);
+  if (dropout_) {
+    dropout_->end_round(trees);
+    return trees;
+  }
+  for (const ScoredRows& set : std::span(sets_).subspan(walks_training_rows(parameters_) ? 0 : 1))
+    set.scores->add_trees(trees);
   return trees;
 }
 

@@ -14,17 +14,20 @@ constexpr double epsilon = std::numeric_limits<double>::epsilon();
 
 std::vector<double> label_quantiles(Backend& backend, LabelledBlocks blocks,
                                     const BoostingParameters& parameters) {
+  const Index targets = parameters.objective.targets;
   std::vector<LabelledRows> columns;
   for (const LabelledRows& block : blocks)
-    columns.push_back(
-        {row_major(block.labels.data(), std::ssize(block.labels), 1), {}, block.weights});
+    columns.push_back({row_major(block.labels.data(), block.X.rows(), targets), {}, block.weights});
   const double scale = weight_scale(total_weight(backend.context, blocks));
   const RankedGroups labels(
-      backend.context, backend.boosting->sort_columns(columns, {0, 1}, parameters.rules, scale, {}),
+      backend.context,
+      backend.boosting->sort_columns(columns, {0, targets}, parameters.rules, scale, {}),
       score_type(parameters.rules));
+  const bool weighted = has_weights(backend.context, blocks);
+  if (targets > 1) return best_constants(labels, parameters, 0, weighted);
   std::vector<double> intercepts(parameters.objective.outputs);
   for (Index k = 0; k < std::ssize(intercepts); ++k)
-    intercepts[k] = best_constants(labels, parameters, k, has_weights(backend.context, blocks))[0];
+    intercepts[k] = best_constants(labels, parameters, k, weighted)[0];
   return intercepts;
 }
 
@@ -53,13 +56,13 @@ std::vector<double> class_scores(const Context& context, LabelledBlocks blocks,
 }
 
 /// One step of Newton's method from zero.
-double newton_step(const Context& context, LabelledBlocks blocks,
+double newton_step(const Context& context, LabelledBlocks blocks, LabelColumn labels,
                    const BoostingParameters& parameters) {
   const LossConstants constants = loss_constants(parameters.objective, parameters.rules, 0);
   double step = 0;
   with_loss(constants.loss, [&]<Loss Kind>() {
     const auto sum = [&](double Derivatives<double>::* part) {
-      return weighted_sum(context, blocks, [&](double label) {
+      return weighted_sum(context, blocks, labels, [&](double label) {
         return derivatives<Kind, double>(constants, 0, label).*part *
                (label == 1 ? constants.positive_weight : 1);
       });
@@ -71,9 +74,9 @@ double newton_step(const Context& context, LabelledBlocks blocks,
 }
 
 /// The score whose prediction is the mean label.
-double score_of_mean(const Context& context, LabelledBlocks blocks,
+double score_of_mean(const Context& context, LabelledBlocks blocks, LabelColumn labels,
                      const BoostingParameters& parameters) {
-  const double sum = weighted_sum(context, blocks, [](double label) { return label; });
+  const double sum = weighted_sum(context, blocks, labels, [](double label) { return label; });
   const double mean = sum / total_weight(context, blocks);
   const double least = parameters.rules == Rules::xgboost ? 1e-6 : 10 * epsilon;
   const Loss loss = parameters.objective.loss;
@@ -85,33 +88,41 @@ double score_of_mean(const Context& context, LabelledBlocks blocks,
   return logarithm(mean > 0 && parameters.rules == Rules::xgboost ? mean : std::max(mean, least));
 }
 
-}  // namespace
-
-std::vector<double> estimate_intercepts(Backend& backend, LabelledBlocks blocks,
-                                        const BoostingParameters& parameters) {
-  const Context& context = backend.context;
-  const Objective& objective = parameters.objective;
-  switch (objective.loss) {
-    case Loss::absolute:
-    case Loss::quantile:
-      return label_quantiles(backend, blocks, parameters);
-    case Loss::softmax:
-      return class_scores(context, blocks, parameters);
+double intercept_of(const Context& context, LabelledBlocks blocks, LabelColumn labels,
+                    const BoostingParameters& parameters) {
+  switch (parameters.objective.loss) {
     case Loss::hinge:
-      return {newton_step(context, blocks, parameters) > 0 ? 1.0 : 0.0};
+      return newton_step(context, blocks, labels, parameters) > 0 ? 1 : 0;
     case Loss::squared_log:
     case Loss::pseudo_huber:
-      return {newton_step(context, blocks, parameters)};
+      return newton_step(context, blocks, labels, parameters);
     case Loss::squared:
     case Loss::logistic:
     case Loss::poisson:
     case Loss::gamma:
     case Loss::tweedie:
-      return {(objective.positive_weight == 1 ? score_of_mean : newton_step)(context, blocks,
-                                                                             parameters)};
+      return (parameters.objective.positive_weight == 1 ? score_of_mean : newton_step)(
+          context, blocks, labels, parameters);
+    case Loss::aft:
+      return logarithm(0.5);  // XGBoost makes no estimate.
     default:
-      return std::vector<double>(objective.outputs);
+      return 0;
   }
+}
+
+}  // namespace
+
+std::vector<double> estimate_intercepts(Backend& backend, const ScoredRows& rows,
+                                        const BoostingParameters& parameters) {
+  const Objective& objective = parameters.objective;
+  if (refits_leaves(objective.loss)) return label_quantiles(backend, rows.blocks, parameters);
+  if (objective.loss == Loss::softmax)
+    return class_scores(backend.context, rows.blocks, parameters);
+  if (objective.loss == Loss::cox) return {rows.risk_sets(backend).newton_step()};
+  std::vector<double> intercepts(objective.outputs);
+  for (Index k = 0; k < objective.targets; ++k)
+    intercepts[k] = intercept_of(backend.context, rows.blocks, {k, objective.targets}, parameters);
+  return intercepts;
 }
 
 }  // namespace hasten::algorithms

@@ -34,14 +34,15 @@ Curve curve_through(std::vector<Outcome> outcomes, MetricKind kind) {
   return curve;
 }
 
-std::vector<Outcome> outcomes_of(const ScoredRows& rows, const Matrix& predictions, Index output,
-                                 double scale) {
+std::vector<Outcome> outcomes_of(const ScoredRows& rows, const Objective& objective,
+                                 const Matrix& predictions, Index output, double scale) {
+  const LabelColumn labels{objective.label_of(output), objective.targets};
   std::vector<Outcome> outcomes;
   outcomes.reserve(rows_of(rows.blocks));
   for (const LabelledRows& block : rows.blocks) {
-    for (Index i = 0; i < std::ssize(block.labels); ++i) {
-      const double share =
-          positive_share(rounded(block.labels[i], rows.dtype), output, predictions.columns());
+    for (Index i = 0; i < block.X.rows(); ++i) {
+      const double share = positive_share(rounded(labels.of(block, i), rows.dtype), output,
+                                          objective.outputs > objective.targets);
       const double weight = rounded(value_or(block.weights, i, 1), rows.dtype) * scale;
       const auto prediction = static_cast<float>(predictions(std::ssize(outcomes), output));
       outcomes.push_back({~ordered_bits(prediction),
@@ -53,9 +54,10 @@ std::vector<Outcome> outcomes_of(const ScoredRows& rows, const Matrix& predictio
 }
 
 /// With several classes, the mean of each one's area against the rest; for ROC, weighted by its
-/// share.
-double area_under_curve(Backend& backend, const ScoredRows& rows, Index outputs,
+/// share. With several targets, the plain mean of their areas.
+double area_under_curve(Backend& backend, const ScoredRows& rows, const Objective& objective,
                         const Metric& metric) {
+  const Index outputs = objective.outputs;
   const Context& context = backend.context;
   const bool roc = metric.kind == MetricKind::auc;
   const double scale = weight_scale(rows.total_weight);
@@ -72,12 +74,13 @@ double area_under_curve(Backend& backend, const ScoredRows& rows, Index outputs,
       predictions = space.read();
     }
     if (!curve)
-      curve = curve_through(gather_from_ranks(context, outcomes_of(rows, predictions, k, scale)),
-                            metric.kind);
+      curve = curve_through(
+          gather_from_ranks(context, outcomes_of(rows, objective, predictions, k, scale)),
+          metric.kind);
     const auto positive = static_cast<double>(curve->totals.positive);
     const auto negative = static_cast<double>(curve->totals.negative);
     if (positive == 0 || negative == 0) return std::nan("");
-    const double weight = roc ? positive : 1;
+    const double weight = roc && objective.targets == 1 ? positive : 1;
     sum += curve->area / positive / (roc ? negative : 1) * weight;
     total += weight;
   }
@@ -91,16 +94,20 @@ double measure(Backend& backend, const ScoredRows& rows, const Objective& object
   using enum MetricKind;
   const Context& context = backend.context;
   const MetricKind kind = metric.kind;
-  if (kind == auc || kind == aucpr)
-    return area_under_curve(backend, rows, objective.outputs, metric);
+  if (kind == auc || kind == aucpr) return area_under_curve(backend, rows, objective, metric);
+  if (kind == cox_nloglik) return rows.risk_sets(backend).mean_loss(*rows.scores, metric.link);
   const double sum = sum_over_ranks(context, rows.scores->sum_metric(metric));
   if (is_over_queries(kind)) return sum / rows.query_weight;
   const double terms_per_row = is_over_classes(kind) ? 1 : static_cast<double>(objective.outputs);
   double mean = sum / (rows.total_weight * terms_per_row);
   if (kind == poisson_nloglik) {
-    if (!rows.log_factorials)
-      rows.log_factorials =
-          weighted_sum(context, rows.blocks, [](double label) { return log_factorial(label); });
+    if (!rows.log_factorials) {
+      double all = 0;
+      for (Index k = 0; k < objective.targets; ++k)
+        all += weighted_sum(context, rows.blocks, {k, objective.targets},
+                            [](double label) { return log_factorial(label); });
+      rows.log_factorials = all / static_cast<double>(objective.targets);
+    }
     mean += *rows.log_factorials / rows.total_weight;
   }
   return kind == rmse || kind == rmsle ? std::sqrt(mean) : mean;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "algorithms/boosting/risk_sets.hpp"
 #include "kernels/backend.hpp"
 #include "kernels/boosting.hpp"
 
@@ -14,6 +15,13 @@ struct ScoredRows {
   double query_weight = 0;
   /// The part of Poisson's likelihood that no round changes, once it has been asked for.
   mutable std::optional<double> log_factorials{};
+  mutable std::unique_ptr<RiskSets> sorted_times{};
+
+  /// All ranks first ask for them together.
+  RiskSets& risk_sets(Backend& backend) const {
+    if (!sorted_times) sorted_times = std::make_unique<RiskSets>(backend, blocks);
+    return *sorted_times;
+  }
 };
 
 /// A metric over the rows of all ranks.

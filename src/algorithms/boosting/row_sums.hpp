@@ -10,22 +10,32 @@ inline double rounded(double value, DType dtype) {
   return dtype == DType::float32 ? static_cast<float>(value) : value;
 }
 
+/// One of the `count` labels that each row has.
+struct LabelColumn {
+  Index number = 0;
+  Index count = 1;
+
+  [[nodiscard]] double of(const LabelledRows& block, Index row) const {
+    return block.labels[row * count + number];
+  }
+};
+
 /// The sum over all ranks of term(label) times the row's weight.
 template <class Term>
-double weighted_sum(const Context& context, LabelledBlocks blocks, const Term& term) {
+double weighted_sum(const Context& context, LabelledBlocks blocks, LabelColumn labels,
+                    const Term& term) {
   constexpr Index run = 512;
   PerWorker<OrderFreeSum> sums(context);
   for (const LabelledRows& block : blocks) {
-    parallel_for(
-        context, chunks_by_cost(std::ssize(block.labels), 4, run), [&](Range rows, int worker) {
-          for (Index first = rows.first; first < rows.end(); first += run) {
-            double terms[run];
-            const Index count = std::min(run, rows.end() - first);
-            for (Index i = 0; i < count; ++i)
-              terms[i] = term(block.labels[first + i]) * value_or(block.weights, first + i, 1);
-            sums[worker].add(Doubles(terms, count));
-          }
-        });
+    parallel_for(context, chunks_by_cost(block.X.rows(), 4, run), [&](Range rows, int worker) {
+      for (Index first = rows.first; first < rows.end(); first += run) {
+        double terms[run];
+        const Index count = std::min(run, rows.end() - first);
+        for (Index i = 0; i < count; ++i)
+          terms[i] = term(labels.of(block, first + i)) * value_or(block.weights, first + i, 1);
+        sums[worker].add(Doubles(terms, count));
+      }
+    });
   }
   OrderFreeSum total;
   sums.for_each([&](const OrderFreeSum& sum) { total.add(sum); });

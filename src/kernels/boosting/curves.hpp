@@ -11,10 +11,10 @@ struct Outcomes {
   std::int64_t negative = 0;
 };
 
-/// Of the class `output` against the rest, or with one output, of a label from 0 to 1.
+/// Of the class `output` against the rest, or else of a label from 0 to 1.
 template <class Real>
-HASTEN_SHARED Real positive_share(Real label, Index output, Index outputs) {
-  return outputs == 1 ? label : label == Real(output) ? 1 : 0;
+HASTEN_SHARED Real positive_share(Real label, Index output, bool is_class) {
+  return !is_class ? label : label == Real(output) ? 1 : 0;
 }
 
 /// The area between two neighbouring points, not yet divided by the totals. Precision follows the

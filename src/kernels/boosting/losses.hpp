@@ -134,6 +134,10 @@ constexpr bool is_over_queries(MetricKind kind) {
   return kind == MetricKind::ndcg || kind == MetricKind::map || kind == MetricKind::pre;
 }
 
+constexpr bool is_over_intervals(MetricKind kind) {
+  return kind == MetricKind::aft_nloglik || kind == MetricKind::interval_regression_accuracy;
+}
+
 /// One row's term of a metric that takes one prediction per row. The root of `rmse` and `rmsle`
 /// and the constant of `poisson_nloglik` are left to the caller.
 template <MetricKind Kind, class Real>

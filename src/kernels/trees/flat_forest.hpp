@@ -182,7 +182,8 @@ std::vector<std::int32_t> flat_order(const Tree& tree);
 std::vector<Index> leaf_rows(const Tree& tree);
 
 inline double leaf_value(const Tree& tree, std::int32_t node, Index row, Index k) {
-  return tree.width > 1 ? tree.leaf_vectors[row * tree.width + k] : tree.nodes[node].value;
+  return tree.weight *
+         (tree.width > 1 ? tree.leaf_vectors[row * tree.width + k] : tree.nodes[node].value);
 }
 
 /// Calls visit(forest) with the forest of the narrowest keys that are exact for features of that

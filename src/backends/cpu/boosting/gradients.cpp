@@ -9,7 +9,8 @@ CpuGradients::CpuGradients(const Machine& machine, const CpuScores& scores,
     : machine_(machine),
       scores_(scores),
       parameters_(parameters),
-      pairs_(scores.rows() * parameters.objective.outputs),
+      pairs_(scores.rows() *
+             (parameters.objective.outputs + (draws_from_copy(parameters) ? 1 : 0))),
       row_lists_(scores.rows(), thread_count(machine.context)),
       queries_(queries_of(scores.blocks())) {}
 
@@ -26,6 +27,11 @@ void CpuGradients::compute(std::uint64_t key, const RowNumbers& numbers, double 
     constants.push_back(loss_constants(objective, parameters_.rules, k));
   PerWorker<Buffer<double>> scratch(machine_.context);
   scores_.for_each_run([&](Range rows, int worker) {
+    if (objective.loss == Loss::aft) {
+      return routines.interval_gradients(scores_.run(rows), &scores_.labels<float>(1)[rows.first],
+                                         objective.noise, objective.noise_scale,
+                                         pairs(0) + rows.first);
+    }
     if (objective.loss == Loss::softmax) {
       return routines.softmax_gradients(
           scores_.run(rows), constants[0], objective.outputs, scores_.rows(),
@@ -72,15 +78,20 @@ std::pair<OrderFreeSum, Index> CpuGradients::sum_importance(Index output, double
 
 void CpuGradients::draw(Index output, const RowDraw& draw) {
   if (draw.share >= 1) return row_lists_.reset(machine_.context);
-  GradientPair* all = pairs(output);
-  row_lists_.draw(machine_.context, [all, draw](Index row) { return draw.draws(row, all[row]); });
+  row_lists_.draw(machine_.context,
+                  [all = pairs(output), drawn = drawn_pairs(output), draw](Index row) {
+                    GradientPair pair = all[row];
+                    const bool is_drawn = draw.draws(row, pair);
+                    drawn[row] = pair;
+                    return is_drawn;
+                  });
 }
 
 std::array<std::int64_t, 2> CpuGradients::largest(Index output) {
   std::array<std::int64_t, 2> most{};
   PerWorker<decltype(most)> partials(machine_.context);
   parallel_for(machine_.context, chunks_by_cost(scores_.rows(), 4), [&](Range rows, int worker) {
-    machine_.routines.losses.largest(pairs(output) + rows.first, rows.count,
+    machine_.routines.losses.largest(drawn_pairs(output) + rows.first, rows.count,
                                      partials[worker].data());
   });
   partials.for_each([&](const auto& partial) {
@@ -92,7 +103,7 @@ std::array<std::int64_t, 2> CpuGradients::largest(Index output) {
 GradientTotals CpuGradients::sum(Index output, FixedScale scale) {
   PerWorker<GradientTotals> partials(machine_.context);
   parallel_for(machine_.context, chunks_by_cost(scores_.rows(), 4), [&](Range rows, int worker) {
-    machine_.routines.losses.sum(pairs(output) + rows.first, rows.count, scale,
+    machine_.routines.losses.sum(drawn_pairs(output) + rows.first, rows.count, scale,
                                  partials[worker].data());
   });
   GradientTotals totals{0, 0, 0, 0, row_lists_.count(0)};

@@ -20,6 +20,10 @@ class CpuGradients final : public Gradients {
   [[nodiscard]] GradientPair* pairs(Index output) const {
     return pairs_.data() + output * scores_.rows();
   }
+  /// As the last draw left them.
+  [[nodiscard]] GradientPair* drawn_pairs(Index output) const {
+    return pairs(draws_from_copy(parameters_) ? parameters_.objective.outputs : output);
+  }
   RowLists& row_lists() { return row_lists_; }
 
  private:

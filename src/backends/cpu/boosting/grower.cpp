@@ -11,6 +11,7 @@ class CpuGrower final : public Grower {
   CpuGrower(const Machine& machine, const TrainingSetup& setup,
             std::unique_ptr<BinnedMatrix> matrix, CpuScores& scores, CpuGradients& gradients)
       : machine_(machine),
+        objective_(setup.parameters.objective),
         bins_(setup.bins),
         matrix_(std::move(matrix)),
         scores_(scores),
@@ -140,7 +141,7 @@ class CpuGrower final : public Grower {
 
  private:
   [[nodiscard]] Step step() const {
-    return {tree_, nodes_.data(), gradients_.pairs(tree_.output), builds_};
+    return {tree_, nodes_.data(), gradients_.drawn_pairs(tree_.output), builds_};
   }
   [[nodiscard]] std::span<const Expansion> expansions() const {
     return std::span(expansions_).first(frontier_.expansion_count);
@@ -200,6 +201,7 @@ class CpuGrower final : public Grower {
     for (const std::int32_t leaf : leaves) sizes.push_back(rows_.count(leaf));
     auto sorted = std::make_unique<Sorted>(sizes);
     const T* scores = scores_.scores<T>(tree_.output);
+    const auto labels = scores_.labels<T>(objective_.label_of(tree_.output));
     PerWorker<Buffer<typename Sorted::Item>> scratch(machine_.context);
     parallel_for(machine_.context, std::ssize(leaves), [&](Index k, int worker) {
       auto* place = sorted->begin(k);
@@ -207,7 +209,7 @@ class CpuGrower final : public Grower {
         const Index first_row = rows_.first_row(s);
         for (const Index offset : rows_.rows(s, leaves[k])) {
           const Index row = first_row + offset;
-          place = Sorted::put(place, scores_.labels<T>()[row] - scores[row],
+          place = Sorted::put(place, labels[row] - scores[row],
                               fixed_weight(scores_.weights<T>(), row, weight_scale));
         }
       }
@@ -217,6 +219,7 @@ class CpuGrower final : public Grower {
   }
 
   Machine machine_;
+  const Objective& objective_;
   const Bins& bins_;
   std::unique_ptr<BinnedMatrix> matrix_;
   CpuScores& scores_;

@@ -101,6 +101,12 @@ struct LossRoutines {
   /// `scored_run` values per class.
   void (*softmax_gradients)(const ScoredRun&, const LossConstants&, Index classes, Index stride,
                             double* scratch, GradientPair* out);
+  /// For `Loss::aft`, in float32. The run's labels are the lower bounds.
+  void (*interval_gradients)(const ScoredRun&, const float* upper, Noise, double scale,
+                             GradientPair* out);
+  /// The same for the terms of a metric over intervals, without weights.
+  void (*interval_terms)(const ScoredRun&, const float* upper, Noise, double scale, MetricKind,
+                         double* out);
   /// In place, on `count` values per output, one output after another.
   void (*apply_link)(Link, double* values, Index outputs, Index count);
   /// Turns predictions into the terms of a metric, without weights.

@@ -13,6 +13,8 @@ class CpuScores final : public Scores {
 
   void reset(Doubles intercepts) override;
   void add_trees(std::span<const Tree> trees) override;
+  void start_sums(std::span<const float> scales) override;
+  void reweigh(std::span<const Tree> trees, std::span<const Reweighing> weights) override;
   void read(Link link, const MutableDenseView& out) override;
   OrderFreeSum sum_metric(const Metric& metric) override;
 
@@ -26,8 +28,8 @@ class CpuScores final : public Scores {
     return reinterpret_cast<T*>(scores_.data()) + output * rows_;
   }
   template <class T>
-  [[nodiscard]] std::span<const T> labels() const {
-    return typed<T>(labels_);
+  [[nodiscard]] std::span<const T> labels(Index column = 0) const {
+    return typed<T>(labels_).subspan(column * rows_, rows_);
   }
   /// Empty if there are none.
   template <class T>
@@ -62,6 +64,8 @@ class CpuScores final : public Scores {
   Buffer<char> labels_;
   Buffer<char> weights_;
   Buffer<char> scores_;
+  Buffer<std::int64_t> sums_;
+  std::vector<float> scales_;
 };
 
 }  // namespace hasten::cpu

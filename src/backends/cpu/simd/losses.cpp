@@ -1,6 +1,7 @@
 // Plain loops over the shared formulas, which the compiler vectorises.
 #include "backends/cpu/boosting/routines.hpp"
 #include "backends/cpu/simd/vector.hpp"
+#include "kernels/boosting/failure_times.hpp"
 
 namespace hasten::cpu::HASTEN_ISA {
 namespace {
@@ -82,6 +83,43 @@ void softmax_gradients(const ScoredRun& run, const LossConstants& constants, Ind
        : softmax_gradients_of<double>)(run, constants, classes, stride, scratch, out);
 }
 
+template <Noise Kind>
+void interval_gradients_of(const ScoredRun& run, const float* upper, double inverse_scale,
+                           GradientPair* __restrict out) {
+  const auto* scores = static_cast<const float*>(run.scores);
+  const auto* lower = static_cast<const float*>(run.labels);
+  for (Index i = 0, count = run.count; i < count; ++i) {
+    const GradientPair pair =
+        failure_time_derivatives<Kind>(scores[i], lower[i], upper[i], inverse_scale);
+    out[i].gradient = pair.gradient;
+    out[i].hessian = pair.hessian;
+  }
+}
+
+void interval_gradients(const ScoredRun& run, const float* upper, Noise noise, double scale,
+                        GradientPair* out) {
+  with_noise(noise, [&]<Noise Kind>() { interval_gradients_of<Kind>(run, upper, 1 / scale, out); });
+  const auto* weights = static_cast<const float*>(run.weights);
+  if (weights == nullptr) return;
+  for (Index i = 0; i < run.count; ++i) out[i].gradient *= weights[i], out[i].hessian *= weights[i];
+}
+
+void interval_terms(const ScoredRun& run, const float* upper, Noise noise, double scale,
+                    MetricKind kind, double* __restrict out) {
+  const auto* scores = static_cast<const float*>(run.scores);
+  const auto* lower = static_cast<const float*>(run.labels);
+  const Index count = run.count;
+  if (kind == MetricKind::interval_regression_accuracy) {
+    for (Index i = 0; i < count; ++i)
+      out[i] = is_within_bounds<double>(scores[i], lower[i], upper[i]);
+    return;
+  }
+  with_noise(noise, [=]<Noise Kind>() {
+    for (Index i = 0; i < count; ++i)
+      out[i] = failure_time_loss<Kind>(scores[i], lower[i], upper[i], 1 / scale);
+  });
+}
+
 void apply_link(Link link, double* values, Index outputs, Index count) {
   const Index size = outputs * count;
   if (link == Link::softmax) {
@@ -140,7 +178,13 @@ void sum(const GradientPair* pairs, Index count, FixedScale scale, std::int64_t*
 
 }  // namespace
 
-constinit const LossRoutines loss_routines{gradients,    softmax_gradients, apply_link,
-                                           metric_terms, largest,           sum};
+constinit const LossRoutines loss_routines{gradients,
+                                           softmax_gradients,
+                                           interval_gradients,
+                                           interval_terms,
+                                           apply_link,
+                                           metric_terms,
+                                           largest,
+                                           sum};
 
 }  // namespace hasten::cpu::HASTEN_ISA

@@ -2,6 +2,7 @@
 
 #include "backends/gpu/boosting/ranking.hpp"
 #include "backends/gpu/order_free_sum.hpp"
+#include "kernels/boosting/failure_times.hpp"
 
 namespace hasten::gpu {
 namespace {
@@ -31,7 +32,7 @@ template <class T, class Real>
 void derive(Queue& queue, const ScoredView<T> view, const BasicLossConstants<Real> constants,
             Index output, GradientPair* pairs) {
   for_each(queue, view.rows, [=] HASTEN_KERNEL(Index row) {
-    const T label = view.labels[row];
+    const T label = view.label(row, output);
     const T score = view.scores[output * view.rows + row];
     const T weight =
         view.weight(row) * (label == 1 ? static_cast<T>(constants.positive_weight) : 1);
@@ -39,6 +40,21 @@ void derive(Queue& queue, const ScoredView<T> view, const BasicLossConstants<Rea
     with_loss(constants.loss,
               [&]<Loss Kind>() { found = derivatives<Kind>(constants, score, label); });
     store_pair(pairs, row, found, weight);
+  });
+}
+
+template <class Real>
+void derive_intervals(Queue& queue, const ScoredView<float> view, const Noise noise,
+                      const Real inverse_scale, GradientPair* pairs) {
+  for_each(queue, view.rows, [=] HASTEN_KERNEL(Index row) {
+    const float score = view.scores[row];
+    const float lower = view.labels[row];
+    const float upper = view.labels[view.rows + row];
+    GradientPair found{};
+    with_noise(noise, [&]<Noise Kind>() {
+      found = failure_time_derivatives<Kind>(score, lower, upper, inverse_scale);
+    });
+    store_pair(pairs, row, found, view.weight(row));
   });
 }
 
@@ -66,12 +82,12 @@ OrderFreeSum importance_terms(Queue& queue, const GradientPair* pairs, Index row
 }
 
 template <class Real>
-void draw_in(Queue& queue, const BasicRowDraw<Real> draw, GradientPair* pairs, Index rows,
-             std::uint32_t* places) {
+void draw_in(Queue& queue, const BasicRowDraw<Real> draw, const GradientPair* pairs, Index rows,
+             GradientPair* drawn, std::uint32_t* places) {
   for_each(queue, rows, [=] HASTEN_KERNEL(Index row) {
     GradientPair pair = load_pair(pairs, row);
     places[row] = draw.draws(row, pair) ? 0 : undrawn;
-    pairs[row] = pair;
+    drawn[row] = pair;
   });
 }
 
@@ -123,7 +139,7 @@ DeviceGradients::DeviceGradients(Queue& queue, const DeviceScores& scores,
     : queue_(queue),
       scores_(scores),
       parameters_(parameters),
-      pairs_(queue, scores.rows() * parameters.objective.outputs),
+      pairs_(queue, scores.rows() * pairs_per_row(parameters)),
       places_(queue, scores.rows()),
       device_summary_(queue, sizeof(Summary) / sizeof(std::int64_t)),
       scales_(parameters.objective.outputs) {}
@@ -133,6 +149,12 @@ void DeviceGradients::compute(std::uint64_t key, const RowNumbers& numbers, doub
   summarized_ = none;
   if (objective.ranks())
     return ranking_gradients(queue_, objective, scores_, {key, numbers, query_scale}, pairs(0));
+  if (objective.loss == Loss::aft) {
+    return with_real(queue_, [&]<class Real>() {
+      derive_intervals(queue_, scores_.view<float>(), objective.noise,
+                       as_real<Real>(1 / objective.noise_scale), pairs(0));
+    });
+  }
   with_scores(queue_, parameters_.rules, [&]<class T, class Real>() {
     const auto constants = [&](Index k) {
       return as_real<Real>(loss_constants(objective, parameters_.rules, k));
@@ -164,14 +186,15 @@ void DeviceGradients::draw(Index output, const RowDraw& draw) {
   sampled_ = draw.share < 1;
   if (!sampled_) return void(places_.fill_bytes(0));
   with_real(queue_, [&]<class Real>() {
-    draw_in(queue_, as_real<Real>(draw), pairs(output), scores_.rows(), places());
+    draw_in(queue_, as_real<Real>(draw), pairs(output), scores_.rows(), drawn_pairs(output),
+            places());
   });
 }
 
 void DeviceGradients::summarize(Index output) {
   const Index rows = scores_.rows();
   launch(queue_.stream(), queue_.groups_for(ceil_div(rows, 8 * group_size), 4),
-         Summarize{pairs(output), sampled_ ? places() : nullptr, rows,
+         Summarize{drawn_pairs(output), sampled_ ? places() : nullptr, rows,
                    FloatScale::of(scales_[output]), device_summary_.fill_bytes(0).data()});
   queue_.download(device_summary_.data(), &summary_, sizeof summary_);
   summarized_ = output;

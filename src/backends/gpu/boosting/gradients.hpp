@@ -38,7 +38,9 @@ HASTEN_DEVICE GradientPair load_pair(const GradientPair* pairs, Index row) {
 class DeviceGradients final : public Gradients {
  public:
   DeviceGradients(Queue& queue, const DeviceScores& scores, const BoostingParameters& parameters);
-  static Index bytes_needed(Index rows, Index outputs) { return rows * (8 * outputs + 4); }
+  static Index bytes_needed(Index rows, const BoostingParameters& parameters) {
+    return rows * (8 * pairs_per_row(parameters) + 4);
+  }
 
   void compute(std::uint64_t key, const RowNumbers& numbers, double query_scale) override;
   void assign(const DenseView& gradients, const DenseView& hessians) override;
@@ -49,6 +51,10 @@ class DeviceGradients final : public Gradients {
 
   [[nodiscard]] GradientPair* pairs(Index output) const {
     return pairs_.data() + output * scores_.rows();
+  }
+  /// As the last draw left them.
+  [[nodiscard]] GradientPair* drawn_pairs(Index output) const {
+    return pairs(draws_from_copy(parameters_) ? parameters_.objective.outputs : output);
   }
   /// The node that each row is in. A draw puts them all in the root.
   [[nodiscard]] std::uint32_t* places() const { return places_.data(); }
@@ -61,6 +67,9 @@ class DeviceGradients final : public Gradients {
     GradientTotals totals;
   };
 
+  static Index pairs_per_row(const BoostingParameters& parameters) {
+    return parameters.objective.outputs + (draws_from_copy(parameters) ? 1 : 0);
+  }
   void summarize(Index output);
 
   Queue& queue_;

@@ -81,7 +81,7 @@ class DeviceGrower final : public Grower {
 
   void start(const TreeSetup& setup) override {
     output_ = setup.output;
-    start_tree(queue_, state_, frontier_, setup, gradients_.pairs(output_),
+    start_tree(queue_, state_, frontier_, setup, gradients_.drawn_pairs(output_),
                gradients_.drawn_rows());
   }
 

@@ -55,11 +55,12 @@ class DeviceBoosting final : public BoostingKernels {
     const Index rows = rows_of(blocks);
     Layout layout(queue_, blocks, setup);
     queue_.require_room(layout.bytes + DeviceScores::bytes_needed(blocks, parameters) +
-                        DeviceGradients::bytes_needed(rows, parameters.objective.outputs) +
+                        DeviceGradients::bytes_needed(rows, parameters) +
                         grower_bytes(setup, layout, rows));
     std::vector<std::int64_t> has_missing;
     BinnedMatrix matrix(queue_, blocks, setup, std::move(layout), has_missing);
-    auto scores = std::make_unique<DeviceScores>(queue_, blocks, parameters, false);
+    auto scores =
+        std::make_unique<DeviceScores>(queue_, blocks, parameters, walks_training_rows(parameters));
     auto gradients = std::make_unique<DeviceGradients>(queue_, *scores, parameters);
     auto grower = make_grower(queue_, setup, std::move(matrix), *scores, *gradients);
     return {std::move(scores), std::move(gradients), std::move(grower), std::move(has_missing)};

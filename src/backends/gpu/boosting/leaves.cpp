@@ -36,7 +36,7 @@ Array<KeyOf<T>> residual_keys(Queue& queue, const ScoredView<T> view, Index outp
     const Index row = rows[i];
     keys[i] = weights != nullptr && weights[row] == 0
                   ? weightless_key<KeyOf<T>>
-                  : key_of(view.labels[row] - view.scores[output * view.rows + row]);
+                  : key_of(view.label(row, output) - view.scores[output * view.rows + row]);
   });
   return key_array;
 }

@@ -1,5 +1,6 @@
 #include "backends/gpu/boosting/ranking.hpp"
 #include "backends/gpu/order_free_sum.hpp"
+#include "kernels/boosting/failure_times.hpp"
 
 namespace hasten::gpu {
 namespace {
@@ -20,7 +21,7 @@ OrderFreeSum sum_over_rows(Queue& queue, const ScoredView<T> view, const Objecti
     const Index output = terms == 1 ? 0 : i / view.rows;
     const Index row = i - output * view.rows;
     const auto predictions = view.template predictions<Real>(row, link);
-    const Real label = view.labels[row];
+    const Real label = view.label(row, output);
     Real term = 0.0;
     if (over_classes) {
       term = class_term<Real>(kind, view.outputs, static_cast<Index>(label), predictions);
@@ -35,12 +36,34 @@ OrderFreeSum sum_over_rows(Queue& queue, const ScoredView<T> view, const Objecti
   });
 }
 
+template <class Real>
+OrderFreeSum sum_over_intervals(Queue& queue, const ScoredView<float> view,
+                                const Objective& objective, const MetricKind kind) {
+  const Noise noise = objective.noise;
+  const Real inverse_scale = as_real<Real>(1 / objective.noise_scale);
+  return sum_terms<Real>(queue, view.rows, [=] HASTEN_KERNEL(Index row) {
+    const float score = view.scores[row];
+    const float lower = view.labels[row];
+    const float upper = view.labels[view.rows + row];
+    Real term = 0.0;
+    if (kind == MetricKind::interval_regression_accuracy) {
+      term = is_within_bounds<Real>(score, lower, upper);
+    } else {
+      with_noise(noise, [&]<Noise Kind>() {
+        term = failure_time_loss<Kind>(score, lower, upper, inverse_scale);
+      });
+    }
+    return term * Real(view.weight(row));
+  });
+}
+
 template <class T, class Real>
 Curve curve_of(Queue& queue, const ScoredView<T> view, const Metric& metric, Index output,
                Real scale) {
   const Index count = view.rows;
   const Link link = metric.link;
   const MetricKind kind = metric.kind;
+  const bool is_class = view.outputs > 1 && view.label_stride == 0;
   const Array<std::uint32_t> key_array(queue, count);
   const Array<std::uint32_t> row_array(queue, count);
   std::uint32_t* keys = key_array.data();
@@ -57,7 +80,7 @@ Curve curve_of(Queue& queue, const ScoredView<T> view, const Metric& metric, Ind
   std::int64_t* negatives = negative_array.data();
   for_each(queue, count + 1, [=] HASTEN_KERNEL(Index i) {
     const Index row = rows[at_most(i, count - 1)];
-    const Real share = positive_share<Real>(view.labels[row], output, view.outputs);
+    const Real share = positive_share<Real>(view.label(row, output), output, is_class);
     const Real weight = view.weight(row) * scale;
     positives[i] = i < count ? static_cast<std::int64_t>(share * weight) : 0;
     negatives[i] = i < count ? static_cast<std::int64_t>((1 - share) * weight) : 0;
@@ -82,6 +105,11 @@ OrderFreeSum DeviceScores::sum_metric(const Metric& metric) {
   if (is_over_queries(metric.kind))
     return sum_over_queries(queue_, parameters_.rules, query_metric(metric, objective), metric.link,
                             *this);
+  if (is_over_intervals(metric.kind)) {
+    return with_real(queue_, [&]<class Real>() {
+      return sum_over_intervals<Real>(queue_, view<float>(), objective, metric.kind);
+    });
+  }
   return with_scores(queue_, parameters_.rules, [&]<class T, class Real>() {
     return sum_over_rows<T, Real>(queue_, view<T>(), objective, metric);
   });

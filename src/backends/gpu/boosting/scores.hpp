@@ -8,12 +8,16 @@ namespace hasten::gpu {
 
 template <class T>
 struct ScoredView {
-  T* scores;  ///< One output after another.
-  const T* labels;
+  T* scores;         ///< One output after another.
+  const T* labels;   ///< One column after another.
   const T* weights;  ///< Null if there are none.
   Index rows;
   Index outputs;
+  Index label_stride;  ///< From the labels of one output to those of the next.
 
+  HASTEN_DEVICE T label(Index row, Index output) const {
+    return labels[output * label_stride + row];
+  }
   HASTEN_DEVICE T weight(Index row) const { return weights == nullptr ? T(1.0) : weights[row]; }
 
   template <class P>
@@ -32,6 +36,8 @@ class DeviceScores final : public Scores {
 
   void reset(Doubles intercepts) override;
   void add_trees(std::span<const Tree> trees) override;
+  void start_sums(std::span<const float> scales) override;
+  void reweigh(std::span<const Tree> trees, std::span<const Reweighing> weights) override;
   void read(Link link, const MutableDenseView& out) override {
     Scoring scoring;
     scoring.response = response_of(link);
@@ -46,11 +52,17 @@ class DeviceScores final : public Scores {
 
   template <class T>
   [[nodiscard]] ScoredView<T> view() const {
-    return {static_cast<T*>(table_.data()), reinterpret_cast<const T*>(labels_.data()),
-            reinterpret_cast<const T*>(weights_.data()), rows_, parameters_.objective.outputs};
+    return {static_cast<T*>(table_.data()),
+            reinterpret_cast<const T*>(labels_.data()),
+            reinterpret_cast<const T*>(weights_.data()),
+            rows_,
+            parameters_.objective.outputs,
+            parameters_.objective.label_of(1) * rows_};
   }
 
  private:
+  void for_each_own_piece(const PieceVisitor& visit);
+
   Queue& queue_;
   LabelledBlocks blocks_;
   const BoostingParameters& parameters_;
@@ -61,6 +73,8 @@ class DeviceScores final : public Scores {
   Segments queries_;
   bool keeps_rows_;
   std::vector<Piece> kept_;
+  Array<std::int64_t> sums_;
+  std::vector<float> scales_;
 };
 
 }  // namespace hasten::gpu

@@ -45,6 +45,33 @@ struct NumberLeaves {
   HASTEN_DEVICE void end(Index /*row*/) const {}
 };
 
+/// The trees come output after output.
+struct ChangeSums {
+  SumChanges changes;
+  Index output = -1;
+  LeafChange total{};
+
+  template <class Key, class KeyIn>
+  HASTEN_DEVICE void reach(const ForestView<Key>& forest, Index t, Index leaf, Index row,
+                           const KeyIn& /*key_in*/) {
+    const FlatTree& tree = forest.trees[t];
+    if (output != tree.output) {
+      end(row);
+      output = tree.output;
+      total = {};
+    }
+    const LeafChange change = changes.leaves[tree.first_value + leaf];
+    total = {total.kept + change.kept, total.shown + change.shown};
+  }
+  HASTEN_DEVICE void end(Index row) const {
+    if (output < 0) return;
+    const Index place = output * changes.stride + row;
+    const std::int64_t sum = changes.sums[place];
+    changes.scores[place] = static_cast<float>(sum + total.shown) * changes.units[output];
+    changes.sums[place] = sum + total.kept;
+  }
+};
+
 /// If the keys are `Kept`, each thread has a column of the group's memory for its row's. No two
 /// lanes then share a bank, whichever channels they read.
 template <class Key, class Sink, bool Kept, bool Categories>
@@ -151,6 +178,12 @@ void Forest<Key>::add_leaves(const Piece& piece, Range trees, void* scores, Inde
 template <class Key>
 void Forest<Key>::find_leaves(const Piece& piece, Range trees, std::int32_t* leaves) const {
   run_walks(queue_, walk(piece), trees, flat_.steps(trees), NumberLeaves{leaves, trees});
+}
+
+template <class Key>
+void Forest<Key>::change_sums(const Piece& piece, const SumChanges& changes) const {
+  const Range trees{0, std::ssize(flat_.trees)};
+  run_walks(queue_, walk(piece), trees, flat_.steps(trees), ChangeSums{changes});
 }
 
 template class Forest<std::uint32_t>;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "backends/gpu/trees/pieces.hpp"
+#include "kernels/boosting/leaf_changes.hpp"
 #include "kernels/trees/flat_forest.hpp"
 
 namespace hasten::gpu {
@@ -24,6 +25,16 @@ struct Walk {
   }
 };
 
+/// For `Scores::reweigh`. The sums and scores are from a piece's first row, with the outputs
+/// `stride` apart.
+struct SumChanges {
+  const LeafChange* leaves;
+  const float* units;  ///< Of each output's sums.
+  std::int64_t* sums;
+  float* scores;
+  Index stride;
+};
+
 /// A `FlatForest` in device memory. A thread sends one row down the trees, in order.
 template <class Key>
 class Forest {
@@ -35,6 +46,7 @@ class Forest {
   void add_leaves(const Piece& piece, Range trees, void* scores, Index stride) const;
   /// `leaves` has a place for each tree, row after row, from the piece's first.
   void find_leaves(const Piece& piece, Range trees, std::int32_t* leaves) const;
+  void change_sums(const Piece& piece, const SumChanges& changes) const;
 
  private:
   template <class T>
