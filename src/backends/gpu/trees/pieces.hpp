@@ -2,6 +2,8 @@
 #pragma once
 
 #include "backends/gpu/real.hpp"
+#include "kernels/boosting.hpp"
+#include "kernels/trees.hpp"
 
 namespace hasten::gpu {
 
