@@ -17,7 +17,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.datasets import load_digits, load_sample_image
 from sklearn.utils.estimator_checks import check_estimator
 
-from hasten.boosting import BoostingClassifier, BoostingRegressor
+from hasten.boosting import BoostingClassifier, BoostingRegressor, BoostingRFRegressor
 
 
 def photograph(rows):
@@ -300,7 +300,7 @@ def test_parameters_and_defaults_are_xgboosts():
         assert ours == theirs
 
 
-@pytest.mark.parametrize("estimator", [BoostingClassifier, BoostingRegressor])
+@pytest.mark.parametrize("estimator", [BoostingClassifier, BoostingRegressor, BoostingRFRegressor])
 def test_check_estimator(estimator):
     results = check_estimator(estimator(n_estimators=20))
     assert sum(result["status"] == "passed" for result in results) > 45

@@ -105,6 +105,8 @@ class Objective:
                     f"y should be a 1d array for objective={self.name!r}, "
                     f"but has {shape[0]} columns"
                 )
+            if shape[0] > 2**20:
+                raise ValueError(f"y has {shape[0]} columns, but a model has at most 2^20 outputs")
             self.outputs = self._targets = shape[0]
 
     def _warn_of_unused(self) -> None:

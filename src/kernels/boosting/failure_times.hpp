@@ -54,36 +54,47 @@ HASTEN_SHARED NoisePoint<Real> noise_at(Real z) {
   }
 }
 
+/// A condition as a mask. GCC turns many choices on the same few conditions into branches, and then
+/// does not vectorise.
+struct Choice {
+  std::uint64_t mask;
+
+  static HASTEN_SHARED Choice of(bool condition) { return {0 - std::uint64_t{condition}}; }
+
+  template <class Real>
+  HASTEN_SHARED Real operator()(Real if_so, std::type_identity_t<Real> otherwise) const {
+    return bits_as<Real>((bits_as<std::uint64_t>(if_so) & mask) |
+                         (bits_as<std::uint64_t>(otherwise) & ~mask));
+  }
+};
+
 /// A row's bounds as values of the noise, and the distribution between them.
 template <Noise Kind, class Real>
 struct NoiseInterval {
-  bool is_exact;
-  bool has_lower;
-  bool has_upper;
-  Real from;  ///< Zero if there is no such bound.
+  Choice if_exact;
+  Choice if_lower;  ///< Whether it has such a bound.
+  Choice if_upper;
+  Real from;  ///< Zero if it has none.
   Real to;
   NoisePoint<Real> low;
   NoisePoint<Real> high;
 
-  HASTEN_SHARED NoiseInterval(float score, float lower, float upper, Real inverse_scale)
-      : is_exact(lower == upper),
-        has_lower(lower > 0),
-        has_upper(upper <= 0x1.fffffep127F),
-        from(or_else(has_lower, (logarithm(Real(lower)) - Real(score)) * inverse_scale, 0.0)),
-        to(or_else(has_upper, (logarithm(Real(upper)) - Real(score)) * inverse_scale, 0.0)),
-        low(bounded(has_lower, from, 0.0)),
-        high(bounded(has_upper, to, 1.0)) {}
+  HASTEN_SHARED NoiseInterval(Real score, Real lower, Real upper, Real inverse_scale)
+      : if_exact(Choice::of(lower == upper)),
+        if_lower(Choice::of(lower > 0)),
+        if_upper(Choice::of(upper < 1e300)),
+        from(if_lower((logarithm(lower) - score) * inverse_scale, 0.0)),
+        to(if_upper((logarithm(upper) - score) * inverse_scale, 0.0)),
+        low(bounded(if_lower, from, 0.0)),
+        high(bounded(if_upper, to, 1.0)) {}
 
   [[nodiscard]] HASTEN_SHARED Real chance() const { return high.below - low.below; }
 
  private:
-  static HASTEN_SHARED Real or_else(bool condition, Real value, Real other) {
-    return condition ? value : other;
-  }
-  static HASTEN_SHARED NoisePoint<Real> bounded(bool has_bound, Real z, Real below_otherwise) {
+  static HASTEN_SHARED NoisePoint<Real> bounded(Choice if_bound, Real z, Real below_otherwise) {
     const NoisePoint<Real> point = noise_at<Kind>(z);
-    return {or_else(has_bound, point.below, below_otherwise),
-            or_else(has_bound, point.density, 0.0), or_else(has_bound, point.slope, 0.0)};
+    return {if_bound(point.below, below_otherwise), if_bound(point.density, 0.0),
+            if_bound(point.slope, 0.0)};
   }
 };
 
@@ -111,20 +122,17 @@ HASTEN_SHARED GradientPair failure_time_derivatives(float score, float lower, fl
     too_low = {-most, most};
     too_high = {unit, zero};
   }
-  const bool is_low = (row.from > 0) | (row.to > 0);
-  const bool is_wrong = (is_low & row.has_lower) | (!is_low & row.has_upper);
-  const Real far_gradient = is_low ? too_low.gradient : too_high.gradient;
-  const Real far_hessian = is_low ? too_low.hessian : too_high.hessian;
-
-  const bool is_far = !(row.chance() > 1e-300);
-  const Real inverse = 1 / at_least(row.chance(), 1e-300);
+  const Choice if_low = Choice::of(at_least(row.from, row.to) > 0);
+  const Choice if_near = Choice::of(row.chance() > 1e-300);
+  const Real inverse = 1 / if_near(row.chance(), 1.0);
   const Real ratio = (row.high.density - row.low.density) * inverse;
-  Real gradient = ratio * unit;
-  Real hessian = (ratio * ratio - (row.high.slope - row.low.slope) * inverse) * square;
-  gradient = is_far ? (is_wrong ? far_gradient : zero) : gradient;
-  hessian = is_far ? (is_wrong ? far_hessian : zero) : hessian;
-  gradient = row.is_exact ? exact.gradient : gradient;
-  hessian = row.is_exact ? exact.hessian : hessian;
+  const Real curvature = ratio * ratio - (row.high.slope - row.low.slope) * inverse;
+  const Real far_gradient =
+      if_low(row.if_lower(too_low.gradient, zero), row.if_upper(too_high.gradient, zero));
+  const Real far_hessian =
+      if_low(row.if_lower(too_low.hessian, zero), row.if_upper(too_high.hessian, zero));
+  const Real gradient = row.if_exact(exact.gradient, if_near(ratio * unit, far_gradient));
+  const Real hessian = row.if_exact(exact.hessian, if_near(curvature * square, far_hessian));
   return {static_cast<float>(at_most(at_least(gradient, -most), most)),
           static_cast<float>(at_most(at_least(hessian, 1e-16), most))};
 }
@@ -134,7 +142,7 @@ template <Noise Kind, class Real>
 HASTEN_SHARED Real failure_time_loss(float score, float lower, float upper, Real inverse_scale) {
   const NoiseInterval<Kind, Real> row(score, lower, upper, inverse_scale);
   const Real density = row.low.density * inverse_scale / Real(lower);
-  return -logarithm(at_least(row.is_exact ? density : row.chance(), 1e-12));
+  return -logarithm(at_least(row.if_exact(density, row.chance()), 1e-12));
 }
 
 /// A row's term of `interval_regression_accuracy`.

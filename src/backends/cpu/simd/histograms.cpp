@@ -72,7 +72,9 @@ struct Fetch {
   HASTEN_INLINE void next(const PanelView& panel, const GradientPair* gradients) {
     const Index words = panel.words;
     const std::uint64_t* last_words = panel.codes + words - 1;
+    const bool straddles = (words & (words - 1)) != 0;  // A row may lie in two cache lines.
     for (const Index* stop = rows + lesser<Index>(per_block, end - rows); rows < stop; ++rows) {
+      if (straddles) __builtin_prefetch(panel.codes + *rows * words, 0, 2);
       __builtin_prefetch(last_words + *rows * words, 0, 2);
       __builtin_prefetch(gradients + *rows, 0, 2);
     }
