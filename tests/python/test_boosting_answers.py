@@ -302,5 +302,6 @@ def test_parameters_and_defaults_are_xgboosts():
 
 @pytest.mark.parametrize("estimator", [BoostingClassifier, BoostingRegressor, BoostingRFRegressor])
 def test_check_estimator(estimator):
-    results = check_estimator(estimator(n_estimators=20))
+    """A forest draws rows by default, and a weight is then not the same as repeats of its row."""
+    results = check_estimator(estimator(n_estimators=20, subsample=1))
     assert sum(result["status"] == "passed" for result in results) > 45
