@@ -2,6 +2,7 @@
 
 #include <numeric>
 
+#include "algorithms/linear/extrapolation.hpp"
 #include "core/linalg.hpp"
 #include "core/parallel.hpp"
 
@@ -17,29 +18,47 @@ Index next_place(std::uint32_t& state, Index count) {
   return (state & 0x7fffffff) % count;
 }
 
+/// The length of value(place) over a column's places, one for each target.
+template <class Value>
+double length_at(Index j, Index targets, Index columns, const Value& value) {
+  if (targets == 1) return std::abs(value(j));
+  double squares = 0;
+  for (Index k = 0; k < targets; ++k) squares += value(k * columns + j) * value(k * columns + j);
+  return std::sqrt(squares);
+}
+
 class Descender {
  public:
-  Descender(const Context& context, Residuals& residuals, std::span<double> w,
+  Descender(const Context& context, std::span<Residuals* const> residuals, std::span<double> w,
             const Descent& descent)
       : context_(context),
         residuals_(residuals),
+        first_(*residuals[0]),
+        targets_(std::ssize(residuals)),
+        columns_(std::ssize(w) / targets_),
         w_(w),
         descent_(descent),
         penalty_(descent.penalty),
         random_(descent.seed.value_or(0)),
-        active_(w.size()),
-        correlations_(w.size()) {
+        active_(columns_),
+        correlations_(w.size()),
+        slopes_(targets_) {
     std::iota(active_.begin(), active_.end(), 0);
-    for (const Index j : active_) {
-      if (w[j] != 0) residuals.move(j, w[j]);
+    for (Index k = 0; k < targets_; ++k) {
+      for (const Index j : active_) {
+        if (at(k, j) != 0) residuals[k]->move(j, at(k, j));
+      }
     }
-    mean_cost_ = cost_of(active_) / std::max<Index>(std::ssize(w), 1);
+    mean_cost_ = cost_of(active_) / std::max<Index>(columns_, 1);
   }
 
   DescentResult run() {
     Index sweeps = 0;
-    for (bool looks = true; !(looks && (is_close() || sweeps == descent_.sweep_limit));) {
+    if (is_close(descent_.opening_share * descent_.allowed_gap)) return {gap_, sweeps};
+    for (bool looks = false;
+         !(looks && (is_close(descent_.allowed_gap) || sweeps == descent_.sweep_limit));) {
       if (descent_.hurries && sweeps > 0) settle_support();
+      if (descent_.extrapolates) extrapolate(active_);
       looks = sweep(active_, descent_.seed.has_value());
       looks |= ++sweeps == descent_.sweep_limit;
     }
@@ -47,73 +66,157 @@ class Descender {
   }
 
  private:
+  [[nodiscard]] double& at(Index target, Index j) const { return w_[target * columns_ + j]; }
+
+  [[nodiscard]] double length(Index j) const {
+    return length_at(j, targets_, columns_, [&](Index place) { return w_[place]; });
+  }
+
   [[nodiscard]] Index cost_of(const std::vector<Index>& members) const {
     Index cost = 0;
-    for (const Index j : members) cost += residuals_.cost(j);
+    for (const Index j : members) cost += first_.cost(j);
     return cost;
   }
 
-  void set(Index j, double value) {
-    if (value != w_[j]) residuals_.move(j, value - w_[j]);
-    w_[j] = value;
+  void set(Index target, Index j, double value) {
+    double& own = at(target, j);
+    if (value != own) residuals_[target]->move(j, value - own);
+    own = value;
+  }
+
+  struct Extent {
+    double largest = 0;
+    double largest_step = 0;
+
+    void add(double before, double after) {
+      largest_step = std::max(largest_step, std::abs(after - before));
+      largest = std::max(largest, std::abs(after));
+    }
+  };
+
+  void update(Index j, Extent& extent) {
+    const double squares = first_.column_squares(j);
+    const double slope = first_.correlation(j) + w_[j] * squares;
+    const double excess = penalty_.pull(slope) - penalty_.l1;
+    const double value =
+        excess > 0 && squares > 0 ? std::copysign(excess, slope) / (squares + penalty_.l2) : 0;
+    extent.add(w_[j], value);
+    set(0, j, value);
+  }
+
+  void update_together(Index j, Extent& extent) {
+    const double squares = first_.column_squares(j);
+    for (Index k = 0; k < targets_; ++k)
+      slopes_[k] = residuals_[k]->correlation(j) + at(k, j) * squares;
+    const double pull = std::sqrt(dot(slopes_, slopes_));
+    const double share =
+        pull > penalty_.l1 && squares > 0 ? (1 - penalty_.l1 / pull) / (squares + penalty_.l2) : 0;
+    for (Index k = 0; k < targets_; ++k) {
+      extent.add(at(k, j), share * slopes_[k]);
+      set(k, j, share * slopes_[k]);
+    }
   }
 
   /// Returns whether the coefficients all but stayed.
   bool sweep(const std::vector<Index>& members, bool is_random) {
     const Index count = std::ssize(members);
-    double largest = 0;
-    double largest_step = 0;
+    Extent extent;
     for (Index turn = 0; turn < count; ++turn) {
       if (++steps_ % 1024 == 0) checkpoint(context_);
       const Index j = members[is_random ? next_place(random_, count) : turn];
-      const double squares = residuals_.column_squares(j);
-      const double slope = residuals_.correlation(j) + w_[j] * squares;
-      const double excess = penalty_.pull(slope) - penalty_.l1;
-      const double value =
-          excess > 0 && squares > 0 ? std::copysign(excess, slope) / (squares + penalty_.l2) : 0;
-      largest_step = std::max(largest_step, std::abs(value - w_[j]));
-      largest = std::max(largest, std::abs(value));
-      set(j, value);
+      targets_ == 1 ? update(j, extent) : update_together(j, extent);
     }
-    return largest == 0 || largest_step <= descent_.tolerance * largest;
+    return extent.largest == 0 || extent.largest_step <= descent_.tolerance * extent.largest;
   }
 
   void settle_support() {
     std::vector<Index> support;
-    std::ranges::copy_if(active_, std::back_inserter(support), [&](Index j) { return w_[j] != 0; });
+    std::ranges::copy_if(active_, std::back_inserter(support),
+                         [&](Index j) { return length(j) != 0; });
     const Index cheaper = cost_of(active_) / (cost_of(support) + 1);
-    for (Index left = cheaper < 2 ? 0 : 4 * cheaper; left > 0 && !sweep(support, false);) --left;
+    if (cheaper < 2 && !descent_.extrapolates) return;
+    extrapolation_.forget();
+    const Index most = descent_.extrapolates ? std::max<Index>(4 * cheaper, 18) : 4 * cheaper;
+    for (Index left = most; left > 0 && !sweep(support, false); --left) {
+      if (descent_.extrapolates) extrapolate(support);
+    }
+    extrapolation_.forget();
+  }
+
+  [[nodiscard]] ResidualNorms norms() const {
+    ResidualNorms total;
+    for (Index k = 0; k < targets_; ++k) {
+      const ResidualNorms own = residuals_[k]->norms(w_.subspan(k * columns_, columns_));
+      total.squares += own.squares;
+      total.with_target += own.with_target;
+    }
+    return total;
+  }
+
+  /// Less the penalty on the other columns.
+  [[nodiscard]] double objective(const std::vector<Index>& members) const {
+    double total = norms().squares / 2;
+    for (const Index j : members) total += length(j) * (penalty_.l1 + penalty_.l2 * length(j) / 2);
+    return total;
+  }
+
+  void extrapolate(const std::vector<Index>& members) {
+    std::vector<double> now;
+    now.reserve(members.size() * targets_);
+    for (const Index j : members) {
+      for (Index k = 0; k < targets_; ++k) now.push_back(at(k, j));
+    }
+    const std::vector<double> guess = extrapolation_.add(context_, now);
+    if (guess.empty()) return;
+    const auto go_to = [&](const double* values) {
+      for (const Index j : members) {
+        for (Index k = 0; k < targets_; ++k) set(k, j, *values++);
+      }
+    };
+    const double before = objective(members);
+    go_to(guess.data());
+    if (!(objective(members) < before)) go_to(now.data());
   }
 
   /// If not, it drops the coefficients that the gap proves to be zero.
-  bool is_close() {
-    parallel_for(context_, chunks_by_cost(std::ssize(w_), mean_cost_), [&](Range part, int) {
-      for (Index j = part.first; j < part.end(); ++j) correlations_[j] = residuals_.correlation(j);
+  bool is_close(double allowed_gap) {
+    parallel_for(context_, chunks_by_cost(columns_, mean_cost_ * targets_), [&](Range part, int) {
+      for (Index k = 0; k < targets_; ++k) {
+        for (Index j = part.first; j < part.end(); ++j)
+          correlations_[k * columns_ + j] = residuals_[k]->correlation(j);
+      }
     });
-    const Gap gap = duality_gap(penalty_, w_, correlations_, residuals_.norms(w_));
+    const Gap gap = duality_gap(penalty_, w_, correlations_, norms(), targets_);
     gap_ = gap.value;
-    if (!(gap_ > descent_.allowed_gap)) return true;
-    if (penalty_.l1 == 0) return false;
+    if (!(gap_ > allowed_gap)) return true;
+    if (penalty_.l1 == 0 || !descent_.screens) return false;
     const double radius = std::sqrt(2 * gap_) / penalty_.l1;
-    std::erase_if(active_, [&](Index j) {
-      const double squares = residuals_.column_squares(j);
-      const double dual = std::abs(correlations_[j] - penalty_.l2 * w_[j]) /
-                          std::max(penalty_.l1, gap.largest_pull);
+    const auto slope = [&](Index place) { return correlations_[place] - penalty_.l2 * w_[place]; };
+    const auto dropped = std::erase_if(active_, [&](Index j) {
+      const double squares = first_.column_squares(j);
+      const double dual =
+          length_at(j, targets_, columns_, slope) / std::max(penalty_.l1, gap.largest_pull);
       const bool is_zero = squares == 0 || (1 - dual) / std::sqrt(squares + penalty_.l2) > radius;
-      if (is_zero) set(j, 0);
+      for (Index k = 0; is_zero && k < targets_; ++k) set(k, j, 0);
       return is_zero;
     });
+    if (dropped > 0) extrapolation_.forget();
     return false;
   }
 
   const Context& context_;
-  Residuals& residuals_;
+  std::span<Residuals* const> residuals_;
+  Residuals& first_;
+  Index targets_;
+  Index columns_;
   std::span<double> w_;
   const Descent& descent_;
   Penalty penalty_;
   std::uint32_t random_;
   std::vector<Index> active_;
   std::vector<double> correlations_;
+  std::vector<double> slopes_;
+  Extrapolation extrapolation_;
   Index mean_cost_ = 0;
   Index steps_ = 0;
   double gap_ = 0;
@@ -121,15 +224,21 @@ class Descender {
 
 }  // namespace
 
-Gap duality_gap(const Penalty& penalty, Doubles w, Doubles correlations, ResidualNorms norms) {
+Gap duality_gap(const Penalty& penalty, Doubles w, Doubles correlations, ResidualNorms norms,
+                Index targets) {
+  const Index columns = std::ssize(w) / targets;
+  const auto slope = [&](Index place) { return correlations[place] - penalty.l2 * w[place]; };
   double magnitudes = 0;
   double largest_pull = 0;
+  for (Index j = 0; j < columns; ++j) {
+    magnitudes += length_at(j, targets, columns, [&](Index place) { return w[place]; });
+    largest_pull = std::max(largest_pull, targets == 1 ? penalty.pull(slope(j))
+                                                       : length_at(j, targets, columns, slope));
+  }
   double squared_pulls = 0;
   bool is_feasible = true;
   for (std::size_t j = 0; j < w.size(); ++j) {
-    magnitudes += std::abs(w[j]);
     is_feasible &= !penalty.positive || w[j] >= 0;
-    largest_pull = std::max(largest_pull, penalty.pull(correlations[j] - penalty.l2 * w[j]));
     const bool is_held = penalty.positive && (penalty.l2 > 0 || w[j] == 0) && correlations[j] < 0;
     squared_pulls += is_held ? 0 : correlations[j] * correlations[j];
   }
@@ -145,9 +254,15 @@ Gap duality_gap(const Penalty& penalty, Doubles w, Doubles correlations, Residua
           largest_pull};
 }
 
+DescentResult descend(const Context& context, std::span<Residuals* const> residuals,
+                      std::span<double> w, const Descent& descent) {
+  return Descender(context, residuals, w, descent).run();
+}
+
 DescentResult descend(const Context& context, Residuals& residuals, std::span<double> w,
                       const Descent& descent) {
-  return Descender(context, residuals, w, descent).run();
+  Residuals* const only[] = {&residuals};
+  return descend(context, only, w, descent);
 }
 
 }  // namespace hasten::algorithms

@@ -23,8 +23,11 @@ struct Gap {
   double largest_pull = 0;
 };
 
-/// With no penalty there is no dual, and the squared norm of the gradient stands in.
-Gap duality_gap(const Penalty& penalty, Doubles w, Doubles correlations, ResidualNorms norms);
+/// With no penalty there is no dual, and the squared norm of the gradient stands in. Several
+/// targets come one after another, and the L1 penalty is then on the length of each column's
+/// coefficients.
+Gap duality_gap(const Penalty& penalty, Doubles w, Doubles correlations, ResidualNorms norms,
+                Index targets = 1);
 
 struct Descent {
   Penalty penalty;
@@ -36,6 +39,11 @@ struct Descent {
   /// Departs from scikit-learn's steps: between sweeps, it settles the coefficients that are not
   /// zero.
   bool hurries = false;
+  /// Departs from them too, by leaps towards where the last few sweeps were heading.
+  bool extrapolates = false;
+  bool screens = true;
+  /// The start is kept as it is only if its gap is within this share of the allowed one.
+  double opening_share = 1;
 };
 
 struct DescentResult {
@@ -46,5 +54,9 @@ struct DescentResult {
 /// From `w`, though the residuals begin at zero.
 DescentResult descend(const Context& context, Residuals& residuals, std::span<double> w,
                       const Descent& descent);
+
+/// The same for several targets at once, as in `duality_gap`.
+DescentResult descend(const Context& context, std::span<Residuals* const> residuals,
+                      std::span<double> w, const Descent& descent);
 
 }  // namespace hasten::algorithms

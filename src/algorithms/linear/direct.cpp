@@ -3,19 +3,18 @@
 // where it is larger still, or the rank is short, a spectrum as good as an SVD's serves instead.
 #include "algorithms/linear/direct.hpp"
 
-#include <array>
 #include <cmath>
 #include <optional>
 
 #include "algorithms/eigen.hpp"
 #include "algorithms/linear/normal_equations.hpp"
+#include "algorithms/linear/row_gram.hpp"
 #include "algorithms/pca/spectrum.hpp"
 #include "algorithms/statistics/scatter.hpp"
 #include "core/cholesky.hpp"
 #include "core/linalg.hpp"
 #include "core/parallel.hpp"
 #include "core/phase.hpp"
-#include "core/sparse.hpp"
 
 namespace hasten::algorithms {
 namespace {
@@ -25,41 +24,6 @@ constexpr double harmless_amplification = 1e4;
 constexpr double correctable_amplification = 1e11;
 /// Without a cutoff, singular values below this share of the largest are the data's rounding.
 constexpr double noise_share = 1e-14;
-
-/// Calls visit(blocks) with bands of the rows of (X - mean)ᵀ, for a design of one block.
-void for_each_band(const Design& design, const std::function<void(Blocks)>& visit) {
-  Backend& backend = design.backend();
-  const Table& X = design.blocks().front().X;
-  const auto visit_table = [&](const Table& table) { visit(std::array{Block{table}}); };
-  if (X.is_sparse()) return visit_table(Transposed(backend.context, X.sparse()).view());
-  const Chunks bands{X.columns(), std::max<Index>((1 << 21) / X.rows(), 1024)};
-  const Workspace room(backend, X.rows(), std::min(bands.step, bands.total), X.dtype());
-  for (Index b = 0; b < bands.count(); ++b) {
-    const auto [first, count] = bands[b];
-    const MutableDenseView centred = room.view().slice_columns(0, count);
-    backend.scaling->scale_columns(X.dense().slice_columns(first, count),
-                                   {.subtract = design.column_means().subspan(first, count)},
-                                   centred);
-    visit_table(centred.transposed());
-  }
-}
-
-/// AAᵀ. With float32 data, its entries are those of centred values that were rounded.
-Matrix kernel_of(const Design& design) {
-  const Index rows = design.blocks().front().X.rows();
-  Matrix total(rows, rows);
-  for_each_band(design, [&](Blocks band) {
-    add_scaled(
-        total.values(),
-        design.backend().products->gram(band[0].X, {}, DType::float64, {}).products.values());
-  });
-  if (design.blocks().front().weights.empty()) return total;
-  Design::weigh(design.blocks().front(), total);
-  total = transposed(total);
-  Design::weigh(design.blocks().front(), total);
-  mirror_lower(total);
-  return total;
-}
 
 class Solver {
  public:
@@ -117,10 +81,8 @@ class Solver {
     if (!spectrum_.values.empty()) return spectrum_;
     Backend& backend = design_.backend();
     const auto refine = [&](const DenseView& basis) {
-      if (!is_wide_)
-        return projected_gram(backend, design_.blocks(), design_.column_means(), basis);
-      const Matrix images = design_.transposed_times(Matrix(basis));
-      return product(context_, images.view(), images.view().transposed());
+      return is_wide_ ? projected_row_gram(design_, basis)
+                      : projected_gram(backend, design_.blocks(), design_.column_means(), basis);
     };
     return spectrum_ = gram_spectrum(backend, gram_, gram_.rows(), {gram_.rows()}, refine);
   }
@@ -199,8 +161,7 @@ LeastSquaresFit solve_directly(Backend& backend, Blocks blocks,
   const auto attempt = [&](DType arithmetic) {
     if (is_wide) {
       const Design design(backend, blocks, parameters.fits_intercept);
-      return Solver(design, kernel_of(design), design.targets(), true, arithmetic, parameters)
-          .run();
+      return Solver(design, row_gram(design), design.targets(), true, arithmetic, parameters).run();
     }
     NormalEquations normal =
         normal_equations(backend, blocks, arithmetic, parameters.fits_intercept);

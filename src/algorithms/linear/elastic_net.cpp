@@ -2,7 +2,6 @@
 
 #include "algorithms/linear/normal_equations.hpp"
 #include "algorithms/linear/working_sets.hpp"
-#include "algorithms/statistics/moments.hpp"
 #include "core/linalg.hpp"
 #include "core/phase.hpp"
 #include "core/sparse.hpp"
@@ -76,30 +75,19 @@ ElasticNetFit by_working_sets(Backend& backend, Blocks blocks,
 
 ElasticNetFit fit_elastic_net_by_columns(Backend& backend, const Block& block,
                                          const ElasticNetParameters& parameters) {
-  const bool centres = parameters.fits_intercept;
-  SparseColumns columns{block.X.sparse(), block.weights, {}, {}};
-  for (const Moments& column :
-       require_finite(backend.statistics->row_moments(columns.transposed, block.weights))) {
-    columns.means.push_back(centres ? column.mean() : 0);
-    columns.squares.push_back(column.squares_about(columns.means.back()));
-  }
-  const auto moments = require_finite(backend.statistics->moments(block.targets, block.weights));
-  Matrix targets(block.targets.transposed());
-  std::vector<double> means(targets.rows());
-  std::vector<double> squares(targets.rows());
-  for (Index k = 0; k < targets.rows(); ++k) {
-    means[k] = centres ? moments[k].mean() : 0;
-    squares[k] = moments[k].squares_about(means[k]);
-    for (double& value : targets.row(k)) value -= means[k];
-  }
+  const SparseProblem problem = sparse_problem(backend, block, parameters.fits_intercept);
+  const SparseColumns& columns = problem.columns;
   const Phase phase(backend.context, "descent");
-  ElasticNetFit result = fit_targets(
-      parameters, columns.transposed.rows, moments[0].weight, squares,
-      [&](Index k, std::span<double> w, const Descent& descent) {
-        return descend(backend.context, *sparse_residuals(columns, targets.row(k)), w, descent);
-      });
-  for (Index k = 0; k < targets.rows(); ++k)
-    result.fit.intercepts.push_back(means[k] - dot(columns.means, result.fit.coefficients.row(k)));
+  ElasticNetFit result =
+      fit_targets(parameters, columns.transposed.rows, problem.weight, problem.target_squares,
+                  [&](Index k, std::span<double> w, const Descent& descent) {
+                    const auto residuals = sparse_residuals(columns, problem.targets.row(k));
+                    return descend(backend.context, *residuals, w, descent);
+                  });
+  for (Index k = 0; k < problem.targets.rows(); ++k) {
+    result.fit.intercepts.push_back(problem.target_means[k] -
+                                    dot(columns.means, result.fit.coefficients.row(k)));
+  }
   return result;
 }
 

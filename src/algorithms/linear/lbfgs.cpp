@@ -48,9 +48,7 @@ Minimum minimize_by_lbfgs(LogLoss& loss, Iterate start, const LogisticParameters
   Iterate now = std::move(start);
   Index iterations = 0;
   Index evaluations = 1;
-  const auto ended = [&](Stop stop) {
-    return Minimum{std::move(now.parameters), iterations, stop};
-  };
+  const auto ended = [&](Stop stop) { return Minimum{std::move(now), iterations, stop}; };
   while (largest_magnitude(now.gradient.values()) > parameters.tolerance) {
     Matrix direction = direction_from(kernels, history, now.gradient);
     const auto along = [&](const Matrix& v) { return kernels.dot(v.values(), direction.values()); };

@@ -7,10 +7,16 @@ namespace hasten::algorithms {
 
 LogLoss::LogLoss(Backend& backend, Blocks blocks, const LogisticParameters& parameters,
                  const LogisticSetup& setup)
+    : LogLoss(backend, blocks, parameters, [&backend, setup](const Examples& examples) {
+        return backend.linear->logistic_rows(examples, setup);
+      }) {}
+
+LogLoss::LogLoss(Backend& backend, Blocks blocks, const LogisticParameters& parameters,
+                 OpenRows open)
     : backend_(backend),
       blocks_(blocks),
       parameters_(parameters),
-      setup_(setup),
+      open_(std::move(open)),
       weight_(algorithms::total_weight(backend.context, blocks)),
       rows_(blocks.size()) {}
 
@@ -18,7 +24,7 @@ LogisticRows& LogLoss::open(Index number, const Block& block) {
   const bool is_fetched = bool(blocks_[number].fetch);
   std::unique_ptr<LogisticRows>& rows = is_fetched ? fetched_ : rows_[number];
   if (is_fetched) rows.reset();
-  if (!rows) rows = backend_.linear->logistic_rows({block.X, block.targets, block.weights}, setup_);
+  if (!rows) rows = open_({block.X, block.targets, block.weights});
   return *rows;
 }
 
@@ -61,6 +67,16 @@ Iterate LogLoss::evaluate(Matrix parameters) {
     value += l2(last) * parameters(k, last) * parameters(k, last) / 2;
   }
   return {std::move(parameters), value, std::move(total.gradient)};
+}
+
+void LogLoss::add_penalty(Iterate& point, double sign) const {
+  for (Index k = 0; k < point.parameters.rows(); ++k) {
+    for (Index j = 0; j <= columns(); ++j) {
+      const double slope = sign * l2(j) * point.parameters(k, j);
+      point.gradient(k, j) += slope;
+      point.value += slope * point.parameters(k, j) / 2;
+    }
+  }
 }
 
 Matrix LogLoss::hessian_product(const Matrix& direction) {

@@ -13,14 +13,18 @@ struct Iterate {
   Matrix gradient{};
 };
 
+using OpenRows = std::function<std::unique_ptr<LogisticRows>(const Examples&)>;
+
 /// The mean log loss over all blocks and ranks, plus the L2 penalty. Without an intercept, the last
-/// column of each gradient is zero.
+/// column of each gradient is zero. The penalties may change between evaluations.
 class LogLoss {
  public:
   LogLoss(Backend& backend, Blocks blocks, const LogisticParameters& parameters,
           const LogisticSetup& setup);
+  /// With another smooth loss in its place.
+  LogLoss(Backend& backend, Blocks blocks, const LogisticParameters& parameters, OpenRows open);
   /// The same loss, of other data.
-  [[nodiscard]] LogLoss on(Blocks blocks) const { return {backend_, blocks, parameters_, setup_}; }
+  [[nodiscard]] LogLoss on(Blocks blocks) const { return {backend_, blocks, parameters_, open_}; }
 
   [[nodiscard]] Backend& backend() const { return backend_; }
   [[nodiscard]] Blocks blocks() const { return blocks_; }
@@ -34,6 +38,8 @@ class LogLoss {
   }
 
   Iterate evaluate(Matrix parameters);
+  /// Adds the part of the L2 penalty to a point's value and gradient, or with -1 takes it out.
+  void add_penalty(Iterate& point, double sign) const;
   /// This and the next hold at the parameters that were last evaluated.
   Matrix hessian_product(const Matrix& direction);
   /// For a block that has just been loaded, and for as long as it is.
@@ -49,7 +55,7 @@ class LogLoss {
   Backend& backend_;
   Blocks blocks_;
   const LogisticParameters& parameters_;
-  LogisticSetup setup_;
+  OpenRows open_;
   double weight_;
   std::vector<std::unique_ptr<LogisticRows>> rows_;
   std::unique_ptr<LogisticRows> fetched_;
@@ -58,7 +64,7 @@ class LogLoss {
 
 /// Where a solver ended.
 struct Minimum {
-  Matrix parameters;
+  Iterate point;
   Index iterations = 0;
   Stop stop = Stop::converged;
 };

@@ -24,15 +24,15 @@ class Newton {
     for (Index j = 0; j < std::ssize(l1_); ++j) l1_[j] = loss.l1(j);
   }
 
-  Minimum run() {
+  Minimum run(const Iterate* origin) {
     const Phase phase(loss_.backend().context, "iterations", parameters_.iteration_limit);
-    const double first = measure(slopes_at(now_));
+    const double first = measure(slopes_at(origin != nullptr ? *origin : now_));
     const bool by_steps = parameters_.solver == LogisticSolver::relative_step;
     const double enough = parameters_.tolerance *
                           (parameters_.solver == LogisticSolver::relative_gradient ? first : 1);
     for (Index iterations = 0;; phase.reached(++iterations)) {
       const auto ended = [&](Stop stop, Index more = 0) {
-        return Minimum{std::move(now_.parameters), iterations + more, stop};
+        return Minimum{std::move(now_), iterations + more, stop};
       };
       const Matrix slopes = slopes_at(now_);
       const double size = measure(slopes);
@@ -126,8 +126,9 @@ class Newton {
 
 }  // namespace
 
-Minimum minimize_by_newton(LogLoss& loss, Iterate start, const LogisticParameters& parameters) {
-  return Newton(loss, std::move(start), parameters).run();
+Minimum minimize_by_newton(LogLoss& loss, Iterate start, const LogisticParameters& parameters,
+                           const Iterate* origin) {
+  return Newton(loss, std::move(start), parameters).run(origin);
 }
 
 }  // namespace hasten::algorithms

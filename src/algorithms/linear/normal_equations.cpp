@@ -1,12 +1,14 @@
 #include "algorithms/linear/normal_equations.hpp"
 
-#include "algorithms/statistics/scatter.hpp"
-
 namespace hasten::algorithms {
 
 NormalEquations normal_equations(Backend& backend, Blocks blocks, DType arithmetic,
                                  bool fits_intercept) {
-  Scatter joint = scatter_for_fit(backend, blocks, arithmetic, fits_intercept);
+  return normal_equations(backend, blocks,
+                          scatter_for_fit(backend, blocks, arithmetic, fits_intercept));
+}
+
+NormalEquations normal_equations(Backend& backend, Blocks blocks, Scatter joint) {
   const Index columns = blocks.front().X.columns();
   const Index targets = joint.matrix.rows() - columns;
   std::vector<double> squares(targets);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "algorithms/linear/design.hpp"
+#include "algorithms/statistics/scatter.hpp"
 
 namespace hasten::algorithms {
 
@@ -14,6 +15,9 @@ struct NormalEquations {
 
 NormalEquations normal_equations(Backend& backend, Blocks blocks, DType arithmetic,
                                  bool fits_intercept);
+
+/// The same from the scatter of X and the targets.
+NormalEquations normal_equations(Backend& backend, Blocks blocks, Scatter joint);
 
 /// The same with an empty `gram`, for columns too many to have one.
 NormalEquations without_gram(Backend& backend, Blocks blocks, bool fits_intercept);

@@ -1,5 +1,6 @@
 #include "algorithms/linear/residuals.hpp"
 
+#include "algorithms/statistics/moments.hpp"
 #include "core/linalg.hpp"
 #include "core/sparse.hpp"
 
@@ -134,6 +135,25 @@ std::unique_ptr<Residuals> gram_residuals(Backend& backend, const Matrix& gram,
 std::unique_ptr<Residuals> dense_residuals(Backend& backend, const Matrix& columns,
                                            Doubles target) {
   return std::make_unique<DenseResiduals>(backend, columns, target);
+}
+
+SparseProblem sparse_problem(Backend& backend, const Block& block, bool fits_intercept) {
+  SparseProblem problem{{block.X.sparse(), block.weights, {}, {}},
+                        Matrix(block.targets.transposed())};
+  SparseColumns& columns = problem.columns;
+  for (const Moments& column :
+       require_finite(backend.statistics->row_moments(columns.transposed, block.weights))) {
+    columns.means.push_back(fits_intercept ? column.mean() : 0);
+    columns.squares.push_back(column.squares_about(columns.means.back()));
+  }
+  const auto moments = require_finite(backend.statistics->moments(block.targets, block.weights));
+  for (Index k = 0; k < problem.targets.rows(); ++k) {
+    const double mean = problem.target_means.emplace_back(fits_intercept ? moments[k].mean() : 0);
+    problem.target_squares.push_back(moments[k].squares_about(mean));
+    for (double& value : problem.targets.row(k)) value -= mean;
+  }
+  problem.weight = moments[0].weight;
+  return problem;
 }
 
 std::unique_ptr<Residuals> sparse_residuals(const SparseColumns& columns, Doubles target) {

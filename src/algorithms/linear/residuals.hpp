@@ -40,6 +40,18 @@ struct SparseColumns {
   std::vector<double> squares;
 };
 
+/// A problem in that form. Its targets are centred, one in each row.
+struct SparseProblem {
+  SparseColumns columns;
+  Matrix targets{};
+  std::vector<double> target_means{};
+  std::vector<double> target_squares{};
+  double weight = 0;
+};
+
+/// The block's X has a row for each feature. Throws `NonFiniteInput`.
+SparseProblem sparse_problem(Backend& backend, const Block& block, bool fits_intercept);
+
 /// The target is centred, and not multiplied by the roots of the weights.
 std::unique_ptr<Residuals> sparse_residuals(const SparseColumns& columns, Doubles target);
 

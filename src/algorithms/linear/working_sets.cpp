@@ -22,18 +22,19 @@ Matrix dense_gram(Backend& backend, const Block& block, std::span<const Index> m
     return backend.products->gram(block.X, means, DType::float64, {{}, block.weights}).products;
   const Chunks strips{block.X.rows(), std::max<Index>((1 << 21) / size, 2048)};
   const Workspace room(backend, size, std::min(strips.step, strips.total), block.X.dtype());
-  Matrix total(size, size);
+  Matrix total;
   for (Index s = 0; s < strips.count(); ++s) {
     const auto [first, count] = strips[s];
     MutableDenseView gathered = room.view();
     gathered.columns = gathered.row_stride = count;
     backend.memory->gather_rows(block.X.dense().slice_rows(first, count).transposed(), members,
                                 gathered);
-    const Gram part = backend.products->gram(gathered.transposed(), means, DType::float64,
-                                             {{}, slice(block.weights, first, count)});
-    add_scaled(total.values(), part.products.values());
+    Gram part = backend.products->gram(gathered.transposed(), means, DType::float64,
+                                       {{}, slice(block.weights, first, count)});
+    add_scaled(part.products.values(), total.values());
+    total = std::move(part.products);
   }
-  return total;
+  return total.rows() > 0 ? std::move(total) : Matrix(size, size);
 }
 
 Matrix sparse_gram(const Design& design, std::span<const Index> members, Doubles means) {
@@ -89,30 +90,31 @@ Matrix columns_of(const Design& design, std::span<const Index> members, Doubles 
 
 class WorkingSets {
  public:
-  WorkingSets(const NormalEquations& normal, Index target, std::span<double> w,
-              const Descent& descent)
+  WorkingSets(const NormalEquations& normal, Index target, bool is_path)
       : design_(normal.design),
         target_(target),
-        w_(w),
-        descent_(descent),
         at_zero_(normal.correlations.row(target)),
         target_squares_(normal.target_squares[target]),
         rows_(static_cast<Index>(total_rows(design_.backend().context, design_.blocks()))),
-        is_whole_(is_whole(design_.backend().context, design_.blocks())) {}
+        is_whole_(is_whole(design_.backend().context, design_.blocks())),
+        is_path_(is_path) {}
 
-  DescentResult run() {
+  /// After the first call, `w` is as the last one left it.
+  DescentResult run(std::span<double> w, const Descent& descent) {
+    w_ = w;
+    descent_ = descent;
     const Index limit = descent_.sweep_limit;
     const Phase phase(design_.backend().context, "iterations", limit);
-    DescentResult result{measure()};
+    DescentResult result{correlations_.rows() > 0 ? gap() : measure()};
     // A set is solved well beyond the tolerance before its gap may end the fit, since descent on
     // all columns would end far inside it too.
-    for (bool is_settled = true;
+    for (bool is_settled = !(result.gap > descent_.opening_share * descent_.allowed_gap);
          result.sweeps < limit && (result.gap > descent_.allowed_gap || !is_settled);) {
       choose();
       const Index sweeps_per_whole = std::ssize(w_) / std::ssize(members_);
       Descent inner = descent_;
       inner.sweep_limit = std::min<Index>(limit - result.sweeps, 1 << 30) * sweeps_per_whole;
-      if (std::ssize(members_) < std::ssize(w_)) {
+      if (std::ssize(members_) < std::ssize(w_) && !is_path_) {
         is_settled = result.gap < 30 * descent_.allowed_gap || !has_grown_;
         inner.allowed_gap = is_settled ? descent_.allowed_gap / 30 : result.gap / 100;
         inner.tolerance = is_settled ? descent_.tolerance / 3 : std::max(descent_.tolerance, 1e-2);
@@ -132,9 +134,13 @@ class WorkingSets {
     Misfit found = largest_magnitude(w_) == 0
                        ? Misfit{Matrix(as_row(at_zero_)), {target_squares_}, {target_squares_}}
                        : design_.misfit(as_row(w_), target_);
-    const ResidualNorms norms{found.squares[0], found.with_target[0]};
+    norms_ = {found.squares[0], found.with_target[0]};
     correlations_ = std::move(found.correlations);
-    return duality_gap(descent_.penalty, w_, correlations_.values(), norms).value;
+    return gap();
+  }
+
+  [[nodiscard]] double gap() const {
+    return duality_gap(descent_.penalty, w_, correlations_.values(), norms_).value;
   }
 
   void choose() {
@@ -151,11 +157,19 @@ class WorkingSets {
       drawn += static_cast<Index>(w_[j] == 0 && excess > 0);
     }
     has_grown_ = drawn > 0;
+    const auto is_wanted = [&](Index j) { return slack[j] < 0; };
+    if (is_path_ && !members_.empty() &&
+        std::ranges::count_if(members_, is_wanted) == support + drawn)
+      return;
+    matrix_ = {};
     // With few sweeps allowed, they should be scikit-learn's own, unless that takes a huge matrix.
     const bool is_brief = descent_.sweep_limit <= 20 && (is_whole_ || columns <= largest_gram);
     const bool takes_all = is_brief || (penalty.l1 == 0 && !penalty.positive);
     const bool was_full = 4 * support > 3 * std::ssize(members_);
-    const Index wanted = std::max(first_size, (was_full && drawn > support ? 4 : 2) * support);
+    const Index spare = was_full && drawn > support ? 3 * support
+                        : is_path_                  ? support / 2
+                                                    : support;
+    const Index wanted = std::max(first_size, support + spare);
     // Of a tall X whose columns are nearly all drawn, smaller sets would only delay the whole.
     const bool is_dense = 4 * drawn > 3 * columns && columns <= std::min<Index>(rows_, 2048);
     const Index size = takes_all || is_dense || 2 * wanted > columns ? columns : wanted;
@@ -181,9 +195,10 @@ class WorkingSets {
     const bool has_gram =
         !is_whole_ || std::ssize(members_) <= std::clamp<Index>(2 * rows_, 512, largest_gram);
     const Matrix target = has_gram ? Matrix() : design_.targets({target_, 1});
-    const Matrix matrix = (has_gram ? gram_of : columns_of)(design_, members_, means);
-    const auto residuals = has_gram ? gram_residuals(backend, matrix, correlations, target_squares_)
-                                    : dense_residuals(backend, matrix, target.values());
+    if (matrix_.rows() == 0) matrix_ = (has_gram ? gram_of : columns_of)(design_, members_, means);
+    const auto residuals = has_gram
+                               ? gram_residuals(backend, matrix_, correlations, target_squares_)
+                               : dense_residuals(backend, matrix_, target.values());
     std::vector<double> own = part_of(w_);
     inner.hurries &= !has_gram;
     const Index sweeps = descend(backend.context, *residuals, own, inner).sweeps;
@@ -194,13 +209,17 @@ class WorkingSets {
   const Design& design_;
   Index target_;
   std::span<double> w_;
-  const Descent& descent_;
+  Descent descent_;
   Doubles at_zero_;
   double target_squares_;
   Index rows_;
   bool is_whole_;
+  /// Along a path, each fit starts near its end, and a set serves for as long as it can.
+  bool is_path_;
   Matrix correlations_;
+  ResidualNorms norms_;
   std::vector<Index> members_;
+  Matrix matrix_;  ///< The members' columns, or their Gram matrix.
   bool has_grown_ = true;
 };
 
@@ -208,7 +227,12 @@ class WorkingSets {
 
 DescentResult descend_on_working_sets(const NormalEquations& normal, Index target,
                                       std::span<double> w, const Descent& descent) {
-  return WorkingSets(normal, target, w, descent).run();
+  return WorkingSets(normal, target, false).run(w, descent);
+}
+
+PathStep path_on_working_sets(const NormalEquations& normal) {
+  return [sets = WorkingSets(normal, 0, true)](
+             std::span<double> w, const Descent& descent) mutable { return sets.run(w, descent); };
 }
 
 }  // namespace hasten::algorithms

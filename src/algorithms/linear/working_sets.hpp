@@ -11,4 +11,10 @@ namespace hasten::algorithms {
 DescentResult descend_on_working_sets(const NormalEquations& normal, Index target,
                                       std::span<double> w, const Descent& descent);
 
+/// Moves the coefficients on from where the last call left them.
+using PathStep = std::function<DescentResult(std::span<double> w, const Descent&)>;
+
+/// The same for the first target and one penalty after another. It borrows `normal`.
+PathStep path_on_working_sets(const NormalEquations& normal);
+
 }  // namespace hasten::algorithms
