@@ -4,13 +4,13 @@ from typing import Any
 
 import numpy as np
 from sklearn.utils.class_weight import compute_class_weight
-from sklearn.utils.multiclass import type_of_target
+from sklearn.utils.multiclass import check_classification_targets, type_of_target
 from sklearn.utils.validation import _check_y, column_or_1d
 
 from hasten._dropin.adapter import Reject
 from hasten._runtime.device_arrays import DeviceArray, is_on_device, on_host
 from hasten._runtime.spread import Along, per_row, summed
-from hasten._runtime.tables import is_sparse
+from hasten._runtime.tables import floats, is_sparse
 
 _MOST_COUNTED = 1 << 16
 
@@ -55,6 +55,14 @@ def numeric_targets(y: Any, X: Any) -> Any:
     return per_row(lambda part: part.astype(X.dtype, copy=False), y)
 
 
+def real_targets(y: Any, X: Any, multi_output: bool = False) -> Any:
+    """On the host, and not rounded to the type of X. Unless `multi_output`, a vector."""
+    y = checked_targets(y, X, multi_output=multi_output, y_numeric=True)
+    if y.dtype.kind not in "fiub":
+        raise Reject("y does not hold numbers")
+    return floats(y)
+
+
 def counted_classes(y: Any) -> tuple[Any, Any] | None:
     """Small whole numbers need no sorting."""
     if y.dtype.kind not in "fiub" or not float(y.min()) > -_MOST_COUNTED:
@@ -90,6 +98,16 @@ def class_labels(y: Any, X: Any, stays_on_device: bool = False) -> tuple[Any, An
         raise Reject from error
     if kind not in ("binary", "multiclass"):
         raise Reject(f"Unknown label type: {kind}. A classifier needs discrete classes.")
+    return classes, labels
+
+
+def several_classes(y: Any, X: Any, stays_on_device: bool = False) -> tuple[Any, Any]:
+    """`class_labels` for two or more, with scikit-learn's warning of too many."""
+    classes, labels = class_labels(y, X, stays_on_device)
+    if len(classes) < 2:
+        raise Reject(f"there must be at least 2 classes, but y has only {classes[0]}")
+    if 2 * len(classes) >= X.shape[0] and not isinstance(labels, Along):
+        check_classification_targets(on_host(labels))
     return classes, labels
 
 

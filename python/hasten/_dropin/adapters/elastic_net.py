@@ -33,6 +33,15 @@ adapter.replaces(linear_models.predict_values)
 adapter.replaces(scoring.determination)
 
 
+def warn_if_unpenalised(alpha: float) -> None:
+    if alpha == 0:
+        warnings.warn(
+            "With alpha=0, this algorithm does not converge well. "
+            "You are advised to use the LinearRegression estimator",
+            stacklevel=outside_level(),
+        )
+
+
 def _given_gram(self: Any, X: Any, weights: Doubles | None, checks: bool) -> Any:
     """The user's Gram matrix, if scikit-learn would take it."""
     gram, columns = self.precompute, X.shape[1]
@@ -80,12 +89,7 @@ def fit(self: Any, X: Any, y: Any, sample_weight: Any = None, check_input: bool 
     start = np.atleast_2d(self.coef_) if self.warm_start and hasattr(self, "coef_") else None
     if self.max_iter is None or (start is not None and start.shape != (targets, X.shape[1])):
         raise Reject("max_iter is None, or coef_ does not fit the data")
-    if self.alpha == 0:
-        warnings.warn(
-            "With alpha=0, this algorithm does not converge well. "
-            "You are advised to use the LinearRegression estimator",
-            stacklevel=outside_level(),
-        )
+    warn_if_unpenalised(self.alpha)
     gram = _given_gram(self, X, weights, check_input)
     found = native.fit_elastic_net(
         X,

@@ -1,12 +1,11 @@
 from typing import Any
 
 import numpy as np
-from sklearn.utils.multiclass import check_classification_targets
 
 from hasten import native
 from hasten._dropin.adapter import Adapter, Decline, Reject, bypassing
 from hasten._dropin.adapters import linear_models, logistic_solvers, scoring
-from hasten._dropin.targets import class_factors, class_labels, times_factors
+from hasten._dropin.targets import class_factors, several_classes, times_factors
 from hasten._dropin.validation import validate, validate_weights
 from hasten._dropin.versions import fitting, lbfgs_tasks, logistic_type, single_fit_task
 from hasten._runtime.device_arrays import on_host
@@ -23,7 +22,7 @@ adapter.replaces(linear_models.predict_classes)
 adapter.replaces(scoring.accuracy)
 
 
-def _weights(self: Any, X: Any, classes: Any, labels: Any, sample_weight: Any) -> Any:
+def total_weights(self: Any, X: Any, classes: Any, labels: Any, sample_weight: Any) -> Any:
     weights = validate_weights(sample_weight, X)
     if self.class_weight is None:
         return weights
@@ -57,17 +56,13 @@ def fit(self: Any, X: Any, y: Any, sample_weight: Any = None) -> Any:
     is_liblinear = self.solver == "liblinear"
     takes_large = self.solver not in ("liblinear", "sag", "saga")
     X = validate(self, X, reset=True, accept_sparse="csr", accept_large_sparse=takes_large)
-    classes, labels = class_labels(y, X, stays_on_device=True)
-    if len(classes) < 2:
-        raise Reject(f"there must be at least 2 classes, but y has only {classes[0]}")
-    if 2 * len(classes) >= X.shape[0] and not isinstance(labels, Along):
-        check_classification_targets(on_host(labels))
+    classes, labels = several_classes(y, X, stays_on_device=True)
     if is_liblinear and _largest(X) > 1e30:
         raise Reject("liblinear takes no values above 1e30")
     if isinstance(labels, np.ndarray | Along):
         labels = per_row(lambda part: part.astype(np.float32), labels)
     options = logistic_solvers.solver_options(self, labels, len(classes))
-    weights = _weights(self, X, classes, labels, sample_weight)
+    weights = total_weights(self, X, classes, labels, sample_weight)
     start = _start(self, 1 if len(classes) == 2 else len(classes), X.shape[1])
     self.classes_ = classes
     steps = max(self.max_iter, 1) + 1
@@ -84,7 +79,8 @@ def fit(self: Any, X: Any, y: Any, sample_weight: Any = None) -> Any:
                 observer=observer,
                 **options,
             )
-        self.n_iter_ = np.array([logistic_solvers.finish(self, found)], np.int32)
+        iterations = logistic_solvers.finish(self, found.iterations[0], found.stop)
+        self.n_iter_ = np.array([iterations], np.int32)
         dtype = logistic_type(self.solver, X.dtype)
         self.coef_ = found.coefficients.astype(dtype)
         has_none = is_liblinear and not self.fit_intercept

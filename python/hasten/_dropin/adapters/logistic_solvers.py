@@ -9,14 +9,13 @@ import numpy as np
 from sklearn.linear_model import _logistic
 from sklearn.utils.optimize import _check_optimize_result
 
-from hasten import native
 from hasten._dropin.adapter import Reject
 from hasten._dropin.validation import draw_seeds, warn_unconverged
 from hasten._dropin.versions import SAG_WARNING, logistic_penalty
 from hasten._runtime.device_arrays import on_host
 from hasten._runtime.spread import summed
 
-_RULES = {
+RULES = {
     "lbfgs": "lbfgs",
     "liblinear": "relative_gradient",
     "newton-cg": "largest_gradient",
@@ -47,47 +46,54 @@ class _Tripwire:
         raise _DataReached
 
 
-def check_parameters(self: Any) -> None:
+def run_until_data(fit: Any, self: Any, **params: Any) -> None:
     """Runs scikit-learn's `fit` as far as its first look at X.
 
     What it warns of and refuses there changes with every version, and is in no helper.
     """
+    with contextlib.suppress(_DataReached):
+        inspect.unwrap(fit)(self, _Tripwire(), (), **params)
+
+
+def check_parameters(self: Any) -> None:
     penalty = inspect.getattr_static(_logistic.LogisticRegression, "__init__").__defaults__[0]
     is_plain = getattr(self, "penalty", penalty) == penalty and self.l1_ratio == 0
     if not is_plain or self.dual or np.inf == self.C or getattr(self, "n_jobs", None) is not None:
-        with contextlib.suppress(_DataReached):
-            inspect.unwrap(_logistic.LogisticRegression.fit)(self, _Tripwire(), ())
+        run_until_data(_logistic.LogisticRegression.fit, self)
+
+
+def tolerance(self: Any, labels: Any, dual: bool) -> float:
+    """liblinear's is in proportion to the smaller class. In the dual, it asks for far more."""
+    if self.solver != "liblinear":
+        return float(self.tol)
+    share = summed(np.count_nonzero, on_host(labels)) / labels.shape[0]
+    return float(self.tol * min(share, 1 - share) / (1000 if dual else 1))
 
 
 def solver_options(self: Any, labels: Any, classes: int) -> dict[str, Any]:
     strength, l1_share = logistic_penalty(self)
-    options = {
+    if self.solver == "liblinear" and (classes != 2 or strength == 0):
+        raise Reject("liblinear needs two classes and a penalty")
+    return {
         "l1": strength * l1_share,
         "l2": strength * (1 - l1_share),
-        "solver": _RULES[self.solver],
-        "tol": self.tol,
+        "solver": RULES[self.solver],
+        "tol": tolerance(self, labels, self.dual),
+        "intercept_scaling": self.intercept_scaling if self.solver == "liblinear" else None,
     }
-    if self.solver == "liblinear":
-        if classes != 2 or strength == 0:
-            raise Reject("liblinear needs two classes and a penalty")
-        # Its tolerance is in proportion to the smaller class. In the dual, it asks for far more.
-        share = summed(np.count_nonzero, on_host(labels)) / labels.shape[0]
-        options["tol"] *= min(share, 1 - share) / (1000 if self.dual else 1)
-        options["intercept_scaling"] = self.intercept_scaling
-    return options
 
 
-def finish(self: Any, found: native.LinearFit) -> int:
+def finish(self: Any, iterations: int, stop: str) -> int:
     """Warns and draws as the solver would have, and returns its iterations."""
-    iterations = min(found.iterations[0], int(self.max_iter))
+    iterations = min(int(iterations), int(self.max_iter))
     if self.solver in ("liblinear", "sag", "saga"):
         draw_seeds(self.random_state, 1, low=int(self.solver != "liblinear"), needed=False)
-    if found.stop == "converged":
+    if stop == "converged":
         return iterations
     if self.solver != "lbfgs":
         warn_unconverged(_WARNINGS[self.solver].format(iterations))
         return iterations
-    status, message = _LBFGS_ENDINGS[found.stop]
+    status, message = _LBFGS_ENDINGS[stop]
     result = SimpleNamespace(status=status, message=message, nit=iterations)
     advice = _logistic._LOGISTIC_SOLVER_CONVERGENCE_MSG
     _check_optimize_result("lbfgs", result, self.max_iter, extra_warning_msg=advice)

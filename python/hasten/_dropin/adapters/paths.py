@@ -1,3 +1,226 @@
-from hasten._dropin.adapter import Adapter
+"""`enet_path` and `lasso_path`, which scikit-learn's own estimators also call."""
+
+import sys
+import warnings
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+from sklearn.linear_model._base import _check_precomputed_gram_matrix
+from sklearn.linear_model._coordinate_descent import _alpha_grid
+from sklearn.utils.validation import check_random_state
+
+from hasten import native
+from hasten._dropin.adapter import Adapter, Decline, Reject
+from hasten._dropin.targets import numeric_targets
+from hasten._dropin.validation import validate_weights, validate_width, warn_unconverged
+from hasten._dropin.versions import descent_warning
+from hasten._fallback import outside_level
+from hasten._runtime.device_arrays import on_host
+from hasten._runtime.tables import is_sparse
+from hasten.native._linear_paths import PathOptions, fit_elastic_net_path
 
 adapter = Adapter(parameters="")
+_EXTRAS: dict[str, Any] = {
+    "X_offset": None,
+    "X_scale": None,
+    "sample_weight": None,
+    "tol": 1e-4,
+    "max_iter": 1000,
+    "random_state": None,
+    "selection": "cyclic",
+    "do_screening": True,
+}
+_COUNT_WARNING = (
+    "'n_alphas' was deprecated in 1.9 and will be removed in 1.11. 'alphas' now accepts an integer "
+    "value which removes the need to pass 'n_alphas'. The default value of 'alphas' will change "
+    "from None to 100 in 1.11. Pass an explicit value to 'alphas' and leave 'n_alphas' to its "
+    "default value to silence this warning."
+)
+_NONE_WARNING = (
+    "'alphas=None' is deprecated and will be removed in 1.11, at which point the default value "
+    "will be set to 100. Set 'alphas=100' to silence this warning."
+)
+
+
+def draw_path_seeds(random_state: Any, lengths: list[int], needed: bool) -> list[int]:
+    """One for each fit. Each path opens the generator anew, and a shared one advances anyway."""
+    if not needed and isinstance(random_state, Integral):
+        return []
+    seeds = [check_random_state(random_state).randint(0, 2**31 - 1, size) for size in lengths]
+    return [*np.concatenate(seeds)] if needed else []
+
+
+def falling(alphas: Any) -> Any:
+    given = np.asarray(alphas)
+    if given.ndim != 1 or given.dtype.kind not in "fiu" or given.size == 0:
+        raise Reject("alphas is not a list of numbers")
+    if not 0 <= given.min() <= given.max() < np.inf:
+        raise Reject("an alpha is negative, or not finite")
+    return np.sort(given)[::-1]
+
+
+def warn_of_gaps(found: native.ElasticNetFit, weights: Any, l1: Any, first: int = 0) -> None:
+    """Both have a value for each fit from the `first`. The warning speaks of sums, not means."""
+    own = slice(first, first + len(l1))
+    gaps, allowed = found.gaps[own], found.allowed_gaps[own]
+    for k in np.flatnonzero(gaps > allowed):
+        warn_unconverged(
+            descent_warning(*(values[k] * weights[k] for values in (gaps, allowed, l1)))
+        )
+
+
+def _is_centred(X: Any, y: Any, weights: Any, extras: dict[str, Any]) -> bool:
+    """Whether a sparse X comes with its means, beside a centred y."""
+    if not is_sparse(X) or extras["X_offset"] is None:
+        return False
+    if extras["X_scale"] is None or np.shape(extras["X_offset"]) != X.shape[1:]:
+        raise Reject("X_offset has another shape than a row, or X_scale is missing")
+    offsets = np.asarray(extras["X_offset"]) / extras["X_scale"]
+    if not offsets.any():
+        return False
+    rounding = np.sqrt(np.finfo(X.dtype).eps)
+    for values, means in ((X, offsets), (y.reshape(len(y), -1), 0)):
+        found = native.summarize(values, weights, device="cpu")
+        if not (abs(found.mean - means) <= rounding * (found.std + abs(found.mean))).all():
+            raise Decline("X_offset is not the mean of X, or y is not centred")
+    return True
+
+
+def _products(X: Any, y: Any, precompute: Any, Xy: Any, checks: bool) -> tuple[Any, Any, bool]:
+    """The given Gram matrix and Xy as far as scikit-learn keeps them, and whether it has one."""
+    if type(precompute) not in (bool, str, np.ndarray):
+        raise Reject("precompute is neither a flag nor a NumPy array")
+    columns = X.shape[1]
+    gram = precompute if isinstance(precompute, np.ndarray) and not is_sparse(X) else None
+    has_gram = gram is not None or (
+        not is_sparse(X) and (X.shape[0] > columns if isinstance(precompute, str) else precompute)
+    )
+    if Xy is not None:
+        Xy = np.asarray(Xy)
+        if Xy.shape != (columns, *y.shape[1:]) or Xy.dtype.kind not in "fiu":
+            raise Reject("Xy does not fit X and y")
+        Xy = Xy.astype(X.dtype) if has_gram or (precompute is False and not checks) else None
+    if gram is not None and (gram.shape != (columns, columns) or gram.dtype.kind not in "fiu"):
+        raise Reject("the Gram matrix does not fit X")
+    if gram is not None and checks:
+        try:
+            _check_precomputed_gram_matrix(on_host(X), gram, [0] * columns, [1] * columns)
+        except ValueError as error:
+            raise Reject from error
+    return gram, Xy, bool(has_gram)
+
+
+def _report(verbose: int, count: int) -> None:
+    if verbose > 1:
+        print(*(f"Path: {i:03} out of {count:03}" for i in range(count)), sep="\n")
+    elif verbose:
+        sys.stderr.write("." * count)
+
+
+@adapter.replaces
+def enet_path(
+    X: Any,
+    y: Any,
+    *,
+    l1_ratio: float = 0.5,
+    eps: float = 1e-3,
+    n_alphas: Any = "deprecated",
+    alphas: Any = "warn",
+    precompute: Any = "auto",
+    Xy: Any = None,
+    copy_X: bool = True,
+    coef_init: Any = None,
+    verbose: int = False,
+    return_n_iter: bool = False,
+    positive: bool = False,
+    check_input: bool = True,
+    **params: Any,
+) -> Any:
+    extras = _EXTRAS | params
+    if len(extras) > len(_EXTRAS) or extras["selection"] not in ("cyclic", "random"):
+        raise Reject("a parameter is unknown")
+    tol, limit = extras["tol"], extras["max_iter"]
+    if not (
+        isinstance(tol, Real) and float(tol) >= 0 and isinstance(limit, Integral) and int(limit) > 0
+    ):
+        raise Reject("tol or max_iter is out of range")
+    if verbose > 2:
+        raise Decline("verbose prints the solver's own results")
+    X = validate_width(X, None, accept_sparse=("csc", "csr"), accept_large_sparse=False)
+    y = numeric_targets(y, X)
+    shape = (*y.shape[1:], X.shape[1])
+    if (y.ndim == 2 and positive) or not (coef_init is None or np.shape(coef_init) == shape):
+        raise Reject("positive or coef_init does not fit y")
+    # A dense X comes centred and weighted, and only a sparse one cannot.
+    weights = validate_weights(extras["sample_weight"], X) if is_sparse(X) else None
+    centres = _is_centred(X, on_host(y) if is_sparse(X) else y, weights, extras)
+    gram, Xy, has_gram = _products(X, y, precompute, Xy, check_input)
+    is_unset, has_count = alphas is None, not isinstance(n_alphas, str)
+    if is_unset or isinstance(alphas, str):
+        alphas = n_alphas if has_count else 100
+    if isinstance(alphas, Integral) and (l1_ratio == 0 or centres or weights is not None):
+        raise Reject("a grid of alphas needs L1, and takes no weights or offsets")
+    if isinstance(alphas, Integral) and Xy is not None:
+        alphas = _alpha_grid(X, y, Xy, l1_ratio, False, eps, alphas, positive=positive)
+    relative = isinstance(alphas, Integral)
+    strengths = np.geomspace(1, eps, alphas) if relative else falling(alphas)
+    for is_due, message in ((has_count, _COUNT_WARNING), (is_unset, _NONE_WARNING)):
+        if is_due:
+            warnings.warn(message, FutureWarning, outside_level())
+    count, weight = len(strengths), X.shape[0] if weights is None else weights.sum()
+    options = PathOptions(
+        strengths * (X.shape[0] / weight),
+        l1_ratio,
+        relative,
+        centres,
+        positive,
+        float(tol),
+        int(limit),
+        extras["do_screening"],
+        draw_path_seeds(extras["random_state"], [count], extras["selection"] == "random"),
+    )
+    hints = {"gram": gram, "correlations": Xy} if has_gram and y.ndim == 1 else {}
+    found = fit_elastic_net_path(X, y, options, weights, start=coef_init, **hints)
+    warn_of_gaps(found, [weight] * count, found.strengths[0] * l1_ratio)
+    _report(verbose, count)
+    coefficients = found.coefficients.astype(X.dtype, copy=False).reshape(count, *shape)
+    alphas = found.strengths[0] if relative else strengths if count > 1 else alphas
+    result = alphas, np.moveaxis(coefficients, 0, -1), found.gaps * (weight / X.shape[0])
+    return (*result, found.iterations) if return_n_iter else result
+
+
+@adapter.replaces
+def lasso_path(
+    X: Any,
+    y: Any,
+    *,
+    eps: float = 1e-3,
+    n_alphas: Any = "deprecated",
+    alphas: Any = "warn",
+    precompute: Any = "auto",
+    Xy: Any = None,
+    copy_X: bool = True,
+    coef_init: Any = None,
+    verbose: int = False,
+    return_n_iter: bool = False,
+    positive: bool = False,
+    **params: Any,
+) -> Any:
+    if "l1_ratio" in params:
+        raise Reject("the lasso has no l1_ratio")
+    return enet_path(
+        X,
+        y,
+        l1_ratio=1.0,
+        eps=eps,
+        n_alphas=n_alphas,
+        alphas=alphas,
+        precompute=precompute,
+        Xy=Xy,
+        coef_init=coef_init,
+        verbose=verbose,
+        return_n_iter=return_n_iter,
+        positive=positive,
+        **params,
+    )
