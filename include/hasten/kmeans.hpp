@@ -24,6 +24,10 @@ struct KMeansEvent {
   double tolerance = 0;
 };
 
+/// Picks the `count` rows with the largest distances, in the order in which they refill empty
+/// clusters.
+using FarthestPicker = std::function<std::vector<Index>(Doubles squared_distances, Index count)>;
+
 struct KMeansParameters {
   Index clusters = 8;
   KMeansInit init = KMeansInit::plus_plus;
@@ -34,9 +38,8 @@ struct KMeansParameters {
   DenseView initial_centers{};
   /// Optional; costs a pass over the data per iteration.
   std::function<void(const KMeansEvent&)> observer{};
-  /// Optional: picks the `count` rows with the largest distances, in the order in which they refill
-  /// empty clusters. By default, and for up to 16 of over 2^20 rows, the farthest comes first.
-  std::function<std::vector<Index>(Doubles squared_distances, Index count)> pick_farthest{};
+  /// Optional. By default, and for up to 16 of over 2^20 rows, the farthest comes first.
+  FarthestPicker pick_farthest{};
 };
 
 struct KMeansResult {

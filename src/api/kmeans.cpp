@@ -52,7 +52,7 @@ double inertia(const Context& context, const Table& X, Doubles weights, const De
   require_centers(centers, X);
   require_weights(weights, X.rows());
   Session session(context);
-  return session.backend().kmeans->inertia(session.input(X), weights, centers);
+  return session.backend().kmeans->inertia(session.input(X), weights, centers, nullptr);
 }
 
 void center_distances(const Context& context, const Table& X, const DenseView& centers,

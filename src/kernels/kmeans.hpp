@@ -67,7 +67,9 @@ class KMeansKernels : public Interface {
                                             const ClusteringSetup& setup) = 0;
   /// Both throw `NonFiniteInput`.
   virtual void nearest(const Table& X, const DenseView& centers, std::int32_t* labels) = 0;
-  virtual double inertia(const Table& X, Doubles weights, const DenseView& centers) = 0;
+  /// It writes the labels too, unless they are null.
+  virtual double inertia(const Table& X, Doubles weights, const DenseView& centers,
+                         std::int32_t* labels) = 0;
 };
 
 }  // namespace hasten

@@ -183,8 +183,14 @@ KERNEL_TEST(new_rows_get_their_nearest_centers) {
         double inertia = 0;
         for (Index i = 0; i < rows; ++i)
           inertia += squared_distance(test.values.row(i), centers.row(labels[i]));
-        CHECK_NEAR(backend.kmeans->inertia(X, {}, centers.view()), inertia,
-                   wide_error(backend) * (inertia + 100));
+        const auto more = backend.memory->allocate(4 * rows);
+        for (auto* place :
+             {static_cast<std::int32_t*>(more.get()), static_cast<std::int32_t*>(nullptr)}) {
+          CHECK_NEAR(backend.kmeans->inertia(X, {}, centers.view(), place), inertia,
+                     wide_error(backend) * (inertia + 100));
+        }
+        backend.memory->download(more.get(), labels.data(), 4 * rows);
+        check_labels(backend, test.values, centers, labels);
       });
     }
   }
@@ -197,7 +203,8 @@ KERNEL_TEST(bad_rows_have_no_nearest_center) {
       const Matrix center(values.view().slice_rows(0, 1));
       values(rows - 1, 2) = value;
       for_each_form(backend, values, true, [&](const Table& X) {
-        CHECK(throws<NonFiniteInput>([&] { backend.kmeans->inertia(X, {}, center.view()); }));
+        CHECK(throws<NonFiniteInput>(
+            [&] { backend.kmeans->inertia(X, {}, center.view(), nullptr); }));
       });
     }
   }

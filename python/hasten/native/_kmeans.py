@@ -27,6 +27,21 @@ class KMeansFit:
     """The limit on the centres' squared shift that `tol` came to."""
 
 
+def farthest_picker(dtype: np.dtype[Any]) -> Callable[[Doubles, int], list[int]]:
+    """Which empty cluster gets which row hangs on the order that NumPy's selection leaves."""
+    return lambda distances, count: [
+        int(row) for row in np.argpartition(distances.astype(dtype), -count)[: -count - 1 : -1]
+    ]
+
+
+def seeding_of(init: Any) -> tuple[_core.KMeansInit, NDArray[Any] | None]:
+    if not isinstance(init, str):
+        return _core.KMeansInit.given, floats(init)
+    if init not in _SEEDINGS:
+        raise ValueError(f'init must be "k-means++", "random" or an array, not {init!r}')
+    return _SEEDINGS[init], None
+
+
 def fit_kmeans(
     X: Any,
     n_clusters: int,
@@ -47,21 +62,10 @@ def fit_kmeans(
     "labels_settled", and "centers_settled" with the squared shift.
     """
     data = data_of(X)
-    if isinstance(init, str) and init not in _SEEDINGS:
-        raise ValueError(f'init must be "k-means++", "random" or an array, not {init!r}')
-    seeding, centers = (
-        (_SEEDINGS[init], None) if isinstance(init, str) else (_core.KMeansInit.given, floats(init))
-    )
+    seeding, centers = seeding_of(init)
     weights = row_weights(sample_weight, data.rows)
     labels = np.empty(data.rows, np.int32)
     tell = None if observer is None else lambda event, *details: observer(event.name, *details)
-
-    def pick_farthest(distances: Doubles, count: int) -> list[int]:
-        # Which empty cluster gets which row hangs on the order that NumPy's selection leaves.
-        return [
-            int(row)
-            for row in np.argpartition(distances.astype(data.dtype), -count)[: -count - 1 : -1]
-        ]
 
     with Draws(random_state if centers is None else 0) as draws:
         found = execute_blocks(
@@ -77,7 +81,7 @@ def fit_kmeans(
                 min(int(max_iter), 2**62),
                 tol,
                 tell,
-                pick_farthest,
+                farthest_picker(data.dtype),
                 draws.start(),
                 labels,
             ),

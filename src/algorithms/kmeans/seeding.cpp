@@ -5,6 +5,7 @@
 #include <optional>
 #include <set>
 
+#include "algorithms/statistics/moments.hpp"
 #include "collective/collective.hpp"
 #include "core/phase.hpp"
 #include "hasten/errors.hpp"
@@ -133,6 +134,25 @@ Matrix seed_plus_plus(const Context& context, const GlobalRows& rows, Blocks blo
     phase.reached(next + 1);
   }
   return seeds;
+}
+
+Matrix draw_seeds(Backend& backend, const Block& block, KMeansInit init, Index clusters,
+                  RandomState& random) {
+  const GlobalRows rows(backend, block);
+  if (init == KMeansInit::random)
+    return rows.values(draw_rows(backend.context, rows, block, clusters, random));
+  const auto columns = finite_moments(backend, block);
+  const auto origin = block.X.is_sparse() ? std::vector<double>() : means_of(columns);
+  // It never assigns a row, so it needs no room for more clusters.
+  const auto clustering = backend.kmeans->start(block.X, block.weights, {1, origin, columns});
+  return seed_plus_plus(backend.context, rows, block, {&clustering, 1}, clusters, random);
+}
+
+std::vector<Index> draw_distinct(Index size, Index count, RandomState& random) {
+  std::vector<Index> order(size);
+  std::iota(order.begin(), order.end(), 0);
+  for (Index i = size - 1; i > 0; --i) std::swap(order[i], order[random.below(i + 1)]);
+  return {order.begin(), order.begin() + count};
 }
 
 }  // namespace hasten::algorithms

@@ -23,14 +23,15 @@ class KMeans final : public KMeansKernels {
     search(X, centers, labels, nullptr);
   }
 
-  double inertia(const Table& X, Doubles weights, const DenseView& centers) override {
+  double inertia(const Table& X, Doubles weights, const DenseView& centers,
+                 std::int32_t* labels) override {
     const Buffer<double> squares(X.rows());
-    search(X, centers, nullptr, squares.data());
+    search(X, centers, labels, squares.data());
     return weights.empty() ? sum(squares.span()) : dot(squares.span(), weights);
   }
 
  private:
-  /// Writes each row's label or its squared distance, whichever has a place.
+  /// Writes each row's label and its squared distance, as far as they have a place.
   void search(const Table& X, const DenseView& centers, std::int32_t* labels,
               double* squares) const {
     if (!X.is_sparse() && X.rows() > direct_distance_rows) {
@@ -47,8 +48,7 @@ class KMeans final : public KMeansKernels {
         if (!std::isfinite(*best)) throw NonFiniteInput();
         if (labels != nullptr)
           labels[part.rows.first + i] = static_cast<std::int32_t>(best - part.row(i));
-        else
-          squares[part.rows.first + i] = *best;
+        if (squares != nullptr) squares[part.rows.first + i] = *best;
       }
     });
   }
@@ -93,9 +93,8 @@ class KMeans final : public KMeansKernels {
             grid.round(part, own.rows.from(0));
             own.nearest.find({machine_, grid, centers, points, part, own.rows.from(0)},
                              std::span(list, part.rows), [&](Index row, const Verdict& verdict) {
-                               if (labels != nullptr)
-                                 labels[first + row] = verdict.label;
-                               else
+                               if (labels != nullptr) labels[first + row] = verdict.label;
+                               if (squares != nullptr)
                                  squares[first + row] =
                                      squared_distance(part.address(row, 0),
                                                       centers.row(verdict.label).data(), X.columns);

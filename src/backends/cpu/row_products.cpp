@@ -111,7 +111,9 @@ void sparse_row_products(const Machine& machine, const CsrView& X, Doubles shift
   const Index width = sparse_width(weights.columns);
   std::vector<double> offset(width);
   if (!shift.empty()) times_unpacked(machine, shift, weights, offset.data());
-  const bool packs = X.stored() > X.columns;
+  const bool in_place =
+      weights.dtype == DType::float64 && weights.is_row_major() && weights.columns == width;
+  const bool packs = !in_place && X.stored() > X.columns;
   const Buffer<double> packed(packs ? X.columns * width : 0);
   parallel_for(context, chunks_by_cost(packs ? X.columns : 0, width), [&](Range part, int) {
     double* first = &packed[part.first * width];
@@ -120,6 +122,9 @@ void sparse_row_products(const Machine& machine, const CsrView& X, Doubles shift
                  {first, DType::float64, part.count, weights.columns, width});
   });
 
+  const double* side_by_side = in_place ? static_cast<const double*>(weights.data) : packed.data();
+  const bool is_scattered = !in_place && !packs;
+
   const Index group = width == 1 ? 512 : 64;
   PerWorker<Buffer<double>> scratch(context);
   parallel_for(context, chunks_by_cost(X.rows, values_per_row(X) * width / 2, group),
@@ -127,11 +132,11 @@ void sparse_row_products(const Machine& machine, const CsrView& X, Doubles shift
                  double* products = scratch[worker].reserve(group * width);
                  for (Index first = chunk.first; first < chunk.end(); first += group) {
                    const CsrView rows = X.slice_rows(first, std::min(group, chunk.end() - first));
-                   if (packs)
-                     machine.routines.sparse.multiply(rows, packed.data(), width, products);
-                   else
+                   if (is_scattered)
                      std::fill_n(products, rows.rows * width, 0);
-                   for (Index i = 0; i < rows.rows && !packs; ++i) {
+                   else
+                     machine.routines.sparse.multiply(rows, side_by_side, width, products);
+                   for (Index i = 0; i < rows.rows && is_scattered; ++i) {
                      for_each_entry(rows, i, [&](Index k, double value) {
                        with_type(weights.dtype, [&]<class W>(W) {
                          for (Index j = 0; j < weights.columns; ++j)

@@ -228,13 +228,15 @@ class KMeans final : public KMeansKernels {
     });
   }
 
-  double inertia(const Table& X, Doubles weights, const DenseView& centers) override {
-    const Array<std::int32_t> labels(queue_, X.rows());
-    nearest(X, centers, labels.data());
+  double inertia(const Table& X, Doubles weights, const DenseView& centers,
+                 std::int32_t* labels) override {
+    const Array<std::int32_t> spare(queue_, labels == nullptr ? X.rows() : 0);
+    if (labels == nullptr) labels = spare.data();
+    nearest(X, centers, labels);
     return with_wide(queue_, [&]<class W>(W) {
       const auto points = upload_as<W>(queue_, Matrix(centers).values());
       const auto row_weights = upload_as<W>(queue_, weights);
-      const DistanceToCenter<W> op{X.dense(),          points.data(), labels.data(),
+      const DistanceToCenter<W> op{X.dense(),          points.data(), labels,
                                    row_weights.data(), nullptr,       false};
       return total_of(queue_, reduce_rows<W>(queue_, X.dense(), op));
     });

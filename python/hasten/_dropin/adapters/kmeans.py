@@ -25,7 +25,7 @@ adapter = Adapter(
     parameters="n_clusters init n_init max_iter tol verbose random_state copy_x algorithm",
     bypasses="_check_params_vs_input _init_centroids _check_test_data _transform",
 )
-_INPUT: dict[str, Any] = {"accept_sparse": "csr", "accept_large_sparse": False}
+INPUT: dict[str, Any] = {"accept_sparse": "csr", "accept_large_sparse": False}
 
 
 def _initial_centers(self: Any, X: Any) -> Any:
@@ -66,7 +66,7 @@ def _printer(algorithm: str, X: Any) -> Any:
 @adapter.replaces
 @fitting
 def fit(self: Any, X: Any, y: Any = None, sample_weight: Any = None) -> Any:
-    X = validate(self, X, reset=True, **_INPUT)
+    X = validate(self, X, reset=True, **INPUT)
     require_reproducible(self.random_state)
     weights = validate_weights(sample_weight, X)
     # Of the data, this needs only to know whether there are enough rows; `_tol` is set below.
@@ -99,7 +99,7 @@ def fit(self: Any, X: Any, y: Any = None, sample_weight: Any = None) -> Any:
 
 def _test_data(self: Any, X: Any) -> Any:
     require_fitted(self, "cluster_centers_")
-    X = validate(self, X, reset=False, **_INPUT)
+    X = validate(self, X, reset=False, **INPUT)
     require_shape(self.cluster_centers_, max(len(self.cluster_centers_), 1), X.shape[1])
     return X
 
