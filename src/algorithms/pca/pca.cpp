@@ -12,14 +12,6 @@
 namespace hasten::algorithms {
 namespace {
 
-/// Whether a Gram matrix and all its eigenvalues cost less than some hundred passes over the data.
-bool lanczos_is_slower(const Table& X, double rows, Index components) {
-  const auto columns = static_cast<double>(X.columns());
-  if (X.is_sparse()) return columns <= 300 || (columns <= rows && 8 * components > X.columns());
-  const double shorter = std::min(rows, columns);
-  return shorter <= 1200 || 16 * static_cast<double>(components) > shorter;
-}
-
 Spectrum exact_spectrum(Backend& backend, Blocks blocks, const PcaParameters& parameters,
                         PcaModel& model) {
   const Table& X = blocks.front().X;
