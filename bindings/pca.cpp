@@ -34,6 +34,21 @@ void bind_pca(nb::module_& module) {
     return to_python(released([&] { return fit_pca(context, rows.blocks, parameters, random); }));
   });
 
+  module.def(
+      "fit_truncated_svd", [](const Context& context, const BorrowedTable& X, PcaSolver solver,
+                              Index components, Index oversamples, Index power_iterations,
+                              RandomState& random, const std::optional<Output>& out) {
+        const PcaParameters parameters{solver, PcaSize::count, components,
+                                       0,      oversamples,    power_iterations};
+        const MutableDenseView coordinates = out ? mutable_view_of(*out) : MutableDenseView{};
+        TruncatedSvd found = released([&] {
+          return fit_truncated_svd(context, X.checked(), parameters, random, coordinates);
+        });
+        return std::tuple(to_numpy(std::move(found.components)),
+                          to_numpy(std::move(found.singular_values)),
+                          to_numpy(std::move(found.variances)), found.total_variance);
+      });
+
   using Values = const HostVector<double>&;
   module.def("update_pca", [](const Context& context, const BorrowedTable& X, Index count,
                               Index batch_rows, Index smallest_batch, double rows, Values mean,

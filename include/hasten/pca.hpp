@@ -14,7 +14,7 @@ enum class PcaSolver : std::uint8_t {
   full,        ///< As accurate as an SVD of the centred data. Dense input only.
   covariance,  ///< Eigenvectors of the covariance matrix.
   lanczos,     ///< The leading components, converged to rounding: "arpack".
-  randomized,  ///< Halko, Martinsson and Tropp's approximation. Dense input only.
+  randomized,  ///< Halko, Martinsson and Tropp's approximation. For PCA, dense input only.
 };
 
 /// How many components to keep. The last two need the `full` or the `covariance` solver.
@@ -52,5 +52,19 @@ PcaModel fit_pca(const Context& context, Blocks blocks, const PcaParameters& par
 /// rows, mean, components, singular values and column variance.
 PcaModel update_pca(const Context& context, const Table& X, PcaModel model, Index components,
                     Index batch_rows, Index smallest_batch = 0);
+
+struct TruncatedSvd {
+  Matrix components;  ///< One per row; the entry of largest magnitude is positive.
+  std::vector<double> singular_values;
+  std::vector<double> variances;  ///< Of the rows' coordinates along each component.
+  double total_variance = 0;      ///< Of the columns of X.
+};
+
+/// The leading singular vectors of X as it is, uncentred and on one rank, by the `lanczos` or the
+/// `randomized` solver. Both take sparse input here. Unless `coordinates` has no columns, it gets
+/// X componentsᵀ.
+TruncatedSvd fit_truncated_svd(const Context& context, const Table& X,
+                               const PcaParameters& parameters, RandomState& random,
+                               const MutableDenseView& coordinates);
 
 }  // namespace hasten

@@ -24,6 +24,27 @@ PcaModel fit_pca(const Context& context, Blocks blocks, const PcaParameters& par
   return algorithms::fit_pca(session.backend(), placed, parameters, random);
 }
 
+TruncatedSvd fit_truncated_svd(const Context& context, const Table& X,
+                               const PcaParameters& parameters, RandomState& random,
+                               const MutableDenseView& coordinates) {
+  require(parameters.solver == PcaSolver::randomized || parameters.solver == PcaSolver::lanczos,
+          "a truncated SVD needs the randomized or the Lanczos solver");
+  require(context.communicator->size() == 1, "a truncated SVD is fitted on one rank");
+  require(parameters.components > 0 && parameters.components <= std::min(X.rows(), X.columns()),
+          "there must be from one component to as many as rows or columns");
+  require(parameters.oversamples >= 0 && parameters.power_iterations >= 0,
+          "oversamples and power iterations must not be negative");
+  if (coordinates.columns > 0)
+    require_shape(coordinates, X.rows(), parameters.components, "the output");
+  Session session(context);
+  const Table input = session.input(X);
+  TruncatedSvd result = algorithms::fit_truncated_svd(
+      session.backend(), input, parameters, random,
+      coordinates.columns > 0 ? session.output(coordinates) : coordinates);
+  session.finish();
+  return result;
+}
+
 PcaModel update_pca(const Context& context, const Table& X, PcaModel model, Index components,
                     Index batch_rows, Index smallest_batch) {
   require(X.rows() > 0 && batch_rows > 0, "a batch must have rows");

@@ -117,6 +117,24 @@ KERNEL_TEST(gram_and_cross_take_sparse_rows) {
   }
 }
 
+KERNEL_TEST(many_vectors_meet_unshifted_sparse_rows) {
+  for (const auto& [shape, width] :
+       {std::pair<Shape, Index>{{2, 3}, 9}, {{4000, 20}, 12}, {{90, 150}, 35}}) {
+    const Matrix values = random_matrix(shape, 2, 1, 0.7);
+    const Matrix left = random_matrix({shape.rows, width}, 4);
+    const Matrix right = random_matrix({shape.columns, width}, 5);
+    const Matrix crossed = plain_product(transposed(left), transposed(values));
+    const Matrix images = plain_product(values, transposed(right));
+    for_each_form(backend, values, true, [&](const Table& X) {
+      if (!X.is_sparse()) return;
+      check_close(backend.products->cross(left.view(), X, {}), crossed, 1e-13);
+      Matrix out(images.rows(), images.columns());
+      CHECK(backend.products->project(X, {.weights = right.view()}, out.mutable_view()));
+      check_close(out, images, 1e-13);
+    });
+  }
+}
+
 KERNEL_TEST(projection_matches_a_plain_loop) {
   for (const auto& [shape, width] : {std::pair<Shape, Index>{{1, 1}, 1},
                                      {{2, 37}, 5},

@@ -6,6 +6,7 @@ import numpy as np
 
 from hasten import _core
 from hasten._runtime.blocks import data_of, execute_blocks
+from hasten._runtime.device_arrays import export
 from hasten._runtime.execution import execute
 from hasten._runtime.libraries import connect_lapack
 from hasten._runtime.random import Draws, Seed
@@ -25,6 +26,44 @@ class PcaFit:
     """If not empty, the randomized solver's scores for the training rows project on these."""
     column_variance: Doubles
     """Set by `update_pca`."""
+
+
+@dataclass(frozen=True, eq=False)
+class SvdFit:
+    coordinates: Any
+    """X times the transposed components, if that was asked for."""
+    components: Doubles
+    singular_values: Doubles
+    variances: Doubles
+    """Of the coordinates."""
+    total_variance: float
+
+
+def fit_truncated_svd(
+    X: Any,
+    n_components: int,
+    *,
+    solver: str = "randomized",
+    n_oversamples: int = 10,
+    power_iterations: int = 5,
+    transforms: bool = False,
+    random_state: Seed = None,
+    device: str | None = None,
+) -> SvdFit:
+    """The leading singular vectors of X, uncentred, by "randomized" or "arpack"."""
+    data, method = Data(X), member_of(_core.PcaSolver, solver, "solver")
+    sizes = int(n_components), int(n_oversamples), int(power_iterations)
+    out = data.empty((data.rows, sizes[0]), data.dtype) if transforms else None
+    connect_lapack()
+    with Draws(random_state) as draws:
+        found = execute(
+            data,
+            device,
+            lambda context, table: _core.fit_truncated_svd(
+                context, table, method, *sizes, draws.start(), None if out is None else export(out)
+            ),
+        )
+    return SvdFit(out, *found)
 
 
 def fit_pca(

@@ -5,9 +5,7 @@
 #include "core/linalg.hpp"
 
 namespace hasten::algorithms {
-namespace {
 
-/// Entries that tie to rounding count as equal, so that every device picks the same one.
 bool largest_is_negative(Doubles axis) {
   double largest = 0;
   for (const double value : axis) largest = std::max(largest, std::abs(value));
@@ -15,8 +13,6 @@ bool largest_is_negative(Doubles axis) {
       axis, [&](double value) { return std::abs(value) >= largest * (1 - 1e-13); });
   return found != axis.end() && *found < 0;
 }
-
-}  // namespace
 
 void set_components(PcaModel& model, Spectrum spectrum, double total, Index dropped) {
   const Index count = spectrum.axes.rows();

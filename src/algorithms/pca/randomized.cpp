@@ -120,7 +120,7 @@ class Sketch {
 /// leftᵀ (X - mean), where `left` has a row for each of those of all ranks.
 Matrix mixed_rows(Backend& backend, Blocks blocks, Doubles mean, const Matrix& left) {
   const std::vector<Index> firsts = first_rows(backend.context, blocks);
-  Matrix total(left.columns(), std::ssize(mean));
+  Matrix total(left.columns(), blocks.front().X.columns());
   for (std::size_t b = 0; b < blocks.size(); ++b) {
     const Table X = loaded(blocks[b]).X;
     const Workspace own(backend, left.view().slice_rows(firsts[b], X.rows()), X.dtype());

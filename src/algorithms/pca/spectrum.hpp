@@ -32,7 +32,7 @@ bool is_resolved(const Spectrum& spectrum, Index rank, double share);
 Spectrum gram_spectrum(Backend& backend, Matrix gram, Index rank, const AxisCount& count,
                        const ProjectedGram& refine);
 
-/// For a float64 matrix with fewer rows than columns, on one rank.
+/// For a matrix with fewer rows than columns, on one rank.
 Spectrum wide_spectrum(Backend& backend, const DenseView& A, const AxisCount& count);
 
 /// The right singular vectors of X - shift that go with the left ones in `spectrum.axes`.

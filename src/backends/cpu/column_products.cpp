@@ -188,6 +188,51 @@ std::pair<Matrix, std::vector<double>> thin_cross(const Machine& machine, const 
           {&total[size], total.data() + total.size()}};
 }
 
+/// Yᵀ X for many columns of Y. A task takes a band of them, whose sums then fit a cache. How the
+/// columns are banded changes no bit, so only the strips of rows are fixed by the shape.
+Matrix banded_cross(const Machine& machine, const DenseView& Y, const CsrView& X) {
+  const Context& context = machine.context;
+  constexpr Index widest = 16;
+  constexpr Index group = 64;
+  const Index least_bands = ceil_div(Y.columns, widest);
+  const auto wanted = static_cast<std::uint64_t>(
+      std::max<Index>(std::min(X.stored() / (32 * X.columns + 4096), 16 / least_bands), 1));
+  const Chunks strips{X.rows, X.rows / static_cast<Index>(std::bit_floor(wanted)) + 1};
+  const bool is_short_of_tasks = least_bands * strips.count() < thread_count(context);
+  const Chunks bands{Y.columns, is_short_of_tasks ? widest / 2 : widest};
+  Matrix result(Y.columns, X.columns);
+  ordered_reduce(
+      context, {bands.count() * strips.count(), 1},
+      [&](Range task, int) {
+        const Range band = bands[task.first / strips.count()];
+        const Range strip = strips[task.first % strips.count()];
+        const Index width = round_up(band.count, sparse_lanes);
+        Buffer<double> sums(X.columns * width, 0);
+        double factors[group * widest] = {};
+        for (Index first = strip.first; first < strip.end(); first += group) {
+          if (first / group % 64 == 0) checkpoint(context);
+          const Index count = std::min(group, strip.end() - first);
+          copy_on_host(Y.slice_rows(first, count).slice_columns(band.first, band.count),
+                       {factors, DType::float64, count, band.count, width});
+          machine.routines.sparse.add_transposed(X.slice_rows(first, count), factors, width,
+                                                 sums.data());
+        }
+        return std::pair(band, std::move(sums));
+      },
+      [&](const std::pair<Range, Buffer<double>>& partial) {
+        const auto& [band, sums] = partial;
+        const Index width = round_up(band.count, sparse_lanes);
+        for (Index first = 0; first < X.columns; first += group) {
+          const Index end = std::min(first + group, X.columns);
+          for (Index k = 0; k < band.count; ++k) {
+            double* row = &result(band.first + k, 0);
+            for (Index j = first; j < end; ++j) row[j] += sums[j * width + k];
+          }
+        }
+      });
+  return result;
+}
+
 }  // namespace
 
 Gram dense_gram(const Machine& machine, const DenseView& X, Doubles shift, DType arithmetic,
@@ -237,6 +282,7 @@ Gram sparse_gram(const Machine& machine, const CsrView& X, const Beside& beside)
 }
 
 Matrix sparse_cross(const Machine& machine, const DenseView& Y, const CsrView& X, Doubles shift) {
+  if (shift.empty() && Y.columns > 8) return banded_cross(machine, Y, X);
   auto [result, sums] = thin_cross(machine, Y, X, {});
   for (Index j = 0; j < Y.columns; ++j) add_scaled(result.row(j), shift, -sums[j]);
   return std::move(result);
