@@ -27,27 +27,32 @@ struct Vectors {
 
 class SubspaceIteration {
  public:
-  SubspaceIteration(Backend& backend, const CsrView& X)
-      : backend_(backend), X_(X), is_wide_(X.rows < X.columns) {}
+  SubspaceIteration(Backend& backend, const CsrView& X, Index count)
+      : backend_(backend),
+        X_(X),
+        is_wide_(X.rows < X.columns),
+        count_(std::min({count, X.rows, X.columns})),
+        width_(round_up(count_, 4)) {}
 
+  /// The first vectors of `count`, which are all drawn.
   Vectors drawn(Index count, RandomState& random) const {
     const Phase phase(backend_.context, "draws");
     const Index length = std::min(X_.rows, X_.columns);
-    const Index kept = std::min(count, length);
-    const auto held = std::make_shared<Buffer<double>>(length * kept);
+    const auto held = std::make_shared<Buffer<double>>(length * width_);
     for (Index i = 0; i < length; ++i) {
       if (i % 1024 == 0) phase.reached(i);
-      for (Index j = 0; j < kept; ++j) (*held)[i * kept + j] = random.normal();
-      for (Index j = kept; j < count; ++j) random.normal();
+      for (Index j = 0; j < width_; ++j) (*held)[i * width_ + j] = j < count_ ? random.normal() : 0;
+      for (Index j = count_; j < count; ++j) random.normal();
     }
-    return {row_major(held->data(), length, kept), held};
+    return {row_major(held->data(), length, width_), held};
   }
 
   void iterate(Vectors& basis) const {
     Vectors sketch = times(std::move(basis), is_wide_);
     basis = times(sketch, !is_wide_);
-    if (const Whitening step = whitening_of(gram_of(basis)); step.amplification < most_usable) {
+    if (Whitening step = whitening_of(gram_of(basis)); step.amplification < most_usable) {
       sketch = {};
+      step.mix.resize_rows(width_);
       basis = mixed(basis, step.mix.view());
       return;
     }
@@ -98,8 +103,12 @@ class SubspaceIteration {
   /// X vectors, or Xᵀ vectors. They are let go of as soon as that is done.
   [[nodiscard]] Vectors times(Vectors vectors, bool transposes) const {
     const Vectors own = std::move(vectors);
-    if (transposes) return Vectors::from_rows(backend_.products->cross(own.view, X_, {}));
-    return projected(X_, own.view, is_wide_ ? DType::float64 : X_.dtype);
+    if (transposes)
+      return Vectors::from_rows(
+          backend_.products->cross(own.view.slice_columns(0, count_), X_, {}));
+    Vectors result = projected(X_, own.view, is_wide_ ? DType::float64 : X_.dtype);
+    result.view = result.view.slice_columns(0, count_);
+    return result;
   }
 
   [[nodiscard]] Vectors mixed(const Vectors& vectors, const DenseView& mix) const {
@@ -143,6 +152,9 @@ class SubspaceIteration {
   Backend& backend_;
   CsrView X_;
   bool is_wide_;
+  Index count_;
+  /// With vectors of zeros up to this many, the sparse product reads a basis without a copy.
+  Index width_;
 };
 
 }  // namespace
@@ -150,8 +162,9 @@ class SubspaceIteration {
 Spectrum sparse_randomized_spectrum(Backend& backend, const CsrView& X,
                                     const PcaParameters& parameters, RandomState& random) {
   const Phase phase(backend.context, "power iterations", parameters.power_iterations + 1);
-  const SubspaceIteration subspace(backend, X);
-  Vectors basis = subspace.drawn(parameters.components + parameters.oversamples, random);
+  const Index count = parameters.components + parameters.oversamples;
+  const SubspaceIteration subspace(backend, X, count);
+  Vectors basis = subspace.drawn(count, random);
   for (Index iteration = 0; iteration < parameters.power_iterations; ++iteration) {
     subspace.iterate(basis);
     phase.reached(iteration + 1);
