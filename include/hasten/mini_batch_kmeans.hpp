@@ -54,8 +54,10 @@ struct MiniBatchParameters {
 
 /// The caller's host memory, changed in place; after an error its contents are unspecified.
 struct MiniBatchModel {
-  std::span<double> centers;  ///< Row-major, one for each count.
-  std::span<double> counts;   ///< The weight that each centre has taken in.
+  /// Row-major, one for each count. A whole fit to sparse rows rearranges them where they are, and
+  /// for that needs room for (clusters + 3) × (columns + 63) values.
+  std::span<double> centers;
+  std::span<double> counts;  ///< The weight that each centre has taken in.
   Index rows_since_reassignment = 0;
 };
 

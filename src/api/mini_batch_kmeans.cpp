@@ -19,7 +19,7 @@ MiniBatchResult run(const Driver& driver, const Context& context, const Table& X
   require(context.communicator->size() == 1, "mini-batches are drawn on one rank");
   require(X.rows() > 0, "X has no rows");
   require(clusters > 0 && clusters <= Index{1} << 30, "there must be 1 to 2^30 clusters");
-  require_size(model.centers, clusters * X.columns(), "the matrix of centres");
+  require(std::ssize(model.centers) / clusters >= X.columns(), "the centres have too little room");
   if (parameters.init == KMeansInit::given)
     require_parameter(parameters.initial_centers, clusters, X.columns(),
                       "the matrix of initial centres");
@@ -49,6 +49,9 @@ MiniBatchResult run(const Driver& driver, const Context& context, const Table& X
 MiniBatchResult fit_mini_batches(const Context& context, const Table& X, Doubles weights,
                                  const MiniBatchParameters& parameters, RandomState& random,
                                  MiniBatchModel& model, const LabelsView& labels) {
+  require(!X.is_sparse() ||
+              std::ssize(model.centers) / (std::ssize(model.counts) + 3) >= X.columns() + 63,
+          "the centres have too little room for a fit to sparse rows");
   return run(algorithms::fit_mini_batches, context, X, weights, parameters, random, model, labels);
 }
 

@@ -119,8 +119,9 @@ def test_forms_of_input(form, tmp_path):
 
 def test_sparse_forms():
     X = TABLES["sparse"]
-    wide = sp.csr_matrix((X.data, X.indices * 1000, X.indptr), (700, 30_000))
-    assert_same_state(*fits(wide))
+    for step, clusters in [(1000, 5), (64, 8), (7, 3)]:
+        wide = sp.csr_matrix((X.data, X.indices * step + step - 1, X.indptr), (700, 30 * step))
+        assert_same_state(*fits(wide, n_clusters=clusters))
     expected = MiniBatchKMeans(3, max_iter=2, random_state=0).fit(X)
     for form in (disordered(X), X.tocsc(), sp.coo_array(X)):
         with natively(X):

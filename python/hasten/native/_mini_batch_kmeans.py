@@ -74,7 +74,7 @@ def fit_mini_batches(
         return list(np.argsort(values.astype(data.dtype)).tolist())
 
     def work(context: _core.Context, table: _core.Table) -> MiniBatchFit:
-        centers = np.empty(shape)
+        room = np.empty((shape[0] + 3, shape[1] + 63) if data.sparse and max_steps else shape)
         taken = np.zeros(shape[0]) if counts is None else np.array(counts, np.float64)
         found = _core.mini_batches(
             context,
@@ -93,11 +93,12 @@ def fit_mini_batches(
             tell,
             order_by_count,
             draws.start(),
-            centers,
+            room,
             taken,
             int(rows_since_reassignment),
             labels,
         )
+        centers = room.reshape(-1)[: shape[0] * shape[1]].reshape(shape)
         return MiniBatchFit(labels, centers, taken, *found)
 
     with Draws(random_state) as draws:

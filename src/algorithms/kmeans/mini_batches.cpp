@@ -54,7 +54,7 @@ class MiniBatchFit {
     // Labelling meets every row, but only after all that an observer would have been told.
     check_rows(labels_ == nullptr || parameters_.observer);
     if (parameters_.seedings > 0) choose_seeds();
-    const auto centers = moving_centers(backend_, block_.X, model_.centers, parameters_.max_steps);
+    const auto centers = moving_centers(backend_, block_.X, clusters_, model_.centers, true);
     take_steps(*centers);
     return finish(*centers, block_.X);
   }
@@ -64,7 +64,7 @@ class MiniBatchFit {
     if (parameters_.seedings > 0) seed();
     RowGatherer gatherer(backend_, block_.X);
     const Table batch = gatherer.whole();
-    const auto centers = moving_centers(backend_, batch, model_.centers, 1);
+    const auto centers = moving_centers(backend_, batch, clusters_, model_.centers, false);
     step(*centers, batch, block_.weights);
     return finish(*centers, batch);
   }
@@ -74,6 +74,9 @@ class MiniBatchFit {
     if (parameters_.observer) parameters_.observer({kind, number, value, result_.average});
   }
 
+  [[nodiscard]] std::span<double> values() const {
+    return model_.centers.first(clusters_ * block_.X.columns());
+  }
   [[nodiscard]] DenseView centers_view() const {
     return row_major(model_.centers.data(), clusters_, block_.X.columns());
   }
@@ -111,7 +114,7 @@ class MiniBatchFit {
     if (rows.X.is_sparse()) {
       // Candidates are dense, and a sample of text has few of its columns.
       const UsedColumns used(rows.X.sparse());
-      used.expand(seeds_from(used.view()), model_.centers);
+      used.expand(seeds_from(used.view()), values());
     } else {
       std::ranges::copy(seeds_from(rows.X).values(), model_.centers.begin());
     }
@@ -131,7 +134,8 @@ class MiniBatchFit {
       tell(Kind::seeded, run, inertia);
       if (run > 1 && !(inertia < least)) continue;
       least = inertia;
-      best.assign(model_.centers.begin(), model_.centers.end());
+      if (run == parameters_.seedings) return;
+      best.assign(values().begin(), values().end());
     }
     std::ranges::copy(best, model_.centers.begin());
   }

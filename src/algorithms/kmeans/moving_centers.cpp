@@ -3,6 +3,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "algorithms/kmeans/side_by_side.hpp"
 #include "core/linalg.hpp"
 #include "core/sparse.hpp"
 #include "kernels/kmeans.hpp"
@@ -110,28 +111,22 @@ class DenseCenters final : public MovingCenters {
 /// For many steps the vectors lie side by side, as the sparse product reads them.
 class SparseCenters final : public MovingCenters {
  public:
-  SparseCenters(Backend& backend, std::span<double> centers, Index columns, bool side_by_side)
+  SparseCenters(Backend& backend, double* values, Index clusters, Index columns, bool side_by_side)
       : backend_(backend),
-        clusters_(std::ssize(centers) / columns),
-        given_(row_major(centers.data(), clusters_, columns).transposed()),
-        vectors_(given_),
+        values_(values),
+        clusters_(clusters),
+        columns_(columns),
+        side_by_side_(side_by_side),
+        vectors_(row_major(values, clusters, columns).transposed()),
         factors_(clusters_, 1),
         norms_(clusters_) {
     parallel_for(backend.context, chunks_by_cost(clusters_, columns), [&](Range part, int) {
       for (Index k = part.first; k < part.end(); ++k) {
-        const Doubles center = centers.subspan(k * columns, columns);
+        const Doubles center(values + k * columns, columns);
         norms_[k] = backend.factors->dot(center, center);
       }
     });
-    if (!side_by_side) return;
-    const Index width = round_up(clusters_, 4);
-    transposed_ = Buffer<double>(columns * width);
-    vectors_ = row_major(transposed_.data(), columns, width);
-    in_bands([&](Range band) {
-      std::fill_n(&transposed_[band.first * width], band.count * width, 0);
-      copy_on_host(given_.slice_rows(band.first, band.count),
-                   vectors_.slice_rows(band.first, band.count).slice_columns(0, clusters_));
-    });
+    if (side_by_side) vectors_ = lay_side_by_side(backend.context, values, clusters, columns);
   }
 
   double label(const Table& X, Doubles weights, std::int32_t* labels) override {
@@ -199,7 +194,7 @@ class SparseCenters final : public MovingCenters {
   }
 
   double shift() override {
-    if (before_.size() == 0) before_ = Buffer<double>(given_.rows * clusters_, 0);
+    if (before_.size() == 0) before_ = Buffer<double>(columns_ * clusters_, 0);
     return ordered_sum(backend_.context, bands(), [&](Range band, int) {
       std::vector<double> squares(clusters_);
       for (Index j = band.first; j < band.end(); ++j) {
@@ -215,21 +210,18 @@ class SparseCenters final : public MovingCenters {
   }
 
   void finish() override {
+    if (side_by_side_) lay_end_to_end(backend_.context, values_, clusters_, columns_);
     in_bands([&](Range band) {
-      for (Index k = 0; k < clusters_; ++k) {
-        auto* center = static_cast<double*>(given_.address(0, k));
-        const double factor = factors_[k];
-        for (Index j = band.first; j < band.end(); ++j) center[j] = at(j, k) * factor;
-      }
+      for (Index k = 0; k < clusters_; ++k)
+        scale(std::span(values_ + k * columns_ + band.first, band.count), factors_[k]);
     });
   }
 
  private:
   [[nodiscard]] double& at(Index column, Index k) const {
-    return static_cast<double*>(
-        vectors_.data)[column * vectors_.row_stride + k * vectors_.column_stride];
+    return values_[column * vectors_.row_stride + k * vectors_.column_stride];
   }
-  [[nodiscard]] Chunks bands() const { return chunks_by_cost(given_.rows, 4 * clusters_, 64); }
+  [[nodiscard]] Chunks bands() const { return chunks_by_cost(columns_, 4 * clusters_, 64); }
   template <class Visit>
   void in_bands(const Visit& visit) const {
     parallel_for(backend_.context, bands(), [&](Range band, int) { visit(band); });
@@ -257,12 +249,13 @@ class SparseCenters final : public MovingCenters {
   }
 
   Backend& backend_;
+  double* values_;
   Index clusters_;
-  MutableDenseView given_;  ///< This and the next have a column for each cluster.
-  MutableDenseView vectors_;
+  Index columns_;
+  bool side_by_side_;
+  MutableDenseView vectors_;  ///< It has a column for each cluster.
   std::vector<double> factors_;
   std::vector<double> norms_;  ///< Squared, of the vectors.
-  Buffer<double> transposed_;
   Buffer<double> products_;
   Buffer<double> before_;
   CsrView batch_;
@@ -270,11 +263,12 @@ class SparseCenters final : public MovingCenters {
 
 }  // namespace
 
-std::unique_ptr<MovingCenters> moving_centers(Backend& backend, const Table& X,
-                                              std::span<double> centers, Index steps) {
+std::unique_ptr<MovingCenters> moving_centers(Backend& backend, const Table& X, Index clusters,
+                                              std::span<double> room, bool is_whole_fit) {
+  const Index columns = X.columns();
   if (X.is_sparse())
-    return std::make_unique<SparseCenters>(backend, centers, X.columns(), steps > 1);
-  return std::make_unique<DenseCenters>(backend, centers, X.columns());
+    return std::make_unique<SparseCenters>(backend, room.data(), clusters, columns, is_whole_fit);
+  return std::make_unique<DenseCenters>(backend, room.first(clusters * columns), columns);
 }
 
 }  // namespace hasten::algorithms

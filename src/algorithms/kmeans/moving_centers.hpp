@@ -20,8 +20,8 @@ class MovingCenters : public Interface {
   virtual void finish() = 0;
 };
 
-/// `centers` is row-major. `steps` is about how many batches will come.
-std::unique_ptr<MovingCenters> moving_centers(Backend& backend, const Table& X,
-                                              std::span<double> centers, Index steps);
+/// `room` begins with the centres, and is as `MiniBatchModel` describes.
+std::unique_ptr<MovingCenters> moving_centers(Backend& backend, const Table& X, Index clusters,
+                                              std::span<double> room, bool is_whole_fit);
 
 }  // namespace hasten::algorithms
