@@ -1,6 +1,7 @@
 #include "hasten/neighbors.hpp"
 
 #include "arrays.hpp"
+#include "hasten/local_outliers.hpp"
 
 namespace hasten::bindings {
 namespace {
@@ -94,6 +95,17 @@ void bind_neighbors(nb::module_& module) {
         return to_numpy(released([&] { return weighted_means(context, ballots, view); }));
       },
       "context"_a, "offsets"_a, "weights"_a.none(), "are_distances"_a, "values"_a);
+  module.def(
+      "local_outliers",
+      [](const Context& context, const HostVector<Index>& rows, const HostMatrix& distances,
+         const Input& radii, const std::optional<Input>& densities) {
+        const DenseView views[] = {view_of(Input(distances)), view_of(radii),
+                                   densities ? view_of(*densities) : DenseView{}};
+        LocalOutliers found = released(
+            [&] { return local_outliers(context, span_of(rows), views[0], views[1], views[2]); });
+        return std::tuple(to_numpy(std::move(found.densities)), to_numpy(std::move(found.factors)));
+      },
+      "context"_a, "rows"_a, "distances"_a, "radii"_a, "densities"_a.none());
 }
 
 }  // namespace hasten::bindings

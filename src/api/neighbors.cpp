@@ -2,6 +2,7 @@
 
 #include <numeric>
 
+#include "algorithms/neighbors/local_outliers.hpp"
 #include "algorithms/neighbors/votes.hpp"
 #include "api/checks.hpp"
 #include "api/session.hpp"
@@ -110,6 +111,17 @@ Matrix weighted_means(const Context& context, const Ballots& ballots, const Dens
   require_ballots(ballots, values.rows);
   require(values.device.is_host(), "the values must be in host memory");
   return algorithms::weighted_means(context, ballots, values);
+}
+
+LocalOutliers local_outliers(const Context& context, std::span<const Index> rows,
+                             const DenseView& distances, const DenseView& radii,
+                             const DenseView& densities) {
+  require(distances.columns > 0 && std::ssize(rows) == distances.rows * distances.columns,
+          "each query must have neighbours, each with a row and a distance");
+  require(distances.device.is_host(), "the distances must be in host memory");
+  require_parameter(radii, densities.rows > 0 ? densities.rows : distances.rows, 1, "the radii");
+  if (densities.rows > 0) require_parameter(densities, radii.rows, 1, "the densities");
+  return algorithms::local_outliers(context, rows, distances, radii, densities);
 }
 
 DensityClusters dbscan(const Context& context, const PointSet& points, double radius,

@@ -28,6 +28,10 @@ def distance_of(name: str, p: float) -> _core.Distance:
     return _core.Distance(member_of(_core.DistanceKind, name, "metric"), float(p))
 
 
+def vector(values: Any) -> Doubles:
+    return np.ascontiguousarray(floats(values), np.float64).reshape(-1)
+
+
 class NeighborSearch:
     """Searches among the rows of X, which it borrows.
 
@@ -96,6 +100,19 @@ def weighted_means(
     """Of a row of values for each neighbour, weighed as in `elect`; NaN for a query with none."""
     ballots = whole_numbers(offsets, np.int64, "offsets"), doubles(weights), are_distances
     return run_on("cpu", lambda context: _core.weighted_means(context, *ballots, floats(values)))
+
+
+def local_outliers(
+    rows: Any, distances: Any, radii: Any, densities: Any = None
+) -> tuple[Doubles, Doubles]:
+    """The local reachability density and the outlier factor of each query, from its neighbours.
+
+    `radii` has each point's distance to its last neighbour. Without the points' `densities`, the
+    queries are the points.
+    """
+    lists = whole_numbers(np.ravel(rows), np.int64, "rows"), floats(distances)
+    known = floats(radii), None if densities is None else floats(densities)
+    return run_on("cpu", lambda context: _core.local_outliers(context, *lists, *known))
 
 
 def dbscan(

@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "algorithms/neighbors/across_ranks.hpp"
+#include "algorithms/neighbors/reduced.hpp"
 #include "collective/collective.hpp"
 #include "core/parallel.hpp"
 #include "core/phase.hpp"
@@ -12,17 +13,10 @@
 namespace hasten::algorithms {
 namespace {
 
-double reduced(const Measure& measure, double distance) {
-  if (distance < 0) return -1;
-  if (measure.form == Form::squares) return distance * distance;
-  return measure.form == Form::powers ? std::pow(distance, measure.p) : distance;
-}
-
 void take_roots(const Context& context, const Measure& measure, std::span<double> values) {
   if (measure.form != Form::squares && measure.form != Form::powers) return;
   parallel_for(context, chunks_by_cost(std::ssize(values), 4), [&](Range run, int) {
-    for (double& value : values.subspan(run.first, run.count))
-      value = measure.form == Form::squares ? std::sqrt(value) : std::pow(value, 1 / measure.p);
+    for (double& value : values.subspan(run.first, run.count)) value = restored(measure, value);
   });
 }
 

@@ -44,6 +44,15 @@ def native_metric(name: Any, parameters: dict[str, Any]) -> Metric:
     return Metric("minkowski", float(p))
 
 
+def pairwise_metric(name: Any, parameters: dict[str, Any], X: Any) -> Metric:
+    """From what would be given to `pairwise_distances`."""
+    metric = native_metric(name, {"p": 2} | parameters if name == "minkowski" else parameters)
+    is_misnamed = name == "infinity" or (is_sparse(X) and name in ("minkowski", "chebyshev"))
+    if is_misnamed or parameters.keys() - ({"p", "w"} if name == "minkowski" else set()):
+        raise Reject
+    return metric
+
+
 def effective_metric(self: Any) -> tuple[Any, dict[str, Any]]:
     parameters = dict(self.metric_params or {})
     if self.metric != "minkowski":

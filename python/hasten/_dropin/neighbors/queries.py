@@ -4,6 +4,7 @@ from numbers import Integral
 from typing import Any
 
 import numpy as np
+from scipy.sparse import csr_array
 from sklearn.neighbors._base import _check_precomputed
 from sklearn.utils.validation import check_is_fitted
 
@@ -76,7 +77,8 @@ class Query:
     def graph(self, found: native.Neighbors, mode: str) -> Any:
         values = self.distances(found) if mode == "distance" else np.ones(len(found.rows))
         shape = len(found.offsets) - 1, self._model.n_samples_fit_
-        return sparse_result((values, found.rows, found.offsets), shape)
+        # By way of an array, which keeps the wide indices that a matrix would narrow.
+        return sparse_result(csr_array((values, found.rows, found.offsets), shape), shape)
 
 
 def pieces(values: Any, offsets: Any) -> Any:

@@ -53,7 +53,7 @@ Matrix leading_directions(const Machine& machine, const DenseView& sample, Index
 }
 
 Index cheapest_width(const Machine& machine, const DenseView& sample, const Matrix& directions,
-                     Index queries) {
+                     Index queries, Index rank) {
   constexpr Index probes = 16;
   constexpr Index step = 16;
   // In multiplications on the grid, for each column: an exact check, and a projection.
@@ -62,24 +62,23 @@ Index cheapest_width(const Machine& machine, const DenseView& sample, const Matr
   Buffer<float> buffer;
   const Matrix projected(project(machine, sample, directions, buffer));
   const Index widths = directions.rows() / step;
-  // For each probe and width, the rows that only an exact check would show not to be its nearest.
+  // For each probe and width, the rows that only an exact check would show to be beyond its limit.
   Matrix survivors(probes, widths);
   parallel_for(machine.context, probes, [&](Index probe, int) {
     const Index own = probe * sample.rows / probes;
     const Matrix values(sample.slice_rows(own, 1));
-    double nearest = std::numeric_limits<double>::infinity();
+    std::vector<double> squares(sample.rows);
     for (Index i = 0; i < sample.rows; ++i) {
-      if (i == own) continue;
-      nearest = std::min(
-          nearest, machine.rows(sample.dtype)
-                       .squared_distance(sample.address(i, 0), values.data(), sample.columns));
+      squares[i] = machine.rows(sample.dtype)
+                       .squared_distance(sample.address(i, 0), values.data(), sample.columns);
     }
+    std::ranges::nth_element(squares, squares.begin() + rank);  // The probe itself is first.
     for (Index i = 0; i < sample.rows; ++i) {
       double square = 0;
       for (Index w = 0; w < widths && i != own; ++w) {
         square += machine.rows().squared_distance(&projected.row(i)[w * step],
                                                   &projected.row(own)[w * step], step);
-        if (square >= nearest) break;
+        if (square >= squares[rank]) break;
         ++survivors(probe, w);
       }
     }
@@ -89,7 +88,8 @@ Index cheapest_width(const Machine& machine, const DenseView& sample, const Matr
   double least = columns;
   for (Index w = 0; w < widths; ++w) {
     double extra = 0;
-    for (Index probe = 0; probe < probes; ++probe) extra += std::max(survivors(probe, w) - 1, 0.0);
+    for (Index probe = 0; probe < probes; ++probe)
+      extra += std::max(survivors(probe, w) - static_cast<double>(rank), 0.0);
     const double cost = static_cast<double>((w + 1) * step) *
                             (1 + projection_cost * columns / static_cast<double>(queries)) +
                         check_cost * columns * extra / static_cast<double>(probes * sample.rows);

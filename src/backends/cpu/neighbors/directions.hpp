@@ -9,8 +9,8 @@ namespace hasten::cpu {
 Matrix leading_directions(const Machine& machine, const DenseView& sample, Index count);
 
 /// The number of directions that makes a filter and the checks behind it cheapest, or zero if the
-/// columns themselves do.
+/// columns themselves do. A query's limit is its distance to the `rank`-th nearest of the sample.
 Index cheapest_width(const Machine& machine, const DenseView& sample, const Matrix& directions,
-                     Index queries);
+                     Index queries, Index rank);
 
 }  // namespace hasten::cpu

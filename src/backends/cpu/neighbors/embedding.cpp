@@ -7,7 +7,8 @@
 
 namespace hasten::cpu {
 
-Embedding::Embedding(const Machine& machine, const DenseView& X, bool is_cosine, Index queries)
+Embedding::Embedding(const Machine& machine, const DenseView& X, bool is_cosine, Index queries,
+                     Index horizon)
     : routines_(machine.routines),
       is_cosine_(is_cosine),
       columns_(X.columns),
@@ -15,7 +16,7 @@ Embedding::Embedding(const Machine& machine, const DenseView& X, bool is_cosine,
       origin_(stride_) {
   find_origin(sample_of(X, 31));
   if (X.rows >= 2048 && queries >= 512 && columns_ <= 1 << 14)
-    choose_directions(machine, X, queries);
+    choose_directions(machine, X, queries, horizon);
 }
 
 double Embedding::factor_of(const void* row, DType dtype) const {
@@ -52,7 +53,8 @@ double Embedding::centre(const void* row, DType dtype, float* out) const {
   return farthest;
 }
 
-void Embedding::choose_directions(const Machine& machine, const DenseView& X, Index queries) {
+void Embedding::choose_directions(const Machine& machine, const DenseView& X, Index queries,
+                                  Index horizon) {
   const DenseView rows = sample_of(X, std::clamp<Index>((1 << 21) / columns_, 512, 2048));
   const Buffer<float> values(rows.rows * stride_);
   parallel_for(machine.context, chunks_by_cost(rows.rows, columns_), [&](Range run, int) {
@@ -61,10 +63,12 @@ void Embedding::choose_directions(const Machine& machine, const DenseView& X, In
   });
   const DenseView sample{values.data(), DType::float32, rows.rows, columns_, stride_};
   leading_ = std::min<Index>(columns_, 16);
-  const bool may_project = columns_ >= 64 && X.rows * queries >= 1 << 24;
+  // A projection shortens long distances too much to rule out any that is nearly as long.
+  const bool may_project = 2 * horizon < X.rows && columns_ >= 64 && X.rows * queries >= 1 << 24;
   const Matrix directions = leading_directions(
       machine, sample, may_project ? std::min<Index>(columns_ / 32 * 16, 192) : leading_);
-  if (may_project) projected_ = cheapest_width(machine, sample, directions, queries);
+  const Index rank = std::max<Index>(horizon * sample.rows / X.rows, 1);
+  if (may_project) projected_ = cheapest_width(machine, sample, directions, queries, rank);
 
   const Index kept = std::max(leading_, projected_);
   const Packer<float> packer(machine, {}, kept);

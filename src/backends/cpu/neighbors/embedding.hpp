@@ -12,8 +12,10 @@ namespace hasten::cpu {
 
 class Embedding {
  public:
-  /// With the number of queries to come, which says how much work is worth doing here.
-  Embedding(const Machine& machine, const DenseView& X, bool is_cosine, Index queries);
+  /// With the number of queries to come, which says how much work is worth doing here, and the
+  /// search's horizon.
+  Embedding(const Machine& machine, const DenseView& X, bool is_cosine, Index queries,
+            Index horizon);
 
   /// The number of coordinates for a tree, which is zero if none would pay.
   [[nodiscard]] Index leading() const { return leading_; }
@@ -41,7 +43,7 @@ class Embedding {
   [[nodiscard]] double factor_of(const void* row, DType dtype) const;
   DenseView project(Tile& tile, Index count) const;
   void find_origin(const DenseView& X);
-  void choose_directions(const Machine& machine, const DenseView& X, Index queries);
+  void choose_directions(const Machine& machine, const DenseView& X, Index queries, Index horizon);
 
   const Routines& routines_;
   bool is_cosine_;

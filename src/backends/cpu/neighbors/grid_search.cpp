@@ -19,7 +19,8 @@ struct Staging {
 class GridIndex {
  public:
   GridIndex(const SearchJob& job, Index queries)
-      : embedding(job.machine, job.points.dense(), job.measure.form == Form::cosine, queries),
+      : embedding(job.machine, job.points.dense(), job.measure.form == Form::cosine, queries,
+                  job.horizon),
         grid(grid_for(job, embedding)),
         lanes_(job.machine.lanes<std::int32_t>()),
         tile_words_(tile_size * grid.stride() / 2) {

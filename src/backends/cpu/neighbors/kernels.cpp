@@ -147,7 +147,7 @@ class CpuNeighbors final : public NeighborKernels {
 
   void nearest(const PointSet& points, const Table* queries, Index count, Index* rows,
                double* reduced) override {
-    const ChosenSearch search(machine_, points, queries);
+    const ChosenSearch search(machine_, points, queries, count);
     const Tasks tasks(*search);
     const auto write = [&](Index place, const Candidate* list) {
       const Index first = search->query_order[place] * count;

@@ -126,18 +126,19 @@ void require_finite_rows(const Machine& machine, const Table& X) {
   if (X.rows() > 0 && !statistics_kernels(machine)->all_finite(X, false)) throw NonFiniteInput();
 }
 
-ChosenSearch::ChosenSearch(const Machine& machine, const PointSet& points, const Table* queries) {
+ChosenSearch::ChosenSearch(const Machine& machine, const PointSet& points, const Table* queries,
+                           Index horizon) {
   const Measure measure = measure_of(points.metric);
   const bool reads_points = measure.form != Form::given || queries == nullptr;
-  const Table X = reads_points ? in_plain_form(points.X) : points.X;
-  const Table asked = queries != nullptr ? in_plain_form(*queries) : X;
+  const Table X = reads_points ? in_plain_form_(points.X) : points.X;
+  const Table asked = queries != nullptr ? in_plain_form_(*queries) : X;
   require_finite_rows(machine, asked);
   LayoutCache* layouts = points.index != nullptr ? &points.index->layouts() : nullptr;
   if (layouts != nullptr) require_same_job(*layouts, points);
-  search_ = suited_search({machine, measure, X, asked, queries == nullptr, layouts});
+  search_ = suited_search({machine, measure, X, asked, queries == nullptr, layouts, horizon});
 }
 
-Table ChosenSearch::in_plain_form(const Table& X) {
+Table PlainForms::operator()(const Table& X) {
   if (X.is_sparse()) {
     if (has_rising_indices(X.sparse())) return X;
     std::vector<std::int32_t> rows(X.rows());

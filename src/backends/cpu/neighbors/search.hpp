@@ -52,6 +52,7 @@ struct SearchJob {
   Table queries;
   bool is_self;          ///< The queries are the points, and so come in their order.
   LayoutCache* layouts;  ///< May be null.
+  Index horizon;  ///< About how many points are within a limit, which affects the speed alone.
 };
 
 class Search : public Interface {
@@ -119,17 +120,25 @@ std::unique_ptr<Search> grid_search(const SearchJob& job);
 /// Sparse rows by any distance that is a sum, filtered through their columns.
 std::unique_ptr<Search> sparse_search(const SearchJob& job);
 
+/// Tables as a gauge reads them, and the copies that this takes.
+class PlainForms {
+ public:
+  Table operator()(const Table& X);
+
+ private:
+  std::vector<std::shared_ptr<void>> copies_;
+};
+
 /// The search that suits the job, and the copies of the input that it needs.
 class ChosenSearch {
  public:
-  ChosenSearch(const Machine& machine, const PointSet& points, const Table* queries);
+  ChosenSearch(const Machine& machine, const PointSet& points, const Table* queries,
+               Index horizon = 1);
   Search& operator*() const { return *search_; }
   Search* operator->() const { return search_.get(); }
 
  private:
-  Table in_plain_form(const Table& X);
-
-  std::vector<std::shared_ptr<void>> copies_;
+  PlainForms in_plain_form_;
   std::unique_ptr<Search> search_;
 };
 

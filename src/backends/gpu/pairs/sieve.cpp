@@ -40,7 +40,7 @@ struct TileSummary {
 
 struct SummarizeTiles {
   Index places;
-  const float* reaches;
+  const float* reaches;  ///< May be null.
   const std::int32_t* labels;
   TileSummary* summaries;
 
@@ -48,7 +48,7 @@ struct SummarizeTiles {
     const Index first = tile * panel_rows;
     TileSummary summary{0, labels != nullptr ? labels[first] : -1};
     for (Index place = first; place < std::min(first + panel_rows, places); ++place) {
-      summary.reach = at_least(summary.reach, reaches[place]);
+      if (reaches != nullptr) summary.reach = at_least(summary.reach, reaches[place]);
       if (labels != nullptr && labels[place] != summary.label) summary.label = -1;
     }
     summaries[tile] = summary;
@@ -67,6 +67,7 @@ struct ListTilePairs {
   float error;
   Region region;
   const TileSummary* summaries;
+  const TileSummary* point_summaries;
   TilePair* pairs;
   int* count;
   Index first = 0;
@@ -75,10 +76,10 @@ struct ListTilePairs {
     const Index line = (first + thread) / strip;
     const Index down = line / region.tiles.count * strip + (first + thread) % strip;
     const Index across =
-        region.tiles.first + line % region.tiles.count + (region.labels != nullptr ? down : 0);
+        region.tiles.first + line % region.tiles.count + (region.is_band() ? down : 0);
     if (down >= query_tiles || across >= point_tiles) return;
     const TileSummary own = summaries[down];
-    if (own.label >= 0 && own.label == summaries[across].label) return;
+    if (own.label >= 0 && own.label == point_summaries[across].label) return;
     const float most = bound == Bound::euclidean ? own.reach * own.reach : own.reach;
     float total = 0;
     for (Index j = 0; j < columns; ++j) {
@@ -179,6 +180,10 @@ void sieve(Queue& queue, const SieveJob& job, Region region,
   const Array<TileSummary> summaries(queue, down);
   for_each(queue, down,
            SummarizeTiles{job.queries.size(), job.reaches, region.labels, summaries.data()});
+  const Array<TileSummary> point_summaries(queue,
+                                           region.point_labels != nullptr ? job.points.count() : 0);
+  for_each(queue, point_summaries.size(),
+           SummarizeTiles{job.points.size(), nullptr, region.point_labels, point_summaries.data()});
   const Index strip = ceil_div(down, ceil_div(down, 256));
   const Chunks batches{round_up(down, strip) * region.tiles.count, Index{1} << 22};
   const Array<TilePair> pairs(queue, batches[0].count);
@@ -194,6 +199,7 @@ void sieve(Queue& queue, const SieveJob& job, Region region,
                      summing_error(columns),
                      region,
                      summaries.data(),
+                     (region.point_labels != nullptr ? point_summaries : summaries).data(),
                      pairs.data(),
                      count.data()};
   for (Index b = 0; b < batches.count(); ++b) {

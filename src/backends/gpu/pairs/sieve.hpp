@@ -31,9 +31,14 @@ struct Tiles {
 /// Which tiles of the points meet each tile of the queries.
 struct Region {
   Range tiles;
-  /// Set only for a panel against itself, whose `tiles` then count from the diagonal. Places with
-  /// the same label, which is not negative, do not meet.
+  /// Places with the same label, which is not negative, do not meet. With labels for the queries
+  /// alone, the panel meets itself, and its `tiles` count from the diagonal.
   const std::int32_t* labels = nullptr;
+  const std::int32_t* point_labels = nullptr;
+
+  [[nodiscard]] HASTEN_SHARED bool is_band() const {
+    return labels != nullptr && point_labels == nullptr;
+  }
 };
 
 struct TilePair {

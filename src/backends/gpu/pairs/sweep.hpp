@@ -35,6 +35,7 @@ struct SettlePairs {
   PanelView<float> points;
   const Real* limits;
   const std::int32_t* labels;
+  const std::int32_t* point_labels;
   OpenList open;
   Reducer reducer;
 
@@ -53,7 +54,7 @@ struct SettlePairs {
 
   HASTEN_DEVICE void settle(Index down, Index across) const {
     if (down >= queries.count || across >= points.count) return;
-    if (labels != nullptr && labels[down] == labels[across]) return;
+    if (labels != nullptr && labels[down] == point_labels[across]) return;
     const std::int32_t query = queries.rows[down];
     const std::int32_t point = points.rows[across];
     if (!reducer.wants(query, point)) return;
@@ -92,6 +93,8 @@ class Sweeper {
         gauge_{plan.queries, plan.points, plan.measure.form, plan.whole_power,
                as_real<Real>(plan.measure.p)} {}
 
+  [[nodiscard]] const Gauge<Real>& gauge() const { return gauge_; }
+
   /// All queries, in an order that suits `query_tiles`, as does any part of it.
   [[nodiscard]] RowList ordered_queries() const {
     return ordered(plan_.queries, rows_in(queue_, {0, plan_.queries.rows}));
@@ -120,8 +123,9 @@ class Sweeper {
     sieve(queue_, {queries, points, plan_.bound, reaches.data(), cost}, region,
           [&](const OpenList& open, Index capacity) {
             launch(queue_.stream(), queue_.groups_for(capacity / group_size),
-                   SettlePairs<Real, Reducer>{gauge_, queries.panel.view(), points.panel.view(),
-                                              limits, region.labels, open, reducer});
+                   SettlePairs<Real, Reducer>{
+                       gauge_, queries.panel.view(), points.panel.view(), limits, region.labels,
+                       region.is_band() ? region.labels : region.point_labels, open, reducer});
           });
   }
   template <class Reducer>
