@@ -55,15 +55,10 @@ def _plan(self: Any, X: Any) -> tuple[Metric, bool]:
 
 
 def _span(
-    self: Any, X: Any, metric: Metric, as_matrix: bool
+    self: Any, X: Any, metric: Metric, as_matrix: bool, device: str | None
 ) -> tuple[SpanningTree, NonFiniteRows | None]:
     def span(rows: Any) -> SpanningTree:
-        options = {
-            "alpha": self.alpha,
-            "metric": metric.kind,
-            "p": metric.p,
-            "device": device_of(X),
-        }
+        options = {"alpha": self.alpha, "metric": metric.kind, "p": metric.p, "device": device}
         return reachability_tree(rows, self._min_samples, as_matrix=as_matrix, **options)
 
     try:
@@ -78,7 +73,7 @@ def _span(
         raise Reject(str(error)) from error
 
 
-def _store_centers(self: Any, X: Any, metric: Metric) -> None:
+def _store_centers(self: Any, X: Any, metric: Metric, device: str | None) -> None:
     sizes = np.bincount(self.labels_ + 1)
     members = np.argsort(self.labels_, kind="stable")[sizes[0] :]
     offsets, weights = np.cumsum(sizes) - sizes[0], self.probabilities_[members]
@@ -88,7 +83,6 @@ def _store_centers(self: Any, X: Any, metric: Metric) -> None:
     if self.store_centers != "medoid":
         self.centroids_ = native.weighted_means(offsets, rows, weights)
     if self.store_centers != "centroid":
-        device = "cpu" if is_sparse(X) else device_of(X)
         found = medoids(rows, offsets, weights, metric=metric.kind, p=metric.p, device=device)
         self.medoids_ = rows[found].astype(np.float64)
 
@@ -100,13 +94,13 @@ def fit(self: Any, X: Any, y: Any = None) -> Any:
         raise Reject
     self._metric_params = self.metric_params or {}
     self._min_samples = self.min_cluster_size if self.min_samples is None else self.min_samples
-    X = validate(self, X, reset=True, accept_sparse=["csr", "lil"])
+    device, X = device_of(X), validate(self, X, reset=True, accept_sparse=["csr", "lil"])
     metric, as_matrix = _plan(self, X)
     if isinstance(X, DeviceArray) and metric.kind != "precomputed":
         self._raw_data = Placeholder(np.ndarray, _in_float64, X)
     elif metric.kind != "precomputed":
         self._raw_data = _in_float64(X)
-    tree, aside = _span(self, X, metric, as_matrix)
+    tree, aside = _span(self, X, metric, as_matrix, device)
     if is_sparse(X) and metric.kind == "precomputed" and not tree.weights.all():
         raise Reject("an edge of the spanning tree weighs nothing")
     if self.copy == "warn":
@@ -131,7 +125,7 @@ def fit(self: Any, X: Any, y: Any = None) -> Any:
         self.labels_ = aside.widened(found.labels, "label", np.int32)
         self.probabilities_ = aside.widened(found.probabilities, "prob", np.float64)
     if self.store_centers:
-        _store_centers(self, X, metric)
+        _store_centers(self, X, metric, device)
     return self
 
 

@@ -88,8 +88,8 @@ def _descend(
 @adapter.replaces
 @fitting
 def fit_transform(self: Any, X: Any, y: Any = None) -> Any:
-    X = _checked(self, X)
-    is_exact, early, device = self.method == "exact", self._EXPLORATION_MAX_ITER, device_of(X)
+    device, X = device_of(X), _checked(self, X)
+    is_exact, early = self.method == "exact", self._EXPLORATION_MAX_ITER
     self.learning_rate_ = self.learning_rate
     if self.learning_rate == "auto":
         self.learning_rate_ = np.maximum(X.shape[0] / self.early_exaggeration / 4, 50)
