@@ -159,6 +159,7 @@ def test_degenerate_problems_end(method):
     [
         *(({}, BAD[name]) for name in BAD if name != "narrow"),
         ({"method": "exact"}, BAD["nan"]),
+        ({"metric": "nan_euclidean"}, BAD["nan"]),
         ({"n_components": 4}, WHOLE),
         ({"n_components": 3, "init": "pca"}, WHOLE[:, :2]),
         ({"init": np.zeros((59, 2))}, WHOLE),

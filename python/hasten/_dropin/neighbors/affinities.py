@@ -9,6 +9,7 @@ from typing import Any
 from sklearn.metrics.pairwise import pairwise_distances
 from sklearn.neighbors import NearestNeighbors
 
+from hasten import native
 from hasten._core import Affinities
 from hasten._dropin.adapter import Decline, Reject
 from hasten._dropin.neighbors import points, queries
@@ -24,7 +25,8 @@ def say(model: Any, line: str, level: int = 1) -> None:
         print(f"[t-SNE] {line}")
 
 
-def _leave_distances(decline: Decline) -> None:
+def _leave_distances(X: Any, decline: Decline) -> None:
+    native.check_finite(X)  # Some metrics take NaN, but TSNE does not.
     reason, call = f"{decline}, so scikit-learn measures the distances", active_call.get()
     step_down(str(call), "scikit-learn", reason)
     if call is not None:
@@ -44,7 +46,7 @@ def over_pairs(model: Any, X: Any) -> Affinities:
     try:
         metric = pairwise_metric(name, parameters, X)
     except Decline as decline:
-        _leave_distances(foreign := decline)
+        _leave_distances(X, foreign := decline)
     if name != "precomputed":
         say(model, "Computing pairwise distances...")
     if foreign is not None:
@@ -67,7 +69,7 @@ def over_neighbors(model: Any, X: Any) -> Affinities:
     try:
         points.keep_points(search, points.checked_points(search, X))
     except Decline as decline:
-        _leave_distances(decline)
+        _leave_distances(X, decline)
         search, is_native = search.fit(on_host(X)), False
     say(model, f"Computing {count} nearest neighbors...")
     say(model, f"Indexed {rows} samples in {time.time() - started:.3f}s...")
