@@ -5,6 +5,7 @@
 
 #include "arrays.hpp"
 #include "hasten/errors.hpp"
+#include "hasten/isolation.hpp"
 
 namespace hasten::bindings {
 namespace {
@@ -111,6 +112,25 @@ void bind_growing(nb::module_& module) {
 
 }  // namespace
 
+void bind_isolation(nb::module_& module) {
+  module.def(
+      "grow_isolation_forest",
+      [](const Context& context, const BorrowedTable& X, const HostVector<double>& y, Index rows,
+         Index features, bool bootstrap, const OptionalDoubles& chances, Index max_depth,
+         const HostVector<std::uint32_t>& seeds, const nb::callable& receive) {
+        std::vector<IsolationTree> forest = released([&] {
+          return grow_isolation_forest(context, X.checked(), span_of(y),
+                                       {rows, features, bootstrap, doubles_of(chances)}, max_depth,
+                                       span_of(seeds));
+        });
+        for (IsolationTree& own : forest)
+          receive(to_numpy(std::move(own.features)), own.random_state,
+                  to_python(std::move(own.tree)));
+      },
+      "context"_a, "X"_a, "y"_a, "rows"_a, "features"_a, "bootstrap"_a, "chances"_a.none(),
+      "max_depth"_a, "seeds"_a, "receive"_a);
+}
+
 void bind_forest(nb::module_& module) {
   bind_growing(module);
   nb::enum_<Refusal>(module, "Refusal")
@@ -124,6 +144,11 @@ void bind_forest(nb::module_& module) {
               const Sums& out) {
              released(
                  [&] { average_leaves(context, self.get(), X.checked(), self.room_in(out, X)); });
+           })
+      .def("sum",
+           [](const BorrowedTrees& self, const Context& context, const BorrowedTable& X,
+              const Sums& out) {
+             released([&] { sum_leaves(context, self.get(), X.checked(), self.room_in(out, X)); });
            })
       .def(
           "average_out_of_bag",

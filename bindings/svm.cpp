@@ -56,6 +56,14 @@ void bind_svm(nb::module_& module) {
       },
       "context"_a, "X"_a, "targets"_a, "weights"_a.none(), "parameters"_a);
   module.def(
+      "fit_one_class",
+      [](const Context& context, const BorrowedTable& X, const OptionalDoubles& weights,
+         const SvmParameters& parameters) {
+        return to_python(released(
+            [&] { return fit_one_class(context, X.checked(), doubles_of(weights), parameters); }));
+      },
+      "context"_a, "X"_a, "weights"_a.none(), "parameters"_a);
+  module.def(
       "predict_svm",
       [](const Context& context, const BorrowedTable& X, const KernelFunction& kernel,
          const BorrowedTable& vectors, const HostVector<Index>& support,

@@ -107,7 +107,10 @@ struct FittedTrees {
 /// float64 in host memory.
 void average_leaves(const Context& context, const FittedTrees& forest, const Table& X, double* out);
 
-/// The same over the trees that did not draw the row, or zeros; returns how many rows have none.
+/// The same for their sum, in the order of the trees.
+void sum_leaves(const Context& context, const FittedTrees& forest, const Table& X, double* out);
+
+/// The mean over the trees that did not draw the row, or zeros; returns how many rows have none.
 Index average_out_of_bag(const Context& context, const FittedTrees& forest, const Table& X,
                          const Bootstrap& bootstrap, std::span<const std::uint32_t> seeds,
                          double* out);

@@ -63,6 +63,11 @@ SvmFit fit_svc(const Context& context, const Table& X, std::span<const std::int3
 SvmFit fit_svr(const Context& context, const Table& X, Doubles targets, Doubles weights,
                const SvmParameters& parameters);
 
+/// Bounds the rows but for a share of about `nu`, which must be given (Schölkopf et al., 2001). The
+/// fit is laid out as a regressor's, and its decision is positive within the bound.
+SvmFit fit_one_class(const Context& context, const Table& X, Doubles weights,
+                     const SvmParameters& parameters);
+
 /// The parts of a fit, in host memory.
 struct SvmModel {
   KernelFunction kernel;

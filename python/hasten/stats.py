@@ -1,15 +1,16 @@
 """Column statistics of arrays, frames, sparse matrices and GPU arrays, summed in float64.
 
-X may also be a function that yields batches, as for `hasten.fit_batches`.
+Except for quantiles, X may also be a function that yields batches, as for `hasten.fit_batches`.
 """
 
 from typing import Any
 
 from hasten import native
 from hasten._record import ActiveCall
+from hasten._runtime.tables import Doubles
 from hasten.native import Covariance, Summary
 
-__all__ = ["Covariance", "Summary", "covariance", "summarize"]
+__all__ = ["Covariance", "Summary", "covariance", "quantiles", "summarize"]
 
 
 def summarize(X: Any, sample_weight: Any = None) -> Summary:
@@ -40,3 +41,15 @@ def covariance(X: Any, *, ddof: float = 1) -> Covariance:
         return statistics.covariance(source.Source.streamed(X), ddof)
     with ActiveCall(None, "stats", "covariance"):
         return native.covariance(X, ddof=ddof)
+
+
+def quantiles(X: Any, q: Any) -> Doubles:
+    """Each column's exact quantiles, as `numpy.nanquantile(X, q, axis=0)` gives them.
+
+    `q` is a number from 0 to 1, or several. NaN counts as missing, and infinity is an error. The
+    zeros of a sparse matrix count.
+    """
+    if callable(X):
+        raise TypeError("quantiles need all rows at once, so X cannot be batches")
+    with ActiveCall(None, "stats", "quantiles"):
+        return native.quantiles(X, q)

@@ -86,20 +86,11 @@ class ForestCall {
   std::optional<Ensemble> copy_;
 };
 
-}  // namespace
-
-PruningPath pruning_path(const Context& context, std::span<const DecisionNode> nodes) {
-  require_orderly(nodes);
-  std::vector copy(nodes.begin(), nodes.end());
-  return algorithms::prune(context, copy, std::numeric_limits<double>::max());
-}
-
-void average_leaves(const Context& context, const FittedTrees& forest, const Table& X,
-                    double* out) {
+void divide_leaves(const Context& context, const FittedTrees& forest, const Table& X,
+                   double divisor, double* out) {
   ForestCall call(context, forest, X, true);
-  const auto trees = static_cast<double>(forest.trees.size());
   if (const auto& copy = call.copy()) {
-    const std::vector divisors(forest.width, trees);
+    const std::vector divisors(forest.width, divisor);
     const MutableDenseView local =
         call.session().output({out, DType::float64, X.rows(), forest.width, forest.width, 1});
     as_non_finite([&] {
@@ -111,7 +102,24 @@ void average_leaves(const Context& context, const FittedTrees& forest, const Tab
   const std::span sums(out, X.rows() * forest.width);
   std::ranges::fill(sums, 0);
   call.backend().node_walker->add_leaves(forest, call.rows(), {}, out);
-  for (double& sum : sums.first(trees > 1 ? sums.size() : 0)) sum /= trees;
+  for (double& sum : sums.first(divisor > 1 ? sums.size() : 0)) sum /= divisor;
+}
+
+}  // namespace
+
+PruningPath pruning_path(const Context& context, std::span<const DecisionNode> nodes) {
+  require_orderly(nodes);
+  std::vector copy(nodes.begin(), nodes.end());
+  return algorithms::prune(context, copy, std::numeric_limits<double>::max());
+}
+
+void average_leaves(const Context& context, const FittedTrees& forest, const Table& X,
+                    double* out) {
+  divide_leaves(context, forest, X, static_cast<double>(forest.trees.size()), out);
+}
+
+void sum_leaves(const Context& context, const FittedTrees& forest, const Table& X, double* out) {
+  divide_leaves(context, forest, X, 1, out);
 }
 
 Index average_out_of_bag(const Context& context, const FittedTrees& forest, const Table& X,

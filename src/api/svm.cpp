@@ -95,6 +95,14 @@ SvmFit fit_svr(const Context& context, const Table& X, Doubles targets, Doubles 
   return algorithms::fit_svr(session.backend(), session.input(X), targets, weights, parameters);
 }
 
+SvmFit fit_one_class(const Context& context, const Table& X, Doubles weights,
+                     const SvmParameters& parameters) {
+  require_fit(X, weights, parameters);
+  require(parameters.nu.has_value(), "a machine for one class needs nu");
+  Session session(context);
+  return algorithms::fit_one_class(session.backend(), session.input(X), weights, parameters);
+}
+
 Matrix predict_svm(const Context& context, const Table& X, const SvmModel& model,
                    SvmOutput output) {
   require_model(model, X, output);

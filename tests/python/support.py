@@ -19,8 +19,8 @@ BACKEND = DEVICE.partition(":")[0]
 
 
 @contextlib.contextmanager
-def natively(X=None, sparse_on_device=False):
-    """Patches, and fails unless everything inside ran on the device under test."""
+def natively(X=None, sparse_on_device=False, on_host=False):
+    """Patches, and fails unless everything inside ran on the device under test or `on_host`."""
     device = "cpu" if sp.issparse(X) and not sparse_on_device else DEVICE
     hasten.patch()
     try:
@@ -28,7 +28,7 @@ def natively(X=None, sparse_on_device=False):
             yield calls
     finally:
         hasten.unpatch()
-    assert {call.backend for call in calls} == {device.partition(":")[0]}
+    assert {call.backend for call in calls} == {"cpu" if on_host else device.partition(":")[0]}
 
 
 def both(action, X, sparse_on_device=False):

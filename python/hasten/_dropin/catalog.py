@@ -88,4 +88,5 @@ FUNCTIONS = {
     "roc_auc_score": Entry("sklearn.metrics._ranking", "roc_auc"),
     "train_test_split": Entry("sklearn.model_selection._split", "train_test_split"),
 }
-COVERED = CATALOG | FUNCTIONS
+FINITENESS = "assert_all_finite"
+COVERED = CATALOG | FUNCTIONS | {FINITENESS: Entry("sklearn.utils.validation", "")}

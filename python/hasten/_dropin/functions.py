@@ -24,14 +24,30 @@ def _public(name: str) -> Any:
     return getattr(importlib.import_module(FUNCTIONS[name].module), name)
 
 
-def _native(name: str, stock: Function) -> Function:
+@functools.cache
+def _cell(name: str) -> tuple[CellType, Function]:
+    public = _public(name)
+    cell = public.__closure__[public.__code__.co_freevars.index("func")]
+    return cell, cell.cell_contents
+
+
+def stock_function(name: str) -> Function:
+    """scikit-learn's own code, which does not check its parameters."""
+    return _cell(name)[1]
+
+
+@functools.cache
+def _native(name: str) -> Function:
+    """Loaded at the first call, since most programs import these modules and never use them."""
     try:
-        ours = load_adapter(name).methods.get(name)
+        ours = load_adapter(name).methods[name]
     except (ImportError, AttributeError) as error:
         if not is_about_sklearn(error):
             raise
         return declining(f"this version of scikit-learn is not supported: {error}")
-    if not ours or [*inspect.signature(ours).parameters] != [*inspect.signature(stock).parameters]:
+    if [*inspect.signature(ours).parameters] != [
+        *inspect.signature(stock_function(name)).parameters
+    ]:
         return declining("this version of scikit-learn gives the function other arguments")
     return ours
 
@@ -39,10 +55,7 @@ def _native(name: str, stock: Function) -> Function:
 @functools.cache
 def replacement(name: str) -> tuple[CellType, Function]:
     """The cell that holds scikit-learn's function, and what is to take its place."""
-    public = _public(name)
-    cell = public.__closure__[public.__code__.co_freevars.index("func")]
-    stock = cell.cell_contents
-    native = _native(name, stock)
+    cell, stock = _cell(name)
 
     @functools.wraps(stock)
     def replaced(*args: Any, **kwargs: Any) -> Any:
@@ -54,7 +67,7 @@ def replacement(name: str) -> tuple[CellType, Function]:
             name,
             "__call__",
             lambda _: None,
-            lambda _, /, *args, **kwargs: native(*args, **kwargs),
+            lambda _, /, *args, **kwargs: _native(name)(*args, **kwargs),
             lambda _, /, *args, **kwargs: stock(*args, **kwargs),
             args,
             kwargs,

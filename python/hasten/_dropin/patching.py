@@ -9,19 +9,19 @@ import sys
 from types import CellType
 from typing import Any
 
-from hasten._dropin.catalog import COVERED, FUNCTIONS
+from hasten._dropin.catalog import COVERED, FINITENESS, FUNCTIONS
 from hasten._dropin.import_hook import ImportHook
 
 _WORKERS = "joblib.parallel"
 _ABSENT = object()
 
 _wanted: set[str] = set()
-# By estimator or function, or for joblib: the class or cell, and what it held under each name.
+# For each that is patched, and joblib: the class, cell or module, and what it held by each name.
 _undo: dict[str, tuple[Any, dict[str, Any]]] = {}
 subclass_modules: set[str] = set()
 
 
-def _replace(key: str, owner: type | CellType, methods: dict[str, Any]) -> None:
+def _replace(key: str, owner: object, methods: dict[str, Any]) -> None:
     held = {"cell_contents": owner.cell_contents} if isinstance(owner, CellType) else vars(owner)
     originals = {name: held.get(name, _ABSENT) for name in methods}
     if _undo.setdefault(key, (owner, originals))[1] is originals:
@@ -47,7 +47,13 @@ def _on_import(module: str) -> None:
     for name in sorted(_wanted - _undo.keys()):
         if COVERED[name].module != module or not hasattr(sys.modules[module], name):
             continue
-        if name in FUNCTIONS:
+        if name == FINITENESS:
+            finiteness = importlib.import_module("hasten._dropin.finiteness")
+            if stock := getattr(sys.modules[module], finiteness.HELPER, None):
+                _replace(
+                    name, sys.modules[module], {finiteness.HELPER: finiteness.checking_first(stock)}
+                )
+        elif name in FUNCTIONS:
             cell, function = importlib.import_module("hasten._dropin.functions").replacement(name)
             _replace(name, cell, {"cell_contents": function})
         else:

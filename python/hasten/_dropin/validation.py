@@ -31,7 +31,7 @@ from hasten._runtime.tables import (
 WITH_HALF = (*FLOATS, np.dtype(np.float16))
 
 
-def _is_clean(X: Any) -> bool:
+def is_clean(X: Any) -> bool:
     is_array = type(X) in (np.ndarray, DeviceArray)
     return is_array and X.ndim == 2 and X.dtype in FLOATS and 0 not in X.shape
 
@@ -107,7 +107,7 @@ def validate(estimator: Any, X: Any, *, reset: bool, **options: Any) -> Any:
     """
     values, names = (X, None) if options.get("force_writeable") else _plain_frame(X)
     values = DeviceArray(X) if is_on_device(X) and not hasattr(X, "columns") else values
-    if _is_clean(values):
+    if is_clean(values):
         if reset:
             _set_features(estimator, names, values.shape[1])
         known = getattr(estimator, "feature_names_in_", None)
@@ -119,7 +119,7 @@ def validate(estimator: Any, X: Any, *, reset: bool, **options: Any) -> Any:
 
 def validate_width(X: Any, columns: int | None, **options: Any) -> Any:
     """`check_array`, for the input of an inverse transform."""
-    X = X if _is_clean(X) else _convert(X, None, False, options)
+    X = X if is_clean(X) else _convert(X, None, False, options)
     if columns is not None and X.shape[1] != columns:
         raise Reject
     return X

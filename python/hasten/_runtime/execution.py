@@ -60,6 +60,11 @@ def execute(data: Data, device: str | None, work: Callable[[_core.Context, _core
     )
 
 
+def execute_on_host(work: Callable[[_core.Context], T]) -> T:
+    """For a call that no GPU has a part in, whatever the configured device."""
+    return _stepping_down("cpu", lambda chosen: run_on(chosen, work))
+
+
 def execute_spread(rows: Spread, device: str | None, work: Callable[[_core.Context], T]) -> T:
     """The same on every rank. If one steps down, all do."""
     ranks = rows.ranks

@@ -7,6 +7,7 @@ all others are NumPy arrays. `device` overrides the setting of that name.
 
 import hasten._runtime.libraries  # noqa: F401 (it registers with threadpoolctl)
 from hasten._core import DeviceError, NonFiniteError, instruction_set, instruction_sets
+from hasten.native._distances import pairwise_distances
 from hasten.native._kmeans import KMeansFit, center_distances, fit_kmeans, inertia, nearest_centers
 from hasten.native._linear import (
     ElasticNetFit,
@@ -24,6 +25,7 @@ from hasten.native._naive_bayes import (
     class_moments,
 )
 from hasten.native._neighbors import Neighbors, NeighborSearch, dbscan, elect, weighted_means
+from hasten.native._order import quantiles, roc_area
 from hasten.native._pca import PcaFit, fit_pca, update_pca
 from hasten.native._scores import ScoringModel
 from hasten.native._statistics import (
@@ -35,7 +37,15 @@ from hasten.native._statistics import (
     squared_mahalanobis,
     summarize,
 )
-from hasten.native._svm import Kernel, SvmFit, SvmSettings, fit_svc, fit_svr, predict_svm
+from hasten.native._svm import (
+    Kernel,
+    SvmFit,
+    SvmSettings,
+    fit_one_class,
+    fit_svc,
+    fit_svr,
+    predict_svm,
+)
 from hasten.native._transforms import normalize, project, scale
 
 __all__ = [
@@ -68,6 +78,7 @@ __all__ = [
     "fit_kmeans",
     "fit_least_squares",
     "fit_logistic",
+    "fit_one_class",
     "fit_pca",
     "fit_svc",
     "fit_svr",
@@ -76,9 +87,12 @@ __all__ = [
     "instruction_sets",
     "nearest_centers",
     "normalize",
+    "pairwise_distances",
     "predict_svm",
     "project",
     "pseudo_inverse",
+    "quantiles",
+    "roc_area",
     "scale",
     "squared_mahalanobis",
     "summarize",

@@ -105,6 +105,20 @@ def fit_svr(
     )
 
 
+def fit_one_class(
+    X: Any,
+    kernel: Kernel,
+    settings: SvmSettings,
+    sample_weight: Any = None,
+    *,
+    device: str | None = None,
+) -> SvmFit:
+    """The settings need `nu`. The decision is positive for a row that is like those of X."""
+    data = Data(X)
+    rest = row_weights(sample_weight, data.rows), settings._bound(kernel)
+    return SvmFit(*execute(data, device, lambda on, table: _core.fit_one_class(on, table, *rest)))
+
+
 def predict_svm(
     X: Any,
     fit: SvmFit,

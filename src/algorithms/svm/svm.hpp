@@ -13,6 +13,8 @@ SvmFit fit_svc(Backend& backend, const OpenBackend& open, const Table& X,
                const SvmParameters& parameters);
 SvmFit fit_svr(Backend& backend, const Table& X, Doubles targets, Doubles weights,
                const SvmParameters& parameters);
+SvmFit fit_one_class(Backend& backend, const Table& X, Doubles weights,
+                     const SvmParameters& parameters);
 
 /// `vectors` are the model's, in the backend's memory.
 Matrix predict_svm(Backend& backend, const Table& X, const SvmModel& model, const Table& vectors,

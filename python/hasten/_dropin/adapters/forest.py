@@ -23,7 +23,7 @@ _SCORING = ("predict", "predict_proba", "apply", "decision_path")
 
 
 @contextlib.contextmanager
-def _threads_of(forest: Any) -> Iterator[None]:
+def threads_of(forest: Any) -> Iterator[None]:
     backend, configured = joblib.parallel.get_active_backend(prefer="threads")
     # The workers of an outer loop get a threading or sequential backend, which nobody chose.
     if type(backend).__name__ not in ("ThreadingBackend", "SequentialBackend"):
@@ -42,7 +42,7 @@ def _threads_of(forest: Any) -> Iterator[None]:
 )
 @fitting
 def fit(self: Any, X: Any, y: Any, sample_weight: Any = None) -> Any:
-    with _threads_of(self):
+    with threads_of(self):
         fit_forest(self, X, y, sample_weight)
     return self
 
@@ -61,7 +61,7 @@ def _query(self: Any, X: Any) -> Iterator[Query]:
         raise Decline(
             "some of estimators_ are not scikit-learn's fitted trees of the forest's kind"
         )
-    with _threads_of(self):
+    with threads_of(self):
         yield Query(self, members, X)
 
 

@@ -1,4 +1,4 @@
-"""What the four support vector machines share."""
+"""What libsvm's support vector machines share."""
 
 from numbers import Real
 from typing import Any
@@ -112,8 +112,8 @@ def fit(self: Any, X: Any, y: Any, sample_weight: Any = None) -> Any:
     wants_probabilities = settle_probability(self)
     seeds = draw_seeds(self.random_state, 1, needed=wants_probabilities)
     settings = native.SvmSettings(
-        1 if self._impl == "nu_svc" else self.C,
-        self.nu if self._impl.startswith("nu") else None,
+        1 if self._impl in ("nu_svc", "one_class") else self.C,
+        self.nu if self._impl.startswith(("nu", "one")) else None,
         self.epsilon,
         self.tol,
         None if self.max_iter == -1 else self.max_iter,
@@ -123,6 +123,8 @@ def fit(self: Any, X: Any, y: Any, sample_weight: Any = None) -> Any:
     )
     if is_classifier(self):
         found = native.fit_svc(X, y, self.class_weight_, kernel, settings, weights)
+    elif self._impl == "one_class":
+        found = native.fit_one_class(X, kernel, settings, weights)
     else:
         found = native.fit_svr(X, y, kernel, settings, weights)
     if not (np.isfinite(found.intercepts).all() and np.isfinite(found.coefficients).all()):
