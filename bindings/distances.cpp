@@ -33,6 +33,13 @@ void bind_distances(nb::module_& module) {
         released([&] { pairwise_distances(context, X.checked(), other, {kind, p}, target); });
       },
       "context"_a, "X"_a, "Y"_a.none(), "kind"_a, "p"_a, "out"_a);
+  module.def("squares_to_rows", [](const Context& context, const BorrowedTable& X,
+                                   const HostMatrix& Y, const HostVector<std::int32_t>& rows) {
+    std::vector<double> squares(rows.size());
+    const DenseView others = view_of(Input(Y));
+    released([&] { squares_to_rows(context, X.checked(), others, span_of(rows), squares); });
+    return to_numpy(std::move(squares));
+  });
 }
 
 }  // namespace hasten::bindings

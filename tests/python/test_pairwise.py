@@ -35,6 +35,8 @@ def test_each_metric(metric, options, dtype):
         (3, 101, 17),
         (130, 1, 2),
         (70, 401, 5),
+        (40, None, 600),
+        (21, 100, 530),
     ]:
         X = (table(rows, columns) * 4).round().astype(dtype) / 4
         Y = None if others is None else table(others, columns, 1, dtype)
@@ -119,12 +121,13 @@ def test_parallel_jobs_keep_scikit_learns_type():
         ("manhattan", None),
         ("cosine", None),
         ("minkowski", {"p": 3}),
+        ("correlation", None),
     ],
 )
 def test_nearest_rows(metric, options, dtype, axis):
     arguments = {"axis": axis, "metric": metric, "metric_kwargs": options}
     cases = [(table(300, 12, 0, dtype), table(40, 12, 1, dtype))]
-    if metric != "minkowski":
+    if metric not in ("minkowski", "correlation"):
         cases += [
             (sparse_table(60, 40, 0, dtype), Y)
             for Y in (sparse_table(9, 40, 1, dtype), table(9, 40, 1, dtype))

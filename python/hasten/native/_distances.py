@@ -24,7 +24,7 @@ def pairwise_distances(
     """
     kind = member_of(_core.Dissimilarity, metric, "metric")
     rows, columns = Data(X), None if Y is None else Data(Y)
-    if columns is not None and rows.sparse != columns.sparse:
+    if columns is not None and rows.sparse != columns.sparse and metric == "manhattan":
         rows, columns = (
             (rows, columns.in_form_of(rows)) if rows.sparse else (rows.in_form_of(columns), columns)
         )

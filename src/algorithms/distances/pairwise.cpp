@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "algorithms/blocks.hpp"
+#include "core/linalg.hpp"
 #include "core/phase.hpp"
 #include "core/sparse.hpp"
 #include "kernels/distances.hpp"
@@ -61,33 +62,62 @@ void pairwise_distances(Backend& backend, const Table& X, const std::optional<Ta
                         const PairMetric& metric, const MutableDenseView& out) {
   const Phase phase(backend.context, "distances");
   const auto columns = static_cast<double>(X.columns());
-  const double largest = std::max(largest_value(backend, X, metric.kind),
-                                  Y ? largest_value(backend, *Y, metric.kind) : 0);
-  const double power = metric.kind == Dissimilarity::minkowski ? std::max(metric.p, 2.0) : 2;
-  const double largest_sum = columns * std::pow(4 * largest, power);
-  if (!(largest_sum < 1e300)) throw NonFiniteInput();
+  const auto [first, second] = terms_of(metric);
+  if (first != Term::product) {
+    const double largest = std::max(largest_value(backend, X, metric.kind),
+                                    Y ? largest_value(backend, *Y, metric.kind) : 0);
+    const double power = metric.kind == Dissimilarity::minkowski ? std::max(metric.p, 2.0) : 2;
+    if (!(columns * std::pow(4 * largest, power) < 1e300)) throw NonFiniteInput();
+  }
   if (out.rows == 0 || out.columns == 0) return;
 
   const bool is_narrow = X.dtype() == DType::float32 && Y.value_or(X).dtype() == DType::float32;
-  const bool narrow_serves = metric.kind >= Dissimilarity::dice
-                                 ? columns < 0x1p24
-                                 : metric.kind == Dissimilarity::cosine && is_narrow &&
-                                       out.dtype == DType::float32 && largest_sum < 1e37;
-  const auto [first, second] = terms_of(metric);
-  const double least_norm = X.is_sparse() ? 0 : 10 * (is_narrow ? 0x1p-23 : 0x1p-52);
+  const bool narrow_serves =
+      metric.kind >= Dissimilarity::dice
+          ? columns < 0x1p24
+          : metric.kind == Dissimilarity::cosine && is_narrow && out.dtype == DType::float32;
+  const double least_norm =
+      X.is_sparse() || Y.value_or(X).is_sparse() ? 0 : 10 * (is_narrow ? 0x1p-23 : 0x1p-52);
   PairwiseJob job{X,
                   Y.value_or(X),
                   {metric.kind, first, second, metric.p, columns, least_norm},
                   narrow_serves ? DType::float32 : DType::float64,
                   !Y,
-                  !Y && metric.kind != Dissimilarity::nan_euclidean};
+                  !Y && metric.kind != Dissimilarity::nan_euclidean,
+                  narrow_serves ? 1e37 : 1e300};
   std::optional<Workspace> rooms[2];
   if (metric.kind == Dissimilarity::correlation) {
     job.X = centred_rows(backend, X.dense(), rooms[0]);
     job.Y = Y ? centred_rows(backend, Y->dense(), rooms[1]) : job.X;
   }
-  backend.distances->pairwise(job, out);
+  const bool swaps = job.Y.is_sparse() && !job.X.is_sparse();
+  if (swaps) std::swap(job.X, job.Y);
+  backend.distances->pairwise(job, swaps ? out.transposed() : out);
   backend.memory->finish();
+}
+
+void squares_to_rows(const Context& context, const Table& X, const Matrix& Y,
+                     std::span<const std::int32_t> rows, std::span<double> squares) {
+  std::vector<double> whole(X.is_sparse() ? Y.rows() : 0);
+  for (Index k = 0; k < std::ssize(whole); ++k) whole[k] = dot(Y.row(k), Y.row(k));
+  parallel_for(context, chunks_by_cost(X.rows(), values_per_row(X) + 8), [&](Range run, int) {
+    std::vector<double> gaps(X.is_sparse() ? 0 : X.columns());
+    for (Index i = run.first; i < run.end(); ++i) {
+      const Doubles y = Y.row(rows[i]);
+      if (X.is_sparse()) {
+        double square = whole[rows[i]];
+        for_each_entry(X.sparse(), i, [&](Index j, double x) { square += x * (x - 2 * y[j]); });
+        squares[i] = std::max(square, 0.0);
+        continue;
+      }
+      with_type(X.dtype(), [&]<class T>(T) {
+        const auto* x = static_cast<const T*>(X.dense().address(i, 0));
+        const Index step = X.dense().column_stride;
+        for (Index j = 0; j < std::ssize(y); ++j) gaps[j] = x[j * step] - y[j];
+      });
+      squares[i] = dot(gaps, gaps);
+    }
+  });
 }
 
 }  // namespace hasten::algorithms

@@ -4,6 +4,7 @@
 #include <unordered_set>
 
 #include "algorithms/blocks.hpp"
+#include "core/dense.hpp"
 #include "core/radix_sort.hpp"
 #include "core/sparse.hpp"
 #include "hasten/sampling.hpp"
@@ -94,18 +95,24 @@ Table Subsample::table() const {
 }
 
 void Subsample::copy(Backend& backend, const DenseView& X, std::span<const Index> rows) {
-  const Workspace gathered(backend, std::ssize(rows), X.columns, X.dtype);
-  backend.memory->gather_rows(X, rows, gathered.view());
-  values_.resize(rows.size() * features_.size());
-  with_type(X.dtype, [&]<class T>(T) {
-    const Buffer<T> whole(std::ssize(rows) * X.columns);
-    backend.memory->download(gathered.view().data, whole.data(), gathered.view().bytes());
-    float* out = values_.data();
-    for (Index i = 0; i < std::ssize(rows); ++i) {
-      for (const Index feature : features_)
-        *out++ = static_cast<float>(whole[i * X.columns + feature]);
-    }
-  });
+  const Index count = std::ssize(rows);
+  const Index width = std::ssize(features_);
+  DenseView source = X;
+  Buffer<char> fetched;
+  if (!X.device.is_host()) {
+    const Workspace gathered(backend, count, X.columns, X.dtype);
+    backend.memory->gather_rows(X, rows, gathered.view());
+    const Index bytes = gathered.view().bytes();
+    backend.memory->download(gathered.view().data, fetched.reserve(bytes), bytes);
+    source = {fetched.data(), X.dtype, count, X.columns, X.columns};
+  }
+  values_.resize(count * width);
+  for (Index i = 0; i < count; ++i) {
+    const DenseView row = source.slice_rows(X.device.is_host() ? rows[i] : i, 1);
+    if (width == X.columns) copy_on_host(row, row_major(&values_[i * width], 1, width));
+    for (Index j = 0; j < width && width < X.columns; ++j)
+      values_[i * width + j] = static_cast<float>(value_at(row, 0, features_[j]));
+  }
 }
 
 void Subsample::copy(const CsrView& X, std::span<const Index> rows) {

@@ -48,6 +48,15 @@ void band_moments(const Machine& machine, const DenseView& X, Doubles weights, M
 
 std::vector<Moments> dense_moments(const Machine& machine, const DenseView& X, Doubles weights) {
   std::vector<Moments> total(X.columns);
+  // One long column fills the lanes if it is read as several.
+  constexpr Index folds = 16;
+  if (X.columns == 1 && X.row_stride == 1 && X.rows >= 256 * folds && weights.empty()) {
+    const Index rows = X.rows / folds;
+    total = dense_moments(machine, X.slice_rows(rows * folds, X.rows % folds), {});
+    for (const Moments& part : dense_moments(machine, {X.data, X.dtype, rows, folds, folds}, {}))
+      total[0].merge(part);
+    return total;
+  }
   const Chunks bands{X.columns, band_columns};
   const Chunks strips = chunks_by_cost(X.rows, std::min(X.columns, band_columns) / 2 + 4, 512);
   struct Partial {

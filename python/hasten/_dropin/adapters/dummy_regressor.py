@@ -7,7 +7,7 @@ from sklearn.utils.validation import check_array, check_consistent_length, valid
 from hasten import native
 from hasten._dropin.adapter import Adapter, Decline, Reject
 from hasten._dropin.installer import data_methods
-from hasten._dropin.validation import checked_weights, validate_weights
+from hasten._dropin.validation import checked_weights, is_clean, validate_weights
 from hasten._dropin.versions import fitting
 from hasten._runtime.device_arrays import on_host
 from hasten._runtime.tables import FLOATS
@@ -23,7 +23,8 @@ def fit(self: Any, X: Any, y: Any, sample_weight: Any = None) -> Any:
         return data_methods(DummyRegressor)["fit"](self, X, y, sample_weight)
     validate_data(self, X, skip_check_array=True)
     try:
-        y = check_array(on_host(y), ensure_2d=False, input_name="y")
+        if not (type(y) is np.ndarray and y.ndim == 1 and is_clean(y[:, None])):
+            y = check_array(on_host(y), ensure_2d=False, input_name="y")
         check_consistent_length(X, y, sample_weight)
     except (TypeError, ValueError) as error:
         raise Reject from error
@@ -33,6 +34,7 @@ def fit(self: Any, X: Any, y: Any, sample_weight: Any = None) -> Any:
         raise Decline(f"{y.dtype} targets are not supported")
     y, dtype = y.reshape(len(y), -1), np.float32 if y.dtype == np.float32 else np.float64
     weights = validate_weights(sample_weight, y)
+    native.check_finite(y)
     if self.strategy == "mean":
         found = native.summarize(y, weights).mean
         if weights is not None:

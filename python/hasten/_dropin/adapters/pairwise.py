@@ -9,19 +9,23 @@ from sklearn import get_config
 from sklearn.exceptions import DataConversionWarning
 from sklearn.metrics._pairwise_distances_reduction import ArgKmin
 from sklearn.metrics.pairwise import PAIRWISE_BOOLEAN_FUNCTIONS, check_pairwise_arrays
+from sklearn.utils import gen_batches
 
 from hasten import _core, native
 from hasten._dropin.adapter import Adapter, Decline, Reject
 from hasten._dropin.functions import stock_function
 from hasten._dropin.validation import is_clean, validate_width
 from hasten._fallback import outside_level
-from hasten._runtime.device_arrays import is_on_device, like
+from hasten._runtime.device_arrays import is_on_device, like, on_host
+from hasten._runtime.execution import run_on
 from hasten._runtime.tables import FLOATS, Data, check_before_conversion, is_sparse
 
 adapter = Adapter(parameters="")
 _ALIASES = {"l2": "euclidean", "l1": "manhattan", "cityblock": "manhattan", "matching": "hamming"}
 _KEEP_THE_TYPE = ("euclidean", "squared_euclidean", "cosine", "nan_euclidean")
 _TAKE_SPARSE = ("euclidean", "squared_euclidean", "cosine", "manhattan")
+_SEARCHED = (*_TAKE_SPARSE, "sqeuclidean", "chebyshev", "minkowski")
+_BATCH_VALUES = 1 << 22
 _POWERS = {"manhattan": 1, "chebyshev": math.inf}
 
 
@@ -146,33 +150,62 @@ def pairwise_distances(
     )
 
 
-def _nearest(X: Any, Y: Any, axis: int, metric: Any, options: Any) -> tuple[Any, Any]:
-    searched = (*_TAKE_SPARSE, "sqeuclidean", "chebyshev", "minkowski")
-    name, p = _metric(metric, dict(options or {}), searched)
+def _by_centers(queries: Any, points: Any, with_distances: bool) -> tuple[Any, Any]:
+    """KMeans's assignment is the quicker for many queries and few points. Gives squares."""
+    native.check_finite(points)
+    rows, data = native.nearest_centers(queries, points), Data(queries)
+    if not with_distances:
+        return rows, None
+    return rows, run_on("cpu", lambda on: _core.squares_to_rows(on, data.table(on), points, rows))
+
+
+def _by_matrix(queries: Any, points: Any, name: str, p: float) -> tuple[Any, Any]:
+    rows, distances = [], []
+    for batch in gen_batches(queries.shape[0], max(_BATCH_VALUES // points.shape[0], 256)):
+        matrix = on_host(native.pairwise_distances(queries[batch], points, name, p=p))
+        rows.append(matrix.argmin(axis=1))
+        distances.append(matrix[np.arange(len(matrix)), rows[-1]])
+    return np.concatenate(rows), np.concatenate(distances)
+
+
+def _nearest(
+    X: Any, Y: Any, axis: int, metric: Any, options: Any, with_distances: bool
+) -> tuple[Any, Any]:
+    name, p = _metric(metric, dict(options or {}), (*_SEARCHED, "correlation", "nan_euclidean"))
     queries, points, dtype = _tables(*((Y, X) if axis == 0 else (X, Y)))
     points = queries if points is None else points
     if name == "minkowski" and p < 1:
         raise Decline("p is less than one")
     if name not in _KEEP_THE_TYPE or ArgKmin.is_usable_for(queries, points, metric):
         dtype = np.float64
-    if is_sparse(queries):
-        points = Data(points).in_form_of(Data(queries)).X
-    kind = "cosine" if name == "cosine" else "minkowski"
-    search = native.NeighborSearch(points, kind, _POWERS.get(name, p), keeps_index=False)
-    found = search.nearest(queries, 1)
-    distances = found.distances ** (2 if name in ("sqeuclidean", "squared_euclidean") else 1)
-    return like(X, found.rows), like(X, distances.astype(dtype, copy=False))
+    power: float = 2 if name in ("sqeuclidean", "squared_euclidean") else 1
+    is_euclidean = (name == "euclidean" or power == 2) and isinstance(points, np.ndarray)
+    most = min(queries.shape[0], 2**31 if is_sparse(queries) else 128 * queries.shape[1])
+    if is_euclidean and points.shape[0] <= most and not is_on_device(queries):
+        rows, distances = _by_centers(queries, points, with_distances)
+        power /= 2
+    elif name in _SEARCHED and is_sparse(queries) == is_sparse(points):
+        kind = "cosine" if name == "cosine" else "minkowski"
+        search = native.NeighborSearch(points, kind, _POWERS.get(name, p), keeps_index=False)
+        found = search.nearest(queries, 1)
+        rows, distances = found.rows, found.distances
+    elif name in _TAKE_SPARSE or not (is_sparse(queries) or is_sparse(points)):
+        (rows, distances), power = _by_matrix(on_host(queries), on_host(points), name, p), 1
+    else:
+        raise Decline("for this metric, both tables must be sparse or both be dense")
+    values = like(X, (distances**power).astype(dtype, copy=False)) if with_distances else None
+    return like(X, rows.astype(np.intp, copy=False)), values
 
 
 @adapter.replaces
 def pairwise_distances_argmin_min(
     X: Any, Y: Any, *, axis: int = 1, metric: Any = "euclidean", metric_kwargs: Any = None
 ) -> Any:
-    return _nearest(X, Y, axis, metric, metric_kwargs)
+    return _nearest(X, Y, axis, metric, metric_kwargs, with_distances=True)
 
 
 @adapter.replaces
 def pairwise_distances_argmin(
     X: Any, Y: Any, *, axis: int = 1, metric: Any = "euclidean", metric_kwargs: Any = None
 ) -> Any:
-    return _nearest(X, Y, axis, metric, metric_kwargs)[0]
+    return _nearest(X, Y, axis, metric, metric_kwargs, with_distances=False)[0]

@@ -80,20 +80,29 @@ struct WriteFromTerms {
 };
 
 template <class Real>
-Panel<Real> sized_panel(Queue& queue, const DenseView& X, const PairFormula<Real> formula) {
+Panel<Real> sized_panel(Queue& queue, const DenseView& X, const PairwiseJob& job) {
   const Panel<Real> panel(queue, X, rows_in(queue, {0, X.rows}),
                           Shifting<Real>{nullptr, as_real<Real>(1.0), false, true});
+  if (job.formula.first != Term::product) return panel;
+  const PairFormula<Real> formula = as_real<Real>(job.formula);
+  const Real limit = as_real<Real>(job.square_limit);
+  const Flag too_long(queue);
+  int* flag = too_long.data();
   Real* sizes = panel.view().sizes;
-  for_each(queue, X.rows,
-           [=] HASTEN_KERNEL(Index row) { sizes[row] = row_size(formula, sizes[row]); });
+  for_each(queue, X.rows, [=] HASTEN_KERNEL(Index row) {
+    if (!(sizes[row] < limit)) *flag = 1;
+    sizes[row] = row_size(formula, sizes[row]);
+  });
+  if (too_long.is_set()) throw NonFiniteInput();
   return panel;
 }
 
 template <class Real>
 void write_distances(Queue& queue, const PairwiseJob& job, const MutableDenseView& out) {
   const PairFormula<Real> formula = as_real<Real>(job.formula);
-  const Panel<Real> rows = sized_panel(queue, job.X.dense(), formula);
-  const Panel<Real> columns = job.is_symmetric ? rows : sized_panel(queue, job.Y.dense(), formula);
+  const Panel<Real> rows = sized_panel<Real>(queue, job.X.dense(), job);
+  const Panel<Real> columns =
+      job.is_symmetric ? rows : sized_panel<Real>(queue, job.Y.dense(), job);
   const bool multiplies = job.formula.first == Term::product;
   const Index cost = columns.size() * (job.X.columns() + 32) * (multiplies ? 1 : 8);
   queue.in_batches(rows.size(), cost, panel_rows, [&](Range batch) {
