@@ -16,7 +16,7 @@ RUN := $(VENV)/bin/python
 PYTEST := OPENBLAS_NUM_THREADS=1 OMP_WAIT_POLICY=passive $(RUN) -m pytest -q
 CPP_FILES = $(shell git ls-files --cached --others --exclude-standard '*.cpp' '*.hpp' '*.cu')
 
-.PHONY: build demo test test-device test-sycl-kernels test-processors test-all fuzz lint format bench docs clean
+.PHONY: build demo test test-device test-sycl-kernels test-processors test-upstream test-all fuzz lint format bench docs clean
 
 $(VENV)/%.installed: pyproject.toml
 	test -x $(RUN) || $(PYTHON) -m venv $(VENV)
@@ -46,6 +46,8 @@ test-device: $(VENV)/test.installed build
 		$(patsubst %,tests/python/test_%.py,kmeans pca scalers statistics input \
 		least_squares elastic_net logistic naive_bayes supervised_input neighbors dbscan svm \
 		binned_forests forest_serving batches ranks \
+		linear_paths linear_svm logistic_cv ridge_cv gaussian_mixture mini_batch_kmeans \
+		truncated_svd hdbscan tsne neighbor_graphs pairwise quantiles outliers boosting_variants \
 		hist_boosting boosting_files boosting_input boosting_shap boosting_training) \
 		tests/python/test_trees_*.py
 
@@ -68,6 +70,10 @@ test-processors: build
 		-DHASTEN_PYTHON=OFF -DHASTEN_TESTS=ON
 	$(VENV)/bin/cmake --build build/arm
 	qemu-aarch64 -L /usr/aarch64-linux-gnu build/arm/hasten_tests
+
+# All of scikit-learn's own suite under the patch: about an hour of one core.
+test-upstream: $(VENV)/test.installed build
+	PYTHONPATH=$(PYTHONPATH):tests/upstream $(PYTEST) -n auto -p patched -c /dev/null -p no:cacheprovider --pyargs sklearn
 
 # Adds what is slow: other processors, the estimators on SYCL and on every instruction set, and
 # `pip install .`.

@@ -26,7 +26,9 @@ for step in ${@:-build kernels sanitizer estimators nccl bench pairs forests boo
       HASTEN_TEST_DEVICE=cuda python3 -m pytest -q --tb=line --disable-warnings -p no:benchmark -n 6 tests/devices \
         tests/python/test_{kmeans,pca,scalers,statistics,input,hist_boosting,boosting_*,trees_*}.py \
         tests/python/test_{least_squares,elastic_net,logistic,naive_bayes,supervised_input}.py \
-        tests/python/test_{neighbors,dbscan,svm,binned_forests,forest_serving,batches,ranks}.py || status=1 ;;
+        tests/python/test_{neighbors,dbscan,svm,binned_forests,forest_serving,batches,ranks}.py \
+        tests/python/test_{linear_paths,linear_svm,logistic_cv,ridge_cv,gaussian_mixture,mini_batch_kmeans}.py \
+        tests/python/test_{truncated_svd,hdbscan,tsne,neighbor_graphs,pairwise,quantiles,outliers}.py || status=1 ;;
     nccl) ${MPIEXEC:-mpiexec} -n 2 python3 -m mpi4py tools/nccl_check.py || status=1 ;;
     bench) python3 bench/run.py --device cuda --output "${BENCH_OUTPUT:-docs}" || status=1 ;;
     pairs | forests) python3 "bench/$step.py" --output "${BENCH_OUTPUT:-docs}" || status=1 ;;

@@ -46,7 +46,7 @@ void check_moments(const Backend& backend, const std::vector<Moments>& found, co
 }
 
 KERNEL_TEST(moments_match_a_plain_loop) {
-  for (const Shape shape : {Shape{1, 1}, {7, 3}, {130, 17}, {20000, 2}, {40, 530}}) {
+  for (const Shape shape : {Shape{1, 1}, {7, 3}, {130, 17}, {20000, 2}, {5003, 1}, {40, 530}}) {
     Matrix values = random_matrix(shape, 1, 1e4, shape.columns == 17 ? 0.6 : 0);
     for (Index i = 0; i < shape.rows && shape.columns > 1; i += 3) values(i, 1) = NAN;
     for (Index i = 0; i < shape.rows && shape.columns > 2; ++i) values(i, 2) = 0.7F;

@@ -22,6 +22,10 @@ X = np.abs(table(80, 4))
 Y = X[:, 0] > X[:, 0].mean()
 
 
+def usable(cls):
+    return cls(perplexity=3, max_iter=250) if cls.__name__ == "TSNE" else cls()
+
+
 def stock_class(name):
     return getattr(__import__(CATALOG[name].module, fromlist=[name]), name)
 
@@ -108,8 +112,13 @@ def test_every_method_that_takes_data_is_recorded_once_and_keeps_its_face(name):
         and any(p.startswith("X") for p in inspect.signature(f).parameters)
     }
     assert "fit" in methods
+    if name == "DummyRegressor":  # Its predictions read no data.
+        del methods["predict"], methods["score"]
     for method, stock in methods.items():
-        model = (cls() if hasattr(cls(), method) else cls(probability=True)).fit(X, Y)
+        model = usable(cls)
+        if not hasattr(model, method):
+            model.set_params(**{"novelty" if name == "LocalOutlierFactor" else "probability": True})
+        model.fit(X, Y)
         with natively() as calls:
             assert inspect.signature(getattr(cls, method)) == inspect.signature(stock)
             assert getattr(cls, method).__doc__ == stock.__doc__
@@ -122,19 +131,37 @@ def test_every_method_that_takes_data_is_recorded_once_and_keeps_its_face(name):
 @pytest.mark.parametrize("name", CATALOG)
 def test_hastens_subclasses_need_no_patch(name):
     cls = getattr(getattr(hasten, CATALOG[name].family), name)
-    model = clone(cls())
+    model = clone(usable(cls))
     assert type(model) is cls
     assert isinstance(model, stock_class(name))
     assert backends(lambda: model.fit(X, Y)) == ["cpu"]
-    assert backends(lambda: stock_class(name)().fit(X, Y)) == []
+    assert backends(lambda: usable(stock_class(name)).fit(X, Y)) == []
     for twin in (copy.copy(model), copy.deepcopy(model), pickle.loads(pickle.dumps(model))):
         assert type(twin) is cls
         assert_same_state(twin, model, tolerance=0)
 
 
+def test_every_adapter_works_if_the_patch_comes_before_the_import():
+    run_python(
+        env={"HASTEN_FALLBACK": "error"},
+        code="""
+        import importlib
+        import numpy as np
+        import hasten
+        from hasten._dropin.catalog import CATALOG
+        hasten.patch()
+        X, y = np.random.default_rng(0).random((40, 3)), np.arange(40) % 2
+        for name, entry in CATALOG.items():
+            with hasten.record() as calls:
+                getattr(importlib.import_module(f"sklearn.{entry.family}"), name)().fit(X, y)
+            assert calls[-1][:3] == (name, "fit", "cpu"), calls
+        """,
+    )
+
+
 def test_pickles_load_where_hasten_is_absent(tmp_path):
     with natively():
-        models = [stock_class(name)().fit(X, Y) for name in CATALOG] + [
+        models = [usable(stock_class(name)).fit(X, Y) for name in CATALOG] + [
             hasten.cluster.KMeans(3).fit(X)
         ]
         results = [model.transform(X) for model in models if hasattr(model, "transform")]

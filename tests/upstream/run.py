@@ -10,49 +10,52 @@ import sys
 from collections import Counter
 from pathlib import Path
 
+import patched
 import pytest
-from expected_failures import EXPECTED_FAILURES
 
 import hasten
 
 MODULES = [
     "cluster.tests.test_dbscan",
+    "cluster.tests.test_hdbscan",
     "cluster.tests.test_k_means",
     "covariance.tests.test_covariance",
     "decomposition.tests.test_incremental_pca",
     "decomposition.tests.test_pca",
+    "decomposition.tests.test_truncated_svd",
     "ensemble._hist_gradient_boosting.tests.test_gradient_boosting",
     "ensemble._hist_gradient_boosting.tests.test_monotonic_constraints",
     "ensemble._hist_gradient_boosting.tests.test_warm_start",
     "ensemble.tests.test_forest",
+    "ensemble.tests.test_iforest",
     "linear_model.tests.test_base",
     "linear_model.tests.test_common",
     "linear_model.tests.test_coordinate_descent",
     "linear_model.tests.test_logistic",
     "linear_model.tests.test_ridge",
     "linear_model.tests.test_sparse_coordinate_descent",
+    "manifold.tests.test_t_sne",
+    "metrics.tests.test_pairwise",
+    "metrics.tests.test_ranking",
+    "mixture.tests.test_gaussian_mixture",
+    "mixture.tests.test_mixture",
+    "model_selection.tests.test_split",
     "neighbors.tests.test_graph",
     "neighbors.tests.test_lof",
     "neighbors.tests.test_neighbors",
     "neighbors.tests.test_neighbors_pipeline",
     "preprocessing.tests.test_common",
     "preprocessing.tests.test_data",
+    "svm.tests.test_bounds",
     "svm.tests.test_sparse",
     "svm.tests.test_svm",
+    "tests.test_dummy",
     "tests.test_naive_bayes",
     "tree.tests.test_export",
     "tree.tests.test_monotonic_tree",
     "tree.tests.test_tree",
 ]
 LEAST_NATIVE_SHARE = 0.9
-
-
-class ExpectedFailures:
-    def pytest_collection_modifyitems(self, items):
-        for item in items:
-            for name in (item.name, item.originalname):
-                if name in EXPECTED_FAILURES:
-                    item.add_marker(pytest.mark.xfail(reason=EXPECTED_FAILURES[name], strict=False))
 
 
 def subject(call):
@@ -62,7 +65,6 @@ def subject(call):
 
 def main():
     os.environ["SKLEARN_RUN_FLOAT32_TESTS"] = "1"
-    hasten.patch()
     import sklearn
 
     root, here = Path(sklearn.__file__).parent, Path(__file__).parent
@@ -80,7 +82,7 @@ def main():
     with hasten.record() as calls:
         status = pytest.main(
             list(map(str, [*options, *paths, here / "estimator_checks.py", *sys.argv[1:]])),
-            [ExpectedFailures()],
+            [patched],
         )
 
     enough = bool(calls)

@@ -38,7 +38,7 @@ def stock_function(name: str) -> Function:
 
 @functools.cache
 def _native(name: str) -> Function:
-    """Loaded at the first call, since most programs import these modules and never use them."""
+    """Loaded at the first call, when scikit-learn has finished importing itself."""
     try:
         ours = load_adapter(name).methods[name]
     except (ImportError, AttributeError) as error:

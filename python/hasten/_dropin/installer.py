@@ -60,13 +60,21 @@ def declining(reason: str) -> Function:
     return decline
 
 
-def _guard(cls: type, adapter: Adapter, method: str) -> Callable[[Any], None]:
+@functools.cache
+def _members(cls: type) -> dict[str, Any]:
+    """As they were when the class was first patched, before a user could replace them."""
+    return {name: getattr(cls, name, None) for name in dir(cls)}
+
+
+def _guard(
+    cls: type, members: dict[str, Any], adapter: Adapter, method: str
+) -> Callable[[Any], None]:
     """A check that an instance asks for nothing that the adapter would ignore."""
     bypassed = f"{adapter.bypasses} {getattr(adapter.methods.get(method), 'bypasses', '')}"
     names = [
         name.rstrip("?") for name in bypassed.split() if name[-1] != "?" or hasattr(cls, name[:-1])
     ]
-    helpers = {name: _stock(getattr(cls, name)) for name in names}
+    helpers = {name: _stock(members.get(name) or getattr(cls, name)) for name in names}
     known = adapter.parameters.split()
     unknown = {
         name: p.default
@@ -101,17 +109,28 @@ def _native(adapter: Adapter, method: str, stock: Function) -> Function:
 def call_natively(name: str, method: str, estimator: Any, *args: Any, **kwargs: Any) -> None:
     """With no way back to scikit-learn: `Decline` and `Reject` reach the caller."""
     cls, adapter = replacements(name)[0], load_adapter(name)
-    _guard(cls, adapter, method)(estimator)
+    _guard(cls, _members(cls), adapter, method)(estimator)
     _native(adapter, method, data_methods(cls)[method])(estimator, *args, **kwargs)
 
 
-def _replacement(
-    name: str, method: str, stock: Function, native: Function, check: Callable[[Any], None]
-) -> Function:
+def _replacement(name: str, cls: Any, method: str, stock: Function) -> Function:
+    members = _members(cls)
+
+    # A class is patched while scikit-learn is still importing what its adapter may need.
+    @functools.cache
+    def at_first_call() -> tuple[Callable[[Any], None], Function]:
+        try:
+            adapter = load_adapter(name)
+            return _guard(cls, members, adapter, method), _native(adapter, method, stock)
+        except (ImportError, AttributeError) as error:
+            if not is_about_sklearn(error):
+                raise
+            return declining(f"this version of scikit-learn is not supported: {error}"), stock
+
     # Metadata routing reads the signature, and only from a plain function.
     @functools.wraps(stock)
     def replacement(self: Any, /, *args: Any, **kwargs: Any) -> Any:
-        return dispatch(self, name, method, check, native, stock, args, kwargs)
+        return dispatch(self, name, method, *at_first_call(), stock, args, kwargs)
 
     _replaced[replacement] = stock
     return replacement
@@ -121,22 +140,11 @@ def _replacement(
 def replacements(name: str) -> tuple[type, dict[str, Function]]:
     """scikit-learn's class, and a replacement for each of its methods that takes data."""
     cls = getattr(importlib.import_module(CATALOG[name].module), name)
-    stock = data_methods(cls)
-    try:
-        adapter = load_adapter(name)
-        checks = {method: _guard(cls, adapter, method) for method in stock}
-        natives = {method: _native(adapter, method, function) for method, function in stock.items()}
-    except (ImportError, AttributeError) as error:
-        if not is_about_sklearn(error):
-            raise
-        decline = declining(f"this version of scikit-learn is not supported: {error}")
-        checks, natives = dict.fromkeys(stock, decline), stock
     return cls, {
         method: _conditional_like(
-            inspect.getattr_static(cls, method),
-            _replacement(name, method, stock[method], natives[method], checks[method]),
+            inspect.getattr_static(cls, method), _replacement(name, cls, method, stock)
         )
-        for method in stock
+        for method, stock in data_methods(cls).items()
     }
 
 

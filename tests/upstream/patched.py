@@ -1,0 +1,15 @@
+"""A pytest plugin that runs scikit-learn's tests under the patch, in xdist's workers too."""
+
+import pytest
+from expected_failures import EXPECTED_FAILURES
+
+import hasten
+
+hasten.patch()
+
+
+def pytest_collection_modifyitems(items):
+    for item in items:
+        for name in (item.name, item.originalname):
+            if name in EXPECTED_FAILURES:
+                item.add_marker(pytest.mark.xfail(reason=EXPECTED_FAILURES[name], strict=False))
