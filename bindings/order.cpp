@@ -27,7 +27,7 @@ void bind_order(nb::module_& module) {
   module.def("shuffle",
              [](const Context& context, RandomState& random,
                 const nb::ndarray<Index, nb::ndim<1>, nb::c_contig, nb::device::cpu>& items) {
-               released([&] { shuffle(context, random, {items.data(), items.size()}); });
+               released([&] { permute(context, random, {items.data(), items.size()}); });
              });
   module.def(
       "take_rows", [](const Context& context,

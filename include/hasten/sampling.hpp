@@ -11,7 +11,7 @@
 namespace hasten {
 
 /// NumPy's `RandomState.shuffle`, draw for draw.
-void shuffle(const Context& context, RandomState& random, std::span<Index> items);
+void permute(const Context& context, RandomState& random, std::span<Index> items);
 
 /// Rows of any type.
 struct RawRows {

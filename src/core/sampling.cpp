@@ -25,7 +25,7 @@ void copy_rows(const RawRows& source, std::span<const Index> rows, std::byte* ou
 
 }  // namespace
 
-void shuffle(const Context& context, RandomState& random, std::span<Index> items) {
+void permute(const Context& context, RandomState& random, std::span<Index> items) {
   constexpr Index batch = 64;
   Index last = std::ssize(items) - 1;
   for (; last > 0xffffffff; --last) std::swap(items[last], items[random.below(last + 1)]);

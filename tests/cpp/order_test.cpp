@@ -74,7 +74,7 @@ TEST(a_shuffle_takes_the_draws_of_a_plain_one) {
     std::vector<Index> expected = found;
     RandomState ours(7);
     RandomState plain(7);
-    shuffle({}, ours, found);
+    permute({}, ours, found);
     for (Index i = size - 1; i > 0; --i) std::swap(expected[i], expected[plain.below(i + 1)]);
     CHECK(found == expected && ours.next_word() == plain.next_word());
   }

@@ -26,7 +26,7 @@ std::vector<Index> draw_distinct(const Context& context, RandomState& random, In
   }
   drawn.resize(total);
   std::iota(drawn.begin(), drawn.end(), 0);
-  if (share < 0.99) shuffle(context, random, drawn);
+  if (share < 0.99) permute(context, random, drawn);
   for (Index item = count; item < total && share >= 0.99; ++item) {
     if (const auto place = static_cast<Index>(random.below(item + 1)); place < count)
       drawn[place] = item;
