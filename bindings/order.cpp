@@ -15,6 +15,13 @@ void bind_order(nb::module_& module) {
     }));
   });
   module.def(
+      "pairwise_sum",
+      [](const Context& context, const HostVector<double>& values, const OptionalDoubles& weights) {
+        return released(
+            [&] { return pairwise_sum(context, span_of(values), doubles_of(weights)); });
+      },
+      "context"_a, "values"_a, "weights"_a.none());
+  module.def(
       "roc_area",
       [](const Context& context, const HostVector<bool>& is_positive, const Input& scores,
          const OptionalDoubles& weights, double limit) {

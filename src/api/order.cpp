@@ -35,6 +35,11 @@ Matrix quantiles_of_rows(const Context& context, const CsrView& X, Doubles share
                                  shares);
 }
 
+double pairwise_sum(const Context& context, Doubles values, Doubles weights) {
+  require_size_or_empty(weights, std::ssize(values), "the weights");
+  return algorithms::pairwise_sum(context, values, weights);
+}
+
 double roc_area(const Context& context, std::span<const bool> is_positive, const DenseView& scores,
                 Doubles weights, double false_positive_limit) {
   require_parameter(scores, std::ssize(is_positive), 1, "the scores");

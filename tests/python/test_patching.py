@@ -23,7 +23,8 @@ Y = X[:, 0] > X[:, 0].mean()
 
 
 def usable(cls):
-    return cls(perplexity=3, max_iter=250) if cls.__name__ == "TSNE" else cls()
+    given = {"TSNE": {"perplexity": 3, "max_iter": 250}, "TruncatedSVD": {"n_components": 4}}
+    return cls(**given.get(cls.__name__, {}))
 
 
 def stock_class(name):

@@ -131,7 +131,16 @@ def test_robust_scalers_errors(options, X):
 )
 def test_dummy_regressor(options, weights, outputs, dtype):
     y = (table(200, 3) * 99)[:, outputs].astype(dtype)
-    found, expected = both(
-        lambda y: DummyRegressor(**options).fit(np.ones((200, 2)), y, weights), y
-    )
+    expected = DummyRegressor(**options).fit(np.ones((200, 2)), y, weights)
+    with natively(on_host=True):
+        found = DummyRegressor(**options).fit(np.ones((200, 2)), y, weights)
     assert_same_state(found, expected, 1e-6 if dtype is np.float32 else 1e-12)
+
+
+@pytest.mark.parametrize("rows", [1, 7, 8, 129, 1000, 20_001, 700_003])
+def test_the_mean_that_gradient_boosting_starts_from_has_numpys_bits(rows):
+    y, weights = np.random.default_rng(rows).random((2, rows))
+    for given in (None, weights):
+        with natively(on_host=True):
+            found = DummyRegressor().fit(y, y, given).constant_
+        assert found == DummyRegressor().fit(y, y, given).constant_

@@ -4,16 +4,30 @@ import numpy as np
 from sklearn.dummy import DummyRegressor
 from sklearn.utils.validation import check_array, check_consistent_length, validate_data
 
-from hasten import native
+from hasten import _core, native
 from hasten._dropin.adapter import Adapter, Decline, Reject
 from hasten._dropin.installer import data_methods
 from hasten._dropin.validation import checked_weights, is_clean, validate_weights
 from hasten._dropin.versions import fitting
 from hasten._runtime.device_arrays import on_host
+from hasten._runtime.execution import execute_on_host
 from hasten._runtime.tables import FLOATS
 
 # Predictions read nothing of X but its length.
 adapter = Adapter(parameters="strategy constant quantile", composites="predict score")
+
+
+def _mean(column: Any, weights: Any) -> float:
+    """To NumPy's bit: gradient boosting starts from it, and its ties hang on the last digit."""
+    values = np.ascontiguousarray(column, np.float64)
+
+    def total(terms: Any, factors: Any = None) -> float:
+        return execute_on_host(lambda context: _core.pairwise_sum(context, terms, factors))
+
+    mean = total(values, weights) / (len(values) if weights is None else total(weights))
+    if not np.isfinite(mean):
+        raise Reject("the mean is not finite")
+    return mean
 
 
 @adapter.replaces
@@ -30,19 +44,18 @@ def fit(self: Any, X: Any, y: Any, sample_weight: Any = None) -> Any:
         raise Reject from error
     if self.strategy == "quantile" and self.quantile is None:
         raise Reject
-    if y.dtype.kind not in "iuf" or (y.dtype.kind == "f" and y.dtype not in FLOATS):
+    if y.dtype.kind not in ("iub" if self.strategy == "mean" else "iu") and y.dtype not in FLOATS:
         raise Decline(f"{y.dtype} targets are not supported")
-    y, dtype = y.reshape(len(y), -1), np.float32 if y.dtype == np.float32 else np.float64
+    y, dtype = y.reshape(len(y), -1), y.dtype if y.dtype in FLOATS else FLOATS[0]
     weights = validate_weights(sample_weight, y)
-    native.check_finite(y)
     if self.strategy == "mean":
-        found = native.summarize(y, weights).mean
+        found = np.array([_mean(column, weights) for column in y.T])
         if weights is not None:
             dtype = np.result_type(dtype, checked_weights(sample_weight, y).dtype)
     elif weights is None:
-        found = native.quantiles(
-            y, 0.5 if self.strategy == "median" else self.quantile * 100.0 / 100
-        )
+        share = 0.5 if self.strategy == "median" else self.quantile * 100.0 / 100
+        native.check_finite(y, device="cpu")
+        found = native.quantiles(y, share, device="cpu")
     else:
         raise Decline("weighted quantiles are not supported")
     self.n_outputs_, self.constant_ = y.shape[1], found.astype(dtype).reshape(1, -1)

@@ -51,7 +51,7 @@ def _set_sizes(self: Any, X: Any, weights: Any) -> None:
     if not isinstance(features, Integral | float):
         raise Reject
     features = features if isinstance(features, Integral) else int(features * columns)
-    drawn = rows if wanted > rows else wanted
+    drawn: Any = rows if wanted > rows else wanted
     if features > columns or drawn == 0:
         raise Reject
     if weights is not None and not (weights.min() >= 0 and 0 < weights.sum() < np.inf):

@@ -22,7 +22,11 @@ Rows = NDArray[np.int64]
 
 
 def _shuffle(random: _core.Random, *lists: Rows) -> None:
-    execute_on_host(lambda context: [_core.shuffle(context, random, rows) for rows in lists])
+    def work(context: _core.Context) -> None:
+        for rows in lists:
+            _core.shuffle(context, random, rows)
+
+    execute_on_host(work)
 
 
 def _classes(stratify: Any, count: int) -> Any:
