@@ -26,7 +26,7 @@ def one_column(y: Any) -> Any:
 
 
 def checked_targets(y: Any, X: Any, **options: bool) -> Any:
-    """y as a NumPy array, which may still hold NaN."""
+    """y as a NumPy array."""
     if y is None or is_sparse(y):
         raise Reject("y is missing, or sparse")
     if isinstance(y, Along):
@@ -39,6 +39,8 @@ def checked_targets(y: Any, X: Any, **options: bool) -> Any:
             raise Reject from error
     if len(y) != X.shape[0]:
         raise Reject(f"X has {X.shape[0]} rows, but y has {len(y)}")
+    if y.dtype.kind == "f" and not np.isfinite(y).all():
+        raise Reject("y is not finite")
     return y
 
 
