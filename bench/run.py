@@ -40,7 +40,7 @@ def measure(suite, case, contender):
     row = json.loads(done.stdout.splitlines()[-1])
     if row:
         figures = f"{row['seconds']:8.3f} s{row['mb']:6.0f} MB  {row['quality']:.7g}"
-        print(f"{case:20}{contender:10}{figures}", flush=True)
+        print(f"{case:26}{contender:10}{figures}", flush=True)
     return row
 
 

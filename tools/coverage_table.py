@@ -1,6 +1,6 @@
 """Prints docs/coverage.md, from the adapters."""
 
-from hasten._dropin.catalog import CATALOG
+from hasten._dropin.catalog import CATALOG, FUNCTIONS
 from hasten._dropin.installer import load_adapter, replacements
 
 HEAD = """\
@@ -10,11 +10,12 @@ HEAD = """\
 
 Each listed method runs in Hasten's own code. It takes sparse input wherever scikit-learn does.
 
-| Estimator | Methods | Dense | Sparse | Left to scikit-learn |
+| Estimator or function | Methods | Dense | Sparse | Left to scikit-learn |
 |---|---|---|---|---|"""
 
 TAIL = """\
-| `hasten.stats` | `covariance`, `summarize` | CPU, CUDA, SYCL | CPU | |
+| `hasten.stats` | `covariance`, `quantiles`, `summarize` | CPU, CUDA, SYCL | CPU | |
+| `assert_all_finite` | | CPU | CPU | |
 
 A call falls back to scikit-learn, and is recorded with the reason, if:
 
@@ -30,7 +31,7 @@ A call falls back to scikit-learn, and is recorded with the reason, if:
   `HuberLoss`, or scikit-learn is older than 1.9;
 - `LogisticRegression` is `verbose` with a solver other than `lbfgs`, or balances a class that has
   no weight; `GaussianNB` has a class that weighs 1e-8 or less; a linear classifier has one class;
-- a neighbours model or `DBSCAN` has a metric other than Minkowski's, the cosine or a precomputed
+- a neighbours model, `DBSCAN`, `HDBSCAN` or `TSNE` has a metric other than Minkowski's, the cosine or a precomputed
   one, or is fitted on a tree or another model;
 - a support vector machine has a class without weight, or a precomputed kernel and rows without
   weight;
@@ -44,18 +45,21 @@ A call falls back to scikit-learn, and is recorded with the reason, if:
 Trees and forests predict on any device. Only [binned forests](forests.md#binned-forests) are fitted
 on a GPU.
 
-`Lasso.path` and `ElasticNet.path` are scikit-learn's function `enet_path`, which is not patched."""
+[Linear models](linear.md), [mixtures](clustering.md) and [functions](functions.md) list a few more reasons."""
+ON_CPU = ("DummyRegressor", "roc_auc_score", "train_test_split")
 
 
 def row(name):
-    adapter, methods = load_adapter(name), set(replacements(name)[1])
+    adapter = load_adapter(name)
+    methods = set(replacements(name)[1] if name in CATALOG else ())
     native = methods & {*adapter.methods, *adapter.composites.split()}
     cells = [
         ", ".join(f"`{method}`" for method in sorted(group)) for group in (native, methods - native)
     ]
     sparse = "CPU, CUDA, SYCL" if adapter.sparse_on_gpu else "CPU" if adapter.sparse else ""
-    return f"| `{name}` | {cells[0]} | CPU, CUDA, SYCL | {sparse} | {cells[1]} |"
+    dense = "CPU" if name in ON_CPU else "CPU, CUDA, SYCL"
+    return f"| `{name}` | {cells[0]} | {dense} | {sparse} | {cells[1]} |"
 
 
 if __name__ == "__main__":
-    print(HEAD, *map(row, CATALOG), TAIL, sep="\n")
+    print(HEAD, *map(row, CATALOG | FUNCTIONS), TAIL, sep="\n")

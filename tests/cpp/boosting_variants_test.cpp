@@ -125,6 +125,7 @@ KERNEL_TEST(reweighing_leaves_no_trace) {
   const std::vector<double> labels(2 * values.rows());
   const BoostingParameters parameters{.objective = {.outputs = 2, .targets = 2}};
   std::vector<Tree> trees;
+  trees.reserve(3);
   for (std::int32_t j = 0; j < 3; ++j)
     trees.push_back({.nodes = {{0.25, j, {1, 2}}, {j + 0.125}, {-0.75}}, .output = j / 2});
   const Compressed compressed(values);

@@ -13,7 +13,14 @@ def test_the_coverage_table_is_current():
 
 
 @pytest.mark.parametrize(
-    "page", ["README.md", "docs/usage.md", "docs/boosting.md", "docs/trees.md", "docs/clusters.md"]
+    "page",
+    [
+        "README.md",
+        *(
+            f"docs/{name}.md"
+            for name in ("usage", "boosting", "trees", "clusters", "functions", "migrating")
+        ),
+    ],
 )
 def test_the_snippets_run(page, tmp_path):
     snippets = re.findall(

@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 import scipy.sparse as sp
 import sklearn
+from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.exceptions import UndefinedMetricWarning
 from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import train_test_split
@@ -59,6 +60,13 @@ def test_a_twin_needs_no_patch_and_checks_its_parameters():
     assert [call.backend for call in calls] == ["cpu"]
     with pytest.raises(ValueError, match="'max_fpr' parameter of roc_auc_score"):
         hasten.metrics.roc_auc_score(LABELS, SCORES, max_fpr=2)
+
+
+def test_a_function_that_an_estimator_calls_is_a_part_of_its_call():
+    model = HistGradientBoostingClassifier(max_iter=2, early_stopping=True, scoring="roc_auc")
+    with natively() as calls:
+        model.fit(SCORES[:, None], LABELS)
+    assert {call.estimator for call in calls} == {"HistGradientBoostingClassifier"}
 
 
 def test_workers_patch_functions_too():

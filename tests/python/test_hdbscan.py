@@ -48,7 +48,6 @@ def compare_on_cpu(X, **options):
         {},
         {"metric": "l1", "min_samples": 1},
         {"metric": "chebyshev", "min_cluster_size": 30},
-        {"metric": "minkowski", "metric_params": {"p": 3}, "algorithm": "ball_tree"},
         {"alpha": 0.6},
         {"alpha": 1.3, "min_samples": 12},
     ],
@@ -57,6 +56,13 @@ def compare_on_cpu(X, **options):
 @pytest.mark.parametrize("shape", [(2500, 2), (900, 6), (500, 40)])
 def test_merges_are_scikit_learns(options, shape):
     assert compare(blobs(*shape), 1e-13, **options).labels_.max() > 0
+
+
+@pytest.mark.parametrize("shape", [(2500, 2), (900, 6), (500, 40)])
+def test_a_minkowski_power_gives_the_same_heights(shape):
+    """scikit-learn takes roots with both NumPy and the C library, which differ under AVX-512."""
+    model = HDBSCAN(copy=True, metric="minkowski", metric_params={"p": 3}, algorithm="ball_tree")
+    assert_close(*both(lambda X: model.fit(X)._single_linkage_tree_["value"], blobs(*shape)), 1e-13)
 
 
 def test_wide_rows_in_a_tree():

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 import scipy.sparse as sp
 from input_forms import BAD, FORMS, WHOLE, disordered
+from scipy.spatial.distance import cdist
 from sklearn.cluster import MiniBatchKMeans
 from support import assert_close, assert_same_state, both, natively, outcome, sparse_table, table
 
@@ -51,7 +52,14 @@ def fits(X, weights=None, **options):
     ids=" ".join,
 )
 def test_the_same_fit(form, options):
-    assert_same_state(*fits(TABLES[form], **options))
+    found, expected = fits(TABLES[form], **options)
+    # Two centres may be moved to one row, and rounding then chooses between them.
+    first_twin = (cdist(expected.cluster_centers_, expected.cluster_centers_) < 1e-12).argmax(
+        axis=1
+    )
+    for model in (found, expected) if expected.compute_labels else ():
+        model.labels_ = first_twin[model.labels_]
+    assert_same_state(found, expected)
 
 
 @pytest.mark.parametrize("form", TABLES)

@@ -15,7 +15,7 @@ from hasten._dropin import patching
 from hasten._dropin.catalog import FUNCTIONS
 from hasten._dropin.dispatch import dispatch
 from hasten._dropin.installer import declining, is_about_sklearn, load_adapter
-from hasten._record import active_call
+from hasten._record import Call, Sink, active_call, reporting_to, sinks
 
 Function = Callable[..., Any]
 
@@ -52,15 +52,17 @@ def _native(name: str) -> Function:
     return ours
 
 
+def _report_fallback(targets: tuple[Sink, ...], call: Call) -> None:
+    for sink in targets if call.backend == "sklearn" else ():
+        sink(call)
+
+
 @functools.cache
 def replacement(name: str) -> tuple[CellType, Function]:
     """The cell that holds scikit-learn's function, and what is to take its place."""
     cell, stock = _cell(name)
 
-    @functools.wraps(stock)
-    def replaced(*args: Any, **kwargs: Any) -> Any:
-        if (outer := active_call.get()) is not None and outer.backend == "sklearn":
-            return stock(*args, **kwargs)  # It is a part of a call that has fallen back.
+    def recorded(args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         # A new object stands in for the estimator, so each call is recorded as its own.
         return dispatch(
             object(),
@@ -72,6 +74,16 @@ def replacement(name: str) -> tuple[CellType, Function]:
             args,
             kwargs,
         )
+
+    @functools.wraps(stock)
+    def replaced(*args: Any, **kwargs: Any) -> Any:
+        if (outer := active_call.get()) is None:
+            return recorded(args, kwargs)
+        if outer.backend == "sklearn":
+            return stock(*args, **kwargs)
+        # It is a part of an estimator's call, and is worth a record only if it falls back.
+        with reporting_to((functools.partial(_report_fallback, sinks()),)):
+            return recorded(args, kwargs)
 
     return cell, replaced
 

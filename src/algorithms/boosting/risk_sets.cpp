@@ -109,9 +109,10 @@ void RiskSets::add_up_hazards() {
   });
   for (Index block = std::ssize(carries_) - 1; block > 0; --block)
     carries_[block - 1].later = carries_[block].later + totals[block];
-  for (std::size_t block = 0; block + 1 < carries_.size(); ++block)
-    carries_[block + 1].tied =
-        tails[block] ? carries_[block].later + *tails[block] : carries_[block].tied;
+  for (std::size_t block = 0; block + 1 < carries_.size(); ++block) {
+    const std::optional<double> tail = tails[block];
+    carries_[block + 1].tied = tail ? carries_[block].later + *tail : carries_[block].tied;
+  }
 }
 
 void RiskSets::find_risks(Index block, double* risks) const {

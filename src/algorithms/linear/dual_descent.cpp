@@ -1,5 +1,6 @@
 #include "algorithms/linear/dual_descent.hpp"
 
+#include "algorithms/libsvm_shuffle.hpp"
 #include "core/parallel.hpp"
 
 namespace hasten::algorithms {

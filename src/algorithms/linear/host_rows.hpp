@@ -22,7 +22,4 @@ class HostRows : public Interface {
 /// It copies a dense X unless its rows are contiguous float64. Throws `NonFiniteInput`.
 std::unique_ptr<HostRows> host_rows(Backend& backend, const Table& X, double bias);
 
-/// With liblinear's draws.
-void shuffle(RandomState& random, std::span<std::int32_t> values);
-
 }  // namespace hasten::algorithms

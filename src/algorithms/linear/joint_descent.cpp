@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "algorithms/libsvm_shuffle.hpp"
 #include "core/parallel.hpp"
 
 namespace hasten::algorithms {
@@ -45,8 +46,10 @@ class JointRows {
     std::ranges::sort(sorted, std::greater());
     double total = sorted[0] - curvature * problem_.costs[i];
     double count = 1;
-    for (std::size_t k = 1; k < sorted.size() && total < count * sorted[k]; ++k, ++count)
+    for (std::size_t k = 1; k < sorted.size() && total < count * sorted[k]; ++k) {
       total += sorted[k];
+      ++count;
+    }
     for (const Open& own : open) {
       const double dual = own.bound + std::min((total / count - at_bound(own)) / curvature, 0.0);
       const double change = dual - std::exchange(duals_(i, own.label), dual);

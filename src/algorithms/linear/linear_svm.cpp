@@ -66,7 +66,7 @@ class Machines {
   [[nodiscard]] double weight(Index row) const { return value_or(weights_, row, 1); }
 
   [[nodiscard]] double class_weight(Index row) const {
-    return value_or(parameters_.class_weights, static_cast<Index>(targets_(row, 0)), 1);
+    return value_or(parameters_.class_weights, static_cast<Index>(targets_(row, 0)), 1.0);
   }
 
   [[nodiscard]] Margins margins_of(Index score) const {

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "algorithms/libsvm_shuffle.hpp"
 #include "core/linalg.hpp"
 #include "hasten/random.hpp"
 
@@ -67,14 +68,7 @@ std::vector<std::int32_t> shuffled_places(Index count, std::uint32_t seed) {
   RandomState random(seed);
   std::vector<std::int32_t> places(count);
   std::iota(places.begin(), places.end(), 0);
-  for (Index i = 0; i < count; ++i) {
-    // Lemire's method (2019).
-    const auto range = static_cast<std::uint32_t>(count - i);
-    std::uint64_t product = std::uint64_t{random.next_word()} * range;
-    while (static_cast<std::uint32_t>(product) < -range % range)
-      product = std::uint64_t{random.next_word()} * range;
-    std::swap(places[i], places[i + (product >> 32)]);
-  }
+  shuffle(random, places);
   return places;
 }
 

@@ -41,7 +41,7 @@ class RootCell {
       widest = at_least(widest, width);
     }
     opening_ = widest * widest / (angle * angle);
-    for (; levels_ < (dimensions == 3 ? 21 : bits) && widest > coinciding; widest /= 2) ++levels_;
+    for (; levels_ < (dimensions == 3 ? 21 : bits) && widest > coinciding; ++levels_) widest /= 2;
   }
 
   /// Within the root whatever the value, NaN too.

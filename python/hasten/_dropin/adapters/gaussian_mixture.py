@@ -12,7 +12,7 @@ from hasten._dropin.validation import (
     validate,
     warn_unconverged,
 )
-from hasten._dropin.versions import VERSION, fitting
+from hasten._dropin.versions import MIXTURES_TAKE_A_NAMESPACE, fitting
 from hasten._runtime.device_arrays import on_host, taken
 from hasten.native import _mixture as native
 
@@ -25,7 +25,7 @@ adapter = Adapter(
     composites="aic bic",
     sparse=False,
 )
-_NAMESPACE = {"xp": np} if VERSION >= (1, 8) else {}
+_NAMESPACE = {"xp": np} if MIXTURES_TAKE_A_NAMESPACE else {}
 _UNCONVERGED = (
     "Best performing initialization did not converge. Try different init parameters, or increase "
     "max_iter, tol, or check for degenerate data."

@@ -15,7 +15,7 @@ from hasten._dropin.adapter import Adapter, Decline, Reject
 from hasten._dropin.adapters import linear_models, logistic_regression, logistic_solvers
 from hasten._dropin.targets import checked_targets, several_classes
 from hasten._dropin.validation import validate, validate_weights
-from hasten._dropin.versions import VERSION, fitting
+from hasten._dropin.versions import FITS_CLASS_PATHS_TOGETHER, fitting
 from hasten._runtime.device_arrays import on_host
 from hasten._runtime.tables import Doubles, rows_on_host
 from hasten.native._linear_paths import LogisticPaths, fit_logistic_paths
@@ -140,7 +140,7 @@ def _set_paths(self: Any, grid: _Grid, found: LogisticPaths, C: Any, ratio: Any)
 def fit(self: Any, X: Any, y: Any, sample_weight: Any = None, **params: Any) -> Any:
     if self.verbose:
         raise Decline("verbose reports joblib's tasks, which Hasten does not run")
-    if VERSION < (1, 8):
+    if not FITS_CLASS_PATHS_TOGETHER:
         raise Decline("this version of scikit-learn fits each class's paths apart")
     logistic_solvers.run_until_data(LogisticRegressionCV.fit, self, **params)
     is_liblinear = self.solver == "liblinear"

@@ -15,7 +15,7 @@ from hasten._dropin.validation import (
     validate,
     validate_weights,
 )
-from hasten._dropin.versions import VERSION, fitting
+from hasten._dropin.versions import DRAWS_BATCHES_AS_HASTEN, fitting
 from hasten._runtime.device_arrays import on_host
 from hasten._runtime.tables import is_sparse, rows_on_host
 from hasten.native._mini_batch_kmeans import MiniBatchFit, fit_mini_batches
@@ -113,7 +113,7 @@ def _run(self: Any, X: Any, weights: Any, is_first: bool, **options: Any) -> Min
 @adapter.replaces
 @fitting
 def fit(self: Any, X: Any, y: Any = None, sample_weight: Any = None) -> Any:
-    if VERSION < (1, 9):
+    if not DRAWS_BATCHES_AS_HASTEN:
         raise Decline("before 1.9, scikit-learn may draw its batches in another way")
     X = validate(self, X, reset=True, **kmeans.INPUT)
     require_reproducible(self.random_state)

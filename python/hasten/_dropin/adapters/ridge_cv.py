@@ -13,7 +13,7 @@ from hasten._dropin.adapter import Adapter, Decline, Reject
 from hasten._dropin.adapters import linear_models, ridge, scoring
 from hasten._dropin.targets import numeric_targets, real_targets
 from hasten._dropin.validation import validate, validate_weights
-from hasten._dropin.versions import VERSION, fitting
+from hasten._dropin.versions import GCV_BY_SVD_NEEDS_DENSE, fitting
 from hasten._fallback import outside_level
 from hasten._runtime.device_arrays import on_host
 from hasten._runtime.tables import Doubles, is_sparse
@@ -69,7 +69,7 @@ def _leave_one_out(self: Any, X: Any, y: Any, weights: Any, dtype: Any, params: 
         raise Decline("one row cannot be left out")
     if self.alpha_per_target and self.scoring is not None and y.ndim == 1:
         raise Reject("a scorer for each target needs a matrix of them")
-    if self.gcv_mode == "svd" and is_sparse(X) and VERSION >= (1, 9):
+    if self.gcv_mode == "svd" and is_sparse(X) and GCV_BY_SVD_NEEDS_DENSE:
         warnings.warn(_SVD_WARNING, FutureWarning, outside_level())
     if not is_sparse(X) and X.shape[0] <= X.shape[1] and X.dtype != np.float64:
         X = X.astype(np.float64)  # The rows' products would be of centred values that were rounded.

@@ -10,7 +10,7 @@ from hasten._dropin.adapter import Adapter, Decline, Reject
 from hasten._dropin.functions import stock_function
 from hasten._runtime.device_arrays import on_host
 
-adapter = Adapter(parameters="")
+adapter = Adapter(parameters="", sparse=False)
 
 
 def _numbers(values: Any) -> Any:
