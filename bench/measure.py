@@ -10,7 +10,7 @@ import time
 import warnings
 from pathlib import Path
 
-SECONDS_PER_CASE = 5
+SECONDS_PER_CASE = 2
 MOST_RUNS = 7
 SINGLE_RUN_SECONDS = 20
 

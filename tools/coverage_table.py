@@ -31,8 +31,8 @@ A call falls back to scikit-learn, and is recorded with the reason, if:
   `HuberLoss`, or scikit-learn is older than 1.9;
 - `LogisticRegression` is `verbose` with a solver other than `lbfgs`, or balances a class that has
   no weight; `GaussianNB` has a class that weighs 1e-8 or less; a linear classifier has one class;
-- a neighbours model, `DBSCAN`, `HDBSCAN` or `TSNE` has a metric other than Minkowski's, the cosine or a precomputed
-  one, or is fitted on a tree or another model;
+- a neighbours model, `DBSCAN`, `HDBSCAN` or `TSNE` has a metric other than Minkowski's, the cosine
+  or a precomputed one, or is fitted on a tree or another model;
 - a support vector machine has a class without weight, or a precomputed kernel and rows without
   weight;
 - a tree or forest has the criterion `absolute_error`, weights beyond 1e±50 or targets beyond 1e80,
@@ -45,7 +45,8 @@ A call falls back to scikit-learn, and is recorded with the reason, if:
 Trees and forests predict on any device. Only [binned forests](forests.md#binned-forests) are fitted
 on a GPU.
 
-[Linear models](linear.md), [mixtures](clustering.md) and [functions](functions.md) list a few more reasons."""
+[Linear models](linear.md), [mixtures](clustering.md) and [functions](functions.md) list a few more
+reasons."""
 ON_CPU = ("DummyRegressor", "roc_auc_score", "train_test_split")
 
 
