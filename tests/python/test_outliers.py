@@ -61,6 +61,16 @@ def test_isolation_forests_are_scikit_learns(options, weights, data):
         assert_close(*both(lambda X, name=method.__name__: getattr(found, name)(X), data), 0)
 
 
+def test_sparse_indices_of_64_bits():
+    narrow = sparse_table(50, 7)
+    wide = narrow.copy()
+    wide.indices, wide.indptr = wide.indices.astype(np.int64), wide.indptr.astype(np.int64)
+    model = IsolationForest(n_estimators=3, random_state=0)
+    with natively(wide):
+        found = model.fit(wide).score_samples(wide)
+    assert_close(found, model.fit(narrow).score_samples(narrow), 0)
+
+
 def test_many_rows_are_scored_alike():
     model = IsolationForest(n_estimators=20, max_features=4, random_state=0).fit(GAPPED)
     assert_close(*both(model.score_samples, np.tile(GAPPED, (12, 1))), 0)

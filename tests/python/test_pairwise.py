@@ -97,6 +97,7 @@ def test_sparse_tables(metric, dtype):
         lambda X: X.astype(int),
         lambda X: X.astype(">f8"),
         lambda X: X[::-1, ::2],
+        lambda X: np.frombuffer(b"0" + X.tobytes(), offset=1).reshape(X.shape),
     ],
 )
 def test_forms_of_input(form):
@@ -104,6 +105,7 @@ def test_forms_of_input(form):
     assert_close(*both(pairwise_distances, X))
     assert_close(*both(lambda X: pairwise_distances(X, X[:4], "manhattan"), X))
     assert_close(*both(lambda X: pairwise_distances_argmin(X, X[:4]), X))
+    assert_close(*both(lambda X: pairwise_distances_argmin_min(X, X[:1])[1], X), 1e-7)
 
 
 def test_parallel_jobs_keep_scikit_learns_type():

@@ -178,7 +178,7 @@ def test_pickles_load_where_hasten_is_absent(tmp_path):
         models, X, results = pickle.loads(pathlib.Path("models").read_bytes())
         assert all(type(model).__module__.startswith("sklearn.") for model in models)
         for model, result in zip([m for m in models if hasattr(m, "transform")], results):
-            np.testing.assert_allclose(model.transform(X), result, atol=1e-6)
+            assert abs(model.transform(X) - result).max() < 1e-6
     """,
     )
 

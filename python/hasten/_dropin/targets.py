@@ -26,21 +26,20 @@ def one_column(y: Any) -> Any:
 
 
 def checked_targets(y: Any, X: Any, **options: bool) -> Any:
-    """y as a NumPy array."""
+    """y as a NumPy array, which holds NaN only under `assume_finite`."""
     if y is None or is_sparse(y):
         raise Reject("y is missing, or sparse")
     if isinstance(y, Along):
         return y if options.get("multi_output") else one_column(y)
     y = on_host(y)
-    if not (type(y) is np.ndarray and y.ndim == 1 and y.dtype.kind in "fiub"):
+    is_plain = type(y) is np.ndarray and y.ndim == 1 and y.dtype.kind in "fiub"
+    if not is_plain or (y.dtype.kind == "f" and not np.isfinite(y).all()):
         try:
             y = _check_y(y, **options)
         except (TypeError, ValueError) as error:
-            raise Reject from error
+            raise Reject(str(error)) from error
     if len(y) != X.shape[0]:
         raise Reject(f"X has {X.shape[0]} rows, but y has {len(y)}")
-    if y.dtype.kind == "f" and not np.isfinite(y).all():
-        raise Reject("y is not finite")
     return y
 
 

@@ -14,7 +14,7 @@ from hasten._dropin.adapter import Adapter, Decline, Reject, bypassing
 from hasten._dropin.adapters.forest import threads_of
 from hasten._dropin.forest import growth
 from hasten._dropin.forest.isolation import isolation_scores
-from hasten._dropin.validation import checked_weights
+from hasten._dropin.validation import checked_weights, validate
 from hasten._dropin.versions import GROWS_TREES_AS_HASTEN, fitting
 from hasten._fallback import outside_level
 from hasten._runtime.device_arrays import like, on_host
@@ -27,6 +27,7 @@ adapter = Adapter(
     bypasses="_score_samples _compute_chunked_score_samples _compute_score_samples",
     composites="fit_predict",
 )
+_INPUT: dict[str, Any] = {"accept_sparse": ["csr", "csc"], "dtype": [np.float32, np.float64]}
 
 
 @contextlib.contextmanager
@@ -91,7 +92,7 @@ def _grow(self: Any, data: Data, y: Any, seeds: Any) -> None:
 @bypassing("_fit _get_estimator _make_estimator _validate_estimator _validate_y")
 @fitting
 def fit(self: Any, X: Any, y: Any = None, sample_weight: Any = None) -> Any:
-    X = growth.features(self, X, reset=True)
+    X = validate(self, X, reset=True, **_INPUT)
     _set_sizes(self, X, None if sample_weight is None else checked_weights(sample_weight, X))
     self._validate_estimator(self._get_estimator())
     self.estimator_.max_depth = int(np.ceil(np.log2(max(self.max_samples_, 2))))
@@ -134,7 +135,7 @@ def fit(self: Any, X: Any, y: Any = None, sample_weight: Any = None) -> Any:
 def score_samples(self: Any, X: Any) -> Any:
     if "estimators_" not in vars(self):
         raise Reject
-    X = growth.features(self, X, reset=False)
+    X = validate(self, X, reset=False, **_INPUT)
     return like(X, isolation_scores(self, Data(X)))
 
 

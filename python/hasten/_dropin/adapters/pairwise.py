@@ -18,7 +18,7 @@ from hasten._dropin.validation import is_clean, validate_width
 from hasten._fallback import outside_level
 from hasten._runtime.device_arrays import is_on_device, like, on_host
 from hasten._runtime.execution import run_on
-from hasten._runtime.tables import FLOATS, Data, check_before_conversion, is_sparse
+from hasten._runtime.tables import FLOATS, Data, check_before_conversion, floats, is_sparse
 
 adapter = Adapter(parameters="")
 _ALIASES = {"l2": "euclidean", "l1": "manhattan", "cityblock": "manhattan", "matching": "hamming"}
@@ -153,7 +153,8 @@ def pairwise_distances(
 def _by_centers(queries: Any, points: Any, with_distances: bool) -> tuple[Any, Any]:
     """KMeans's assignment is the quicker for many queries and few points. Gives squares."""
     native.check_finite(points)
-    rows, data = native.nearest_centers(queries, points), Data(queries)
+    points, data = floats(points), Data(queries)
+    rows = native.nearest_centers(data.X, points)
     if not with_distances:
         return rows, None
     return rows, run_on("cpu", lambda on: _core.squares_to_rows(on, data.table(on), points, rows))
