@@ -131,7 +131,7 @@ GAPPY = np.where(X > 2, np.nan, X)
         (KMeans(init=lambda *_, **__: 0), [X], "init is a callable"),
         (Ridge(), [(X, y), X], "batch 1: .* requires y"),
         (Ridge(), [(X, y[1:])], "600 rows, but y has 599"),
-        (Ridge(), [(X, y), (X, GAPPY[:, 0] * np.inf)], "batch 1: Input y contains NaN"),
+        (Ridge(), [(X, y), (X, GAPPY[:, 0] * np.inf)], "batch 1: Input y contains infinity"),
         (Ridge(), [(X, y, {"sample_weight": y})], "must not be negative"),
         (Ridge(), [(X, y, {"sample_weight": 0})], "non-zero"),
         (LogisticRegression(), [(X, y)], "continuous"),

@@ -56,7 +56,7 @@ class ByColumns final : public LeaveOneOut {
   ByColumns(NormalEquations normal, bool fits_intercept, Doubles penalties)
       : design_(std::move(normal.design)),
         backend_(design_.backend()),
-        block_(design_.blocks().front()),
+        block_(*design_.blocks().data()),
         penalties_(penalties),
         mean_leverage_(fits_intercept ? 1 / weight_of(block_) : 0),
         targets_(design_.targets()) {

@@ -65,7 +65,7 @@ Matrix part_of(const Matrix& all, std::span<const Index> members) {
 Matrix newton_step(LogLoss& loss, const Matrix& point, const Matrix& slopes, double damping,
                    double accuracy) {
   Backend& backend = loss.backend();
-  const Block& block = loss.blocks().front();
+  const Block& block = *loss.blocks().data();
   Matrix free = free_parameters(loss, point, slopes);
   std::vector<Index> members;
   for (Index j = 0; j < loss.columns(); ++j) {

@@ -1,6 +1,6 @@
 #include "backends/cpu/backend.hpp"
 
-#include <cstring>
+#include <algorithm>
 
 #include "core/parallel.hpp"
 
@@ -15,10 +15,10 @@ class HostMemory final : public Memory {
     return {os::allocate(bytes), os::release};
   }
   void upload(const void* host, void* device, Index bytes) override {
-    std::memcpy(device, host, bytes);
+    std::copy_n(static_cast<const char*>(host), bytes, static_cast<char*>(device));
   }
   void download(const void* device, void* host, Index bytes) override {
-    std::memcpy(host, device, bytes);
+    std::copy_n(static_cast<const char*>(device), bytes, static_cast<char*>(host));
   }
   void gather_rows(const DenseView& X, std::span<const Index> rows,
                    const MutableDenseView& out) override {

@@ -38,7 +38,7 @@ def fit(self: Any, X: Any, y: Any, sample_weight: Any = None, check_input: bool 
     expects_nan = growth.takes_nan(self, X) if check_input else self.splitter == "random"
     rules, values = growth.growth_of(self, X, targets, expects_nan=expects_nan), targets.values
     if weights is not None and type(X) is np.ndarray and 2 * np.count_nonzero(weights) < len(X):
-        # Bagging and isolation forests choose a few rows by their weights.
+        # Bagging chooses a few rows by their weights.
         if check_input:
             self._compute_missing_values_in_feature_mask(X.astype(np.float32, copy=False))
         rows = np.flatnonzero(weights)
