@@ -66,7 +66,7 @@ def test_a_tiny_penalty_is_as_good_as_by_an_svd():
     X = ill_conditioned(200, 12, 1e7)
     y = responses(X)
     found, expected = fit_both(RidgeCV([1e-12], gcv_mode="svd"), X, y)
-    assert relative_error(found.coef_, exact_ridge(X, y, 1e-12)) < 1e-7
+    assert relative_error(found.coef_, exact_ridge(X, y, 1e-12)) < 1e-8
     assert found.best_score_ == pytest.approx(expected.best_score_, rel=1e-7)
 
 

@@ -60,9 +60,8 @@ class ByColumns final : public LeaveOneOut {
         penalties_(penalties),
         mean_leverage_(fits_intercept ? 1 / weight_of(block_) : 0),
         targets_(design_.targets()) {
-    bool is_refined = false;
     ProjectedGram refine = [&](const DenseView& basis) {
-      is_refined = true;
+      is_refined_ = true;
       return projected_gram(backend_, block_, design_.column_means(), basis);
     };
     if (!is_delicate(normal.gram, penalties)) refine = {};
@@ -70,7 +69,7 @@ class ByColumns final : public LeaveOneOut {
     spectrum_ = gram_spectrum(backend_, std::move(normal.gram), size, {size}, refine);
     along_ =
         product(backend_.context, normal.correlations.view(), spectrum_.axes.view().transposed());
-    if (!is_refined) return;
+    if (!is_refined_) return;
     std::ranges::fill(along_.values(), 0);
     for_each_chunk([&](Range rows, const Design& coordinates) {
       Matrix own(targets_.view().slice_columns(rows.first, rows.count));
@@ -110,13 +109,30 @@ class ByColumns final : public LeaveOneOut {
   }
 
   [[nodiscard]] LinearFit fit(std::span<const Index> chosen) const override {
-    const Matrix along = damped(along_, spectrum_.values, values_at(penalties_, chosen));
+    const std::vector<double> penalties = values_at(penalties_, chosen);
+    Matrix along = damped(along_, spectrum_.values, penalties);
+    if (is_refined_)
+      add_scaled(along.values(),
+                 damped(pulls_at(along, penalties), spectrum_.values, penalties).values());
     LinearFit result{product(backend_.context, along.view(), spectrum_.axes.view())};
     result.intercepts = design_.intercepts(result.coefficients);
     return result;
   }
 
  private:
+  /// What the true residuals still ask of a solution, since the axes are only nearly those of X.
+  [[nodiscard]] Matrix pulls_at(const Matrix& along, Doubles penalties) const {
+    Matrix pulls = along;
+    for (Index k = 0; k < pulls.rows(); ++k)
+      scale(pulls.row(k), -penalties[k % std::ssize(penalties)]);
+    for_each_chunk([&](Range rows, const Design& coordinates) {
+      Matrix own(targets_.view().slice_columns(rows.first, rows.count));
+      add_scaled(own.values(), coordinates.times(along.view()).values(), -1);
+      add_scaled(pulls.values(), coordinates.transposed_times(std::move(own)).values());
+    });
+    return pulls;
+  }
+
   void for_each_chunk(const std::function<void(Range, const Design& coordinates)>& visit) const {
     const Index size = design_.columns();
     const Chunks chunks = workspace_chunks(backend_, block_.X.rows(), 2 * (size + along_.rows()));
@@ -141,6 +157,7 @@ class ByColumns final : public LeaveOneOut {
   Matrix targets_;
   Spectrum spectrum_;
   Matrix along_;  ///< Aᵀ target, along the axes.
+  bool is_refined_ = false;
 };
 
 /// AAᵀ, centred. With an intercept its direction, the `axis`, becomes the first eigenvector, of the
