@@ -27,14 +27,21 @@ def is_reproducible(seed: Any) -> bool:
 
 
 @contextlib.contextmanager
-def drawn_unless_failing(generator: np.random.RandomState, count: int) -> Iterator[Any]:
-    """Seeds for trees. If the block fails, the generator is put back, so a fallback draws them."""
+def restored_if_failing(generator: np.random.RandomState) -> Iterator[None]:
+    """If the block fails, the generator is put back, so a fallback takes the same draws."""
     state = generator.get_state(legacy=False)
     try:
-        yield generator.randint(2**31 - 1, size=count)
+        yield
     except BaseException:
         generator.set_state(state)
         raise
+
+
+@contextlib.contextmanager
+def drawn_unless_failing(generator: np.random.RandomState, count: int) -> Iterator[Any]:
+    """Seeds for trees."""
+    with restored_if_failing(generator):
+        yield generator.randint(2**31 - 1, size=count)
 
 
 class Draws:

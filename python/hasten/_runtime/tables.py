@@ -39,8 +39,12 @@ def floats(values: Any) -> NDArray[Any]:
     return array if array.flags.aligned else array.copy()
 
 
+def flat_doubles(values: Any) -> Doubles:
+    return np.ascontiguousarray(floats(values), np.float64).reshape(-1)
+
+
 def doubles(values: Any) -> Doubles | None:
-    return None if values is None else np.ascontiguousarray(floats(values), np.float64).reshape(-1)
+    return None if values is None else flat_doubles(values)
 
 
 def whole_numbers(values: Any, dtype: DTypeLike, name: str) -> NDArray[Any]:

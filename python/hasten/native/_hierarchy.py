@@ -7,8 +7,8 @@ import numpy as np
 
 from hasten import _core
 from hasten._runtime.execution import execute, run_on
-from hasten._runtime.tables import Data, Doubles, whole_numbers
-from hasten.native._neighbors import Indices, distance_of, vector
+from hasten._runtime.tables import Data, Doubles, flat_doubles, whole_numbers
+from hasten.native._neighbors import Indices, distance_of
 
 _MOST = 2**62
 
@@ -72,7 +72,7 @@ def cluster_hierarchy(
     edges = (
         whole_numbers(tree.sources, np.int64, "sources"),
         whole_numbers(tree.targets, np.int64, "targets"),
-        vector(tree.weights),
+        flat_doubles(tree.weights),
     )
     sizes = min(int(min_cluster_size), _MOST), min(int(max_cluster_size or 0), _MOST)
     options = *edges, *sizes, float(epsilon), bool(takes_leaves), bool(allows_one)
@@ -89,5 +89,9 @@ def medoids(
     device: str | None = None,
 ) -> Indices:
     """In each run of rows, that whose distances to the others have the least weighted sum."""
-    groups = distance_of(metric, p), whole_numbers(offsets, np.int64, "offsets"), vector(weights)
+    groups = (
+        distance_of(metric, p),
+        whole_numbers(offsets, np.int64, "offsets"),
+        flat_doubles(weights),
+    )
     return execute(Data(X), device, lambda on, table: _core.medoids(on, table, *groups))

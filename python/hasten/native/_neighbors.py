@@ -28,10 +28,6 @@ def distance_of(name: str, p: float) -> _core.Distance:
     return _core.Distance(member_of(_core.DistanceKind, name, "metric"), float(p))
 
 
-def vector(values: Any) -> Doubles:
-    return np.ascontiguousarray(floats(values), np.float64).reshape(-1)
-
-
 class NeighborSearch:
     """Searches among the rows of X, which it borrows.
 

@@ -9,15 +9,15 @@ import numpy as np
 from hasten import _core
 from hasten._core import Affinities
 from hasten._runtime.execution import execute, run_on
-from hasten._runtime.tables import Data, Doubles, floats, whole_numbers
-from hasten.native._neighbors import distance_of, vector
+from hasten._runtime.tables import Data, Doubles, flat_doubles, floats, whole_numbers
+from hasten.native._neighbors import distance_of
 
 
 def affinities_of_neighbors(rows: Any, distances: Any, perplexity: float) -> Affinities:
     """For Barnes and Hut's method, from two tables with a row of neighbours for each row."""
     if np.ndim(rows) != 2 or np.shape(rows) != np.shape(distances):
         raise ValueError("rows and distances must be tables of one shape")
-    lists = len(rows), whole_numbers(np.ravel(rows), np.int64, "rows"), vector(distances)
+    lists = len(rows), whole_numbers(np.ravel(rows), np.int64, "rows"), flat_doubles(distances)
     return run_on("cpu", lambda on: _core.affinities_of_neighbors(on, *lists, float(perplexity)))
 
 

@@ -1,6 +1,4 @@
-import contextlib
 import warnings
-from collections.abc import Iterator
 from numbers import Integral
 from typing import Any
 
@@ -19,6 +17,7 @@ from hasten._dropin.versions import GROWS_TREES_AS_HASTEN, fitting
 from hasten._fallback import outside_level
 from hasten._runtime.device_arrays import like, on_host
 from hasten._runtime.execution import execute_on_host
+from hasten._runtime.random import restored_if_failing
 from hasten._runtime.tables import Data, doubles
 
 adapter = Adapter(
@@ -30,25 +29,10 @@ adapter = Adapter(
 _INPUT: dict[str, Any] = {"accept_sparse": ["csr", "csc"], "dtype": [np.float32, np.float64]}
 
 
-@contextlib.contextmanager
-def restored_if_failing(generator: Any) -> Iterator[None]:
-    state = generator.get_state(legacy=False)
-    try:
-        yield
-    except BaseException:
-        generator.set_state(state)
-        raise
-
-
 def _set_sizes(self: Any, X: Any, weights: Any) -> None:
     (rows, columns), wanted, features = X.shape, self.max_samples, self.max_features
-    wanted = (
-        256
-        if isinstance(wanted, str)
-        else wanted
-        if isinstance(wanted, Integral)
-        else int(wanted * rows)
-    )
+    if not isinstance(wanted, Integral):
+        wanted = 256 if isinstance(wanted, str) else int(wanted * rows)
     if not isinstance(features, Integral | float):
         raise Reject
     features = features if isinstance(features, Integral) else int(features * columns)
