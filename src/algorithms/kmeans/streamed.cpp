@@ -1,5 +1,6 @@
 #include "algorithms/kmeans/streamed.hpp"
 
+#include <cmath>
 #include <numeric>
 
 #include "core/linalg.hpp"
