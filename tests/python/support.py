@@ -8,14 +8,21 @@ import sys
 import textwrap
 
 import numpy as np
+import pytest
 import scipy.sparse as sp
 
 import hasten
 from hasten._dropin.placeholder import Placeholder
+from hasten._dropin.versions import VERSION as SKLEARN
 
 # Every comparison with scikit-learn runs on this device.
 DEVICE = os.environ.get("HASTEN_TEST_DEVICE", "cpu")
 BACKEND = DEVICE.partition(":")[0]
+
+
+def needs_sklearn(*version):
+    """A mark for a test of something that scikit-learn lacks before that version."""
+    return pytest.mark.skipif(version > SKLEARN, reason=f"new in scikit-learn {version}")
 
 
 @contextlib.contextmanager
