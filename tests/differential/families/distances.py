@@ -1,0 +1,65 @@
+"""Pairwise distances, and the metrics that other families draw."""
+
+import numpy as np
+from data import cast
+from recipes import BOTH, recipe
+from scipy.spatial.distance import cdist
+
+_SEARCHED = ["euclidean", "l2", "manhattan", "l1", "cityblock", "chebyshev", "cosine", "minkowski"]
+_OTHERS = [
+    "sqeuclidean",
+    "correlation",
+    "nan_euclidean",
+    "canberra",
+    "braycurtis",
+    "hamming",
+    "seuclidean",
+    "mahalanobis",
+    "dice",
+    "jaccard",
+    "rogerstanimoto",
+    "russellrao",
+    "sokalsneath",
+    "yule",
+]
+
+
+def precompute(case, function):
+    """Replaces the rows with `function` of them and the fitted rows."""
+    rows = case.X.values.astype(float)
+    for name in ("X", "queries"):
+        data = getattr(case, name)
+        values = function(data.values.astype(float), rows)
+        setattr(case, name, data.holding(cast(values, data.values.dtype)))
+
+
+def draw_metric(draw, case, takes_power=True):
+    metric = draw.mostly("euclidean", *_SEARCHED, "precomputed", otherwise=0.6)
+    metric = draw.mostly(metric, "sqeuclidean", "canberra", otherwise=0.03)
+    if metric == "precomputed":
+        precompute(case, cdist)
+    if metric != "minkowski":
+        return {"metric": metric}
+    power = {"p": draw.pick(1, 2, 3, 1.5, np.inf)}
+    return {"metric": metric} | (power if takes_power else {"metric_params": power})
+
+
+def _options(draw, metric):
+    if metric == "minkowski":
+        return draw.some(p=[1, 3, 1.5, 0.5, np.inf])
+    return draw.some(squared=BOTH) if metric in ("euclidean", "nan_euclidean") else {}
+
+
+@recipe("pairwise_distances", most_rows=130)
+def matrix(draw, case):
+    metric = draw.pick(*_SEARCHED, *draw.pick(["euclidean"], _OTHERS))
+    case.arguments = draw.pick(("X",), ("X", "queries"))
+    case.parameters = {"metric": metric} | _options(draw, metric)
+
+
+@recipe("pairwise_distances_argmin pairwise_distances_argmin_min")
+def nearest(draw, case):
+    metric = draw.pick("euclidean", *_SEARCHED, *_OTHERS[:3])
+    case.arguments = ("X", "queries")
+    case.parameters = {"metric": metric, "metric_kwargs": _options(draw, metric) or None}
+    case.parameters |= draw.some(axis=[0, 1])

@@ -1,0 +1,51 @@
+"""Searches for neighbours, and the estimators that are built on them."""
+
+from recipes import BOTH, recipe
+
+from families.distances import draw_metric
+
+ALGORITHMS = ["auto", "brute", "kd_tree", "ball_tree"]
+
+
+def draw_radius(draw, case):
+    return draw.pick(0.7, 1.0, 2.0, 3.0) * draw.pick(1, case.shape[1] ** 0.5)
+
+
+def _search(draw, case):
+    case.parameters = (
+        {"n_neighbors": draw.pick(1, 2, 3, 5, 7, 20), "radius": draw_radius(draw, case)}
+        | draw_metric(draw, case)
+        | draw.some(algorithm=ALGORITHMS, leaf_size=[1, 5])
+    )
+    modes = ["connectivity", "distance"]
+    options = {
+        "kneighbors": draw.some(n_neighbors=[1, 4], return_distance=BOTH),
+        "kneighbors_graph": draw.some(n_neighbors=[1, 4], mode=modes),
+        "radius_neighbors": draw.some(radius=[0, 2.5], return_distance=BOTH, sort_results=BOTH),
+        "radius_neighbors_graph": draw.some(radius=[0, 2.5], mode=modes, sort_results=BOTH),
+    }
+    case.methods = {name: options.get(name, {}) for name in case.methods}
+
+
+@recipe("NearestNeighbors KNeighborsTransformer", most_rows=130)
+def unsupervised(draw, case):
+    _search(draw, case)
+    case.parameters |= draw.some(mode=["connectivity"])
+
+
+@recipe("LocalOutlierFactor", most_rows=130)
+def outliers(draw, case):
+    _search(draw, case)
+    case.parameters |= draw.some(contamination=[0.1, 0.5])
+    case.parameters["novelty"] = draw.chance(0.05 if "fit_predict" in case.fits else 0.8)
+
+
+@recipe(
+    "KNeighborsClassifier KNeighborsRegressor RadiusNeighborsClassifier RadiusNeighborsRegressor",
+    outputs=(1, 1, 1, 2),
+    most_rows=130,
+)
+def supervised(draw, case):
+    _search(draw, case)
+    case.parameters |= draw.some(weights=["distance"])
+    case.parameters |= draw.each(outlier_label=[None, "most_frequent", "most_frequent", 0, -7])

@@ -1,0 +1,35 @@
+"""Scalers and the covariance."""
+
+from recipes import BOTH, recipe
+
+
+@recipe("StandardScaler")
+def standard(draw, case):
+    case.parameters = draw.some(with_std=BOTH, copy=BOTH)
+    case.parameters["with_mean"] = draw.chance(0.1 if case.X.is_sparse else 0.8)
+
+
+@recipe("MinMaxScaler MaxAbsScaler")
+def extremes(draw, case):
+    case.parameters = draw.some(feature_range=[(-1, 1), (2, 2.5), (1, 0)], clip=BOTH, copy=BOTH)
+
+
+@recipe("RobustScaler")
+def robust(draw, case):
+    case.parameters = draw.some(
+        with_scaling=BOTH,
+        quantile_range=[(0, 100), (10, 60.5), (50, 50), (70, 30)],
+        unit_variance=BOTH,
+        copy=BOTH,
+    )
+    case.parameters["with_centering"] = draw.chance(0.1 if case.X.is_sparse else 0.8)
+
+
+@recipe("Normalizer")
+def normalizer(draw, case):
+    case.parameters = draw.each(norm=["l1", "l2", "max"]) | draw.some(copy=BOTH)
+
+
+@recipe("EmpiricalCovariance")
+def covariance(draw, case):
+    case.parameters = draw.some(store_precision=BOTH, assume_centered=BOTH)

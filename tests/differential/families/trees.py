@@ -1,0 +1,80 @@
+"""Trees, forests and histogram boosting."""
+
+import numpy as np
+from recipes import BOTH, recipe
+
+from families.linear import draw_class_weight
+
+
+def _growth(draw, case):
+    criteria = (
+        ["entropy", "log_loss"] if case.has_labels else ["poisson", "friedman_mse", "squared_error"]
+    )
+    options = draw.some(
+        criterion=criteria,
+        max_depth=[1, 4],
+        min_samples_split=[7, 0.2],
+        min_samples_leaf=[2, 0.1],
+        min_weight_fraction_leaf=[0.05],
+        max_features=[1, 0.5, "log2", None],
+        min_impurity_decrease=[0.002],
+        max_leaf_nodes=[2, 9],
+        ccp_alpha=[0.0, 0.02],
+        monotonic_cst=[None, None, draw.integers(-1, 2, case.shape[1])],
+    )
+    return options | (draw_class_weight(draw, case) if case.has_labels else {})
+
+
+@recipe(
+    "DecisionTreeClassifier DecisionTreeRegressor ExtraTreeClassifier ExtraTreeRegressor",
+    outputs=(1, 1, 1, 2),
+    is_exact=True,
+)
+def tree(draw, case):
+    case.parameters = _growth(draw, case) | draw.some(splitter=["best", "random"])
+
+
+@recipe(
+    "RandomForestClassifier RandomForestRegressor ExtraTreesClassifier ExtraTreesRegressor",
+    outputs=(1, 1, 1, 2),
+    is_exact=True,
+)
+def forest(draw, case):
+    case.parameters = _growth(draw, case) | draw.each(n_estimators=[1, 3], bootstrap=BOTH)
+    if case.parameters["bootstrap"] or draw.chance(0.05):
+        case.parameters |= draw.some(max_samples=[0.5, 4], oob_score=BOTH)
+
+
+@recipe("IsolationForest", is_exact=True)
+def isolation(draw, case):
+    case.parameters = draw.each(n_estimators=[1, 3]) | draw.some(
+        max_samples=[1, 5, 0.5], contamination=[0.1], max_features=[1, 0.5], bootstrap=BOTH
+    )
+
+
+@recipe("HistGradientBoostingClassifier HistGradientBoostingRegressor", most_columns=9)
+def boosting(draw, case):
+    case.parameters = draw.each(max_iter=[1, 3], min_samples_leaf=[1, 3, 8], max_leaf_nodes=[2, 5])
+    case.parameters |= draw.some(
+        learning_rate=[1.0],
+        max_depth=[1, 2],
+        l2_regularization=[1.0],
+        max_features=[0.5],
+        max_bins=[2, 7],
+        categorical_features=[None, None, [0]],
+        monotonic_cst=[None, draw.integers(-1, 2, case.shape[1])],
+        interaction_cst=["pairwise", "no_interactions"],
+        early_stopping=BOTH,
+        validation_fraction=[None, 0.3],
+        n_iter_no_change=[1],
+    )
+    if case.parameters.get("categorical_features"):
+        for data in (case.X, case.queries):
+            data.values[:, 0] = np.arange(len(data.values)) * 7 % 5
+    if case.has_labels:
+        case.parameters |= draw_class_weight(draw, case)
+    else:
+        case.parameters |= draw.some(loss=["absolute_error", "quantile", "poisson", "gamma"])
+        case.parameters["quantile"] = 0.3
+        if case.parameters.get("loss") in ("poisson", "gamma"):
+            case.y = case.y.holding(np.abs(case.y.values))

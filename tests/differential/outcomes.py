@@ -1,0 +1,114 @@
+"""Runs one step of a case under either library, and notes all that a caller could see."""
+
+import contextlib
+import copy
+import inspect
+import mmap
+import pickle
+import warnings
+from dataclasses import dataclass, field
+from unittest import mock
+
+import numpy as np
+from flattening import flatten
+from forms import fingerprint
+from sklearn.base import is_classifier
+from sklearn.exceptions import ConvergenceWarning
+
+import hasten
+
+# Shared with the supervisor, which must know whose code was running when a worker died.
+in_scikit_learn = mmap.mmap(-1, 1)
+
+
+@dataclass
+class Outcome:
+    values: dict = field(default_factory=dict)
+    error: str | None = None
+    model: object = None
+    result: object = None
+    changed_input: bool = False
+    converged: bool = True
+    calls: list = field(default_factory=list)
+
+    @property
+    def is_native(self):
+        return all(call.backend != "sklearn" for call in self.calls)
+
+
+def fitting(case, outcome, give):
+    """The case's fits, or its function's call."""
+    parameters = {key: give(copy.deepcopy(value)) for key, value in case.parameters.items()}
+    if case.arguments:
+        parts = [give(getattr(case, name)) for name in case.arguments]
+        outcome.result = case.subject(*parts, **parameters)
+        return {"result": outcome.result, "random_state": parameters.get("random_state")}
+    outcome.model = model = case.subject(**parameters)
+    for method in case.fits:
+        options = {} if case.weights is None else {"sample_weight": give(case.weights)}
+        if method == "partial_fit" and is_classifier(model):
+            options["classes"] = np.unique(case.y.values)
+        outcome.result = getattr(model, method)(give(case.X), give(case.y), **options)
+    return vars(model) | {"result": None if outcome.result is model else outcome.result}
+
+
+def querying(model, method):
+    """A method of a model that is already fitted. scikit-learn gets it through a pickle."""
+    stored = pickle.dumps(model)
+
+    def step(case, outcome, give):
+        outcome.model = pickle.loads(stored) if in_scikit_learn[0] else model
+        queries, options = case.queries, dict(case.methods[method])
+        if method == "inverse_transform" and hasattr(model, "components_"):
+            queries = queries.holding(queries.values[:, : max(len(model.components_), 1)])
+        if method == "score" and case.y is not None:
+            options["y"] = give(case.query_targets)
+        result = getattr(outcome.model, method)(give(queries), **options)
+        outcome.result = list(result) if inspect.isgenerator(result) else result
+        return {"result": outcome.result}
+
+    return step
+
+
+def _run(step, case):
+    outcome, given = Outcome(), []
+
+    def give(data):
+        built = data.build() if hasattr(data, "form") else data
+        if not isinstance(built, np.random.RandomState):
+            given.append((built, fingerprint(built)))
+        return built
+
+    np.random.seed(case.seed)
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        try:
+            seen = step(case, outcome, give)
+        except Exception as error:
+            outcome.error = f"{type(error).__name__}: {error}"
+        else:
+            outcome.values = case.recipe.observe(flatten(seen | {"next draw": np.random.rand()}))
+    outcome.converged = not any(each.category is ConvergenceWarning for each in caught)
+    outcome.changed_input = any(fingerprint(data) != before for data, before in given)
+    return outcome
+
+
+def under_scikit_learn(step, case):
+    in_scikit_learn[0] = True
+    with contextlib.ExitStack() as stack:
+        for patch in case.stock_patches:
+            stack.enter_context(mock.patch.object(*patch))
+        outcome = _run(step, case)
+    in_scikit_learn[0] = False
+    return outcome
+
+
+def under_hasten(step, case):
+    hasten.patch()
+    try:
+        with hasten.config_context(threads=case.threads), hasten.record() as calls:
+            outcome = _run(step, case)
+    finally:
+        hasten.unpatch()
+    outcome.calls = calls
+    return outcome

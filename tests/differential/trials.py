@@ -1,0 +1,183 @@
+"""Decides whether two outcomes agree as docs/answers.md promises.
+
+A difference passes only for a reason, which the summary counts: the manual states it, a family's
+judge shows that the answer is as good, or scikit-learn's own answer moves as far when the last bits
+of its input do.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from amendments import AMENDMENTS
+from draws import Draw
+from flattening import distance, is_real, size
+from outcomes import Outcome, fitting, querying, under_hasten, under_scikit_learn
+from recipes import called
+
+ERROR = "error"
+# Shares of an array's largest magnitude.
+_TOLERANCE = 1e-9
+_FLOAT32_TOLERANCE = 8 * np.finfo(np.float32).eps
+_NUDGES = 40
+# A nudge is one rounding error in each value, where a computation makes several.
+_ERRORS_PER_NUDGE = 8
+
+
+def _type_of(value):
+    """Byte order and the room for a string change no value."""
+    if not isinstance(value, np.ndarray):
+        return "object"
+    return "str" if value.dtype.kind == "U" else value.dtype.name
+
+
+@dataclass
+class Trial:
+    case: object
+    method: str
+    step: object
+    ours: Outcome
+    stock: Outcome
+
+    def rerun(self, case):
+        return under_scikit_learn(self.step, case)
+
+    def tolerance(self, name):
+        value = self.stock.values.get(name)
+        is_narrow = is_real(value) and value.dtype.itemsize < 8
+        return size(value) * (_FLOAT32_TOLERANCE if is_narrow else _TOLERANCE)
+
+    def gap(self, name, first, second):
+        if name == ERROR:
+            return 0 if first.error == second.error else np.inf
+        return distance(first.values.get(name), second.values.get(name))
+
+    def differences(self):
+        if self.ours.error or self.stock.error:
+            return set() if self.ours.error == self.stock.error else {ERROR}
+        names = self.ours.values.keys() | self.stock.values.keys()
+        return {n for n in names if self.gap(n, self.ours, self.stock) > self.tolerance(n)}
+
+    def other_types(self):
+        types = [
+            {name: _type_of(value) for name, value in outcome.values.items()}
+            for outcome in (self.ours, self.stock)
+        ]
+        return {
+            name for name in types[0].keys() & types[1].keys() if types[0][name] != types[1][name]
+        }
+
+
+def _widened(data):
+    is_narrow = is_real(data.values) and data.values.dtype.itemsize < 8
+    return data.holding(data.values.astype(float)) if is_narrow else data
+
+
+@called("float32: as near the float64 answer")
+def _nearer_in_float32(trial, names):
+    if not any(
+        is_real(value) and value.dtype.itemsize < 8
+        for value in [trial.case.X.values, trial.case.queries.values, *trial.stock.values.values()]
+    ):
+        return set()
+    wide = trial.rerun(trial.case.mapped(_widened))
+    if wide.error or trial.ours.error:
+        return names if wide.error == trial.ours.error else set()
+
+    def allowed(name):
+        own = trial.gap(name, trial.stock, wide)
+        return max(size(wide.values.get(name)) * _FLOAT32_TOLERANCE, own if own < np.inf else 0)
+
+    if trial.stock.error:
+        return names if not replace(trial, stock=wide).differences() else set()
+    return {name for name in names if trial.gap(name, trial.ours, wide) <= allowed(name)}
+
+
+@called("rounding: within scikit-learn's own spread")
+def _within_spread(trial, names):
+    left = set(names)
+    for nudge in range(_NUDGES):
+        draw = Draw(trial.case.seed, nudge)
+        labels = {
+            key: getattr(trial.case, key) for key in ("y", "query_targets") if trial.case.has_labels
+        }
+        other = trial.rerun(
+            replace(trial.case.mapped(lambda data, draw=draw: data.nudged(draw)), **labels)
+        )
+        if other.error and ERROR not in names:
+            continue
+        left = {
+            name
+            for name in left
+            if trial.gap(name, trial.ours, other) > trial.tolerance(name)
+            and trial.gap(name, trial.ours, trial.stock)
+            > _ERRORS_PER_NUDGE * trial.gap(name, other, trial.stock)
+        }
+        if not left:
+            break
+    return names - left
+
+
+def _describe(trial, name):
+    if name == ERROR:
+        ours, stock = (
+            " ".join((o.error or "no error").split())[:130] for o in (trial.ours, trial.stock)
+        )
+        return f"{ours.partition(':')[0]} for {stock.partition(':')[0]}", f"{ours} | {stock}"
+    ours, stock = (outcome.values.get(name, "missing") for outcome in (trial.ours, trial.stock))
+    if is_real(ours) and is_real(stock) and ours.shape == stock.shape:
+        return name, f"off by {distance(ours, stock):.2g} of {size(stock):.2g}"
+    return name, " | ".join(" ".join(str(value).split())[:60] for value in (ours, stock))
+
+
+class Disagreement(Exception):
+    def __init__(self, trial, kind, detail):
+        super().__init__(f"{trial.case.name}.{trial.method}: {kind}", detail)
+        self.trial = trial
+
+
+def _settle(trial):
+    """The reasons for which its differences pass."""
+    case, reasons = trial.case, []
+    may_overwrite = any(not case.parameters.get(key, True) for key in ("copy", "copy_X", "copy_x"))
+    if trial.ours.changed_input and not (
+        trial.stock.changed_input
+        and (may_overwrite or trial.ours.error or not trial.ours.is_native)
+    ):
+        raise Disagreement(trial, "changes its input", "")
+    for amend in (*AMENDMENTS, *case.recipe.amendments):
+        if (trial.differences() or trial.other_types()) and (amended := amend(trial)):
+            trial = replace(trial, case=amended, stock=trial.rerun(amended))
+            reasons.append(amend.label)
+    for name in sorted(trial.other_types()):
+        types = (_type_of(o.values[name]) for o in (trial.ours, trial.stock))
+        raise Disagreement(trial, f"type of {name}", " | ".join(types))
+    names = trial.differences()
+    general = () if case.recipe.is_exact else (_nearer_in_float32, _within_spread)
+    for judge in (*case.recipe.judges, *general):
+        if names and (excused := names & judge(trial, names)):
+            names -= excused
+            reasons.append(judge.label)
+    if names:
+        kind, detail = _describe(trial, min(names))
+        raise Disagreement(trial, kind, f"{detail} ({', '.join(sorted(names)[1:5])})")
+    return reasons
+
+
+def _try(case, method, step):
+    stock = under_scikit_learn(step, case)
+    return Trial(case, method, step, under_hasten(step, case), stock)
+
+
+def check(case):
+    """Its verdict, and the reasons for any fallback. Raises `Disagreement`."""
+    trials = [fit := _try(case, "fit", fitting)]
+    reasons = _settle(fit)
+    if not fit.ours.error and not fit.stock.error:
+        # Both libraries query one model, so that a difference between the fits is judged only once.
+        model = (fit.ours if case.is_fitted_by_hasten else fit.stock).model
+        for method in case.methods:
+            trials.append(_try(case, method, querying(model, method)))
+            reasons += _settle(trials[-1])
+    fallbacks = [c.reason for t in trials for c in t.ours.calls if c.backend == "sklearn"]
+    verdict = reasons[-1] if reasons else "the same error" if fit.ours.error else "the same answers"
+    return verdict, None if fit.ours.error else fallbacks
