@@ -10,6 +10,8 @@ namespace hasten::bindings {
 namespace {
 
 using Clock = std::chrono::steady_clock;
+template <class T>
+using Numbers = nb::ndarray<T, nb::c_contig, nb::device::cpu>;
 
 /// Signals are handled while it waits, if that is on the main thread.
 std::unique_ptr<Communicator> communicator_on(std::unique_ptr<Transport> transport,
@@ -29,6 +31,13 @@ std::vector<char> copy_of(const nb::bytes& bytes) {
   return {bytes.c_str(), bytes.c_str() + bytes.size()};
 }
 
+/// The library's loop is vectorised, unlike one that is compiled here.
+template <class T>
+void reduce_in_place(Communicator& self, const Numbers<T>& values, Reduction reduction) {
+  const std::span own(values.data(), values.size());
+  released([&] { allreduce({.communicator = &self}, own, reduction); });
+}
+
 void bind_operations(nb::class_<Communicator>& bound) {
   const nb::call_guard<nb::gil_scoped_release> without_gil;
   bound.def("barrier", &Communicator::barrier, without_gil)
@@ -39,12 +48,26 @@ void bind_operations(nb::class_<Communicator>& bound) {
              values = released([&] { return self.allgather(std::move(values)); });
              return nb::bytes(values.data(), values.size());
            })
+      .def("pass_on",
+           [](Communicator& self, const nb::bytes& own) {
+             auto values = copy_of(own);
+             values = released([&] { return self.pass_on(std::move(values)); });
+             return nb::bytes(values.data(), values.size());
+           })
+      .def(
+          "broadcast",
+          [](Communicator& self, const Numbers<std::uint8_t>& bytes, int root) {
+            released([&] { self.broadcast(std::span(bytes.data(), bytes.size()), root); });
+          },
+          "bytes"_a.noconvert(), "root"_a)
+      .def("allreduce", &reduce_in_place<double>, "values"_a.noconvert(), "reduction"_a)
+      .def("allreduce", &reduce_in_place<float>, "values"_a.noconvert(), "reduction"_a)
+      .def("allreduce", &reduce_in_place<std::int64_t>, "values"_a.noconvert(), "reduction"_a)
+      .def("allreduce", &reduce_in_place<std::int32_t>, "values"_a.noconvert(), "reduction"_a)
       .def(
           "sum",
-          [](Communicator& self, const nb::ndarray<double, nb::c_contig, nb::device::cpu>& values) {
-            // The library's loop is vectorised, unlike one that is compiled here.
-            const std::span own(values.data(), values.size());
-            released([&] { allreduce({.communicator = &self}, own, Reduction::sum); });
+          [](Communicator& self, const Numbers<double>& values) {
+            reduce_in_place(self, values, Reduction::sum);
           },
           "values"_a.noconvert());
 }
@@ -52,6 +75,13 @@ void bind_operations(nb::class_<Communicator>& bound) {
 }  // namespace
 
 void bind_ranks(nb::module_& module) {
+  nb::enum_<Reduction>(module, "Reduction")
+      .value("sum", Reduction::sum)
+      .value("minimum", Reduction::minimum)
+      .value("maximum", Reduction::maximum)
+      .value("bit_and", Reduction::bit_and)
+      .value("bit_or", Reduction::bit_or)
+      .value("bit_xor", Reduction::bit_xor);
   nb::class_<Communicator> bound(module, "Communicator");
   bound.def(nb::init<>())
       .def_static("over_sockets",

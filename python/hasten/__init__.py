@@ -4,13 +4,14 @@ Call `patch()`, or run `python -m hasten script.py`. Importing this package load
 scikit-learn nor a GPU driver.
 """
 
-import importlib
-from types import ModuleType
+import importlib as _importlib
+import typing as _typing
 
 from hasten._batches import fit_batches
 from hasten._config import config_context, get_config, set_config
 from hasten._dropin.patching import patch, unpatch
 from hasten._fallback import FallbackError, FallbackWarning
+from hasten._public import publish as _publish
 from hasten._record import Call, record
 
 __version__ = "0.1.0"
@@ -70,7 +71,34 @@ def unload_ipython_extension(ipython: object) -> None:
     unpatch()
 
 
-def __getattr__(name: str) -> ModuleType:
-    if name in _SUBMODULES:
-        return importlib.import_module(f"hasten.{name}")
-    raise AttributeError(f"module 'hasten' has no attribute {name!r}")
+if _typing.TYPE_CHECKING:
+    from hasten import boosting as boosting
+    from hasten import cluster as cluster
+    from hasten import covariance as covariance
+    from hasten import dask as dask
+    from hasten import decomposition as decomposition
+    from hasten import dummy as dummy
+    from hasten import ensemble as ensemble
+    from hasten import linear_model as linear_model
+    from hasten import manifold as manifold
+    from hasten import metrics as metrics
+    from hasten import mixture as mixture
+    from hasten import model_selection as model_selection
+    from hasten import naive_bayes as naive_bayes
+    from hasten import native as native
+    from hasten import neighbors as neighbors
+    from hasten import preprocessing as preprocessing
+    from hasten import spmd as spmd
+    from hasten import stats as stats
+    from hasten import svm as svm
+    from hasten import tree as tree
+    from hasten import trees as trees
+else:
+
+    def __getattr__(name):
+        if name in _SUBMODULES:
+            return _importlib.import_module(f"hasten.{name}")
+        raise AttributeError(f"module 'hasten' has no attribute {name!r}")
+
+
+_publish(globals())

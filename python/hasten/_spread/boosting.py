@@ -9,7 +9,7 @@ from hasten._runtime.fingerprints import described
 from hasten._runtime.tables import Data
 from hasten._spread.booster_rows import BoosterRows, take_eval_sets
 from hasten._spread.source import Batch, Source
-from hasten.boosting._estimator import booster_of
+from hasten.boosting._booster import booster_of
 from hasten.boosting._features import Features
 from hasten.boosting._rows import Encode, Rows
 

@@ -15,7 +15,8 @@ from hasten._spread import fitting
 from hasten._spread.booster_rows import take_eval_sets
 from hasten._spread.dask_shards import row_range, source_of
 from hasten._spread.source import Source
-from hasten.boosting._estimator import BoostingModel, booster_of
+from hasten.boosting._booster import booster_of
+from hasten.boosting._estimator import BoostingModel
 
 _PER_ROW = ("labels_", "oob_decision_function_", "oob_prediction_")
 _PER_CORE = ("core_sample_indices_", "components_")

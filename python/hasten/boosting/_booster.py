@@ -250,3 +250,10 @@ class Booster:
             checks_names=validate_features,
         )
         return like(data, self._shaped(scores, raw))
+
+
+def booster_of(source: Any) -> Booster | None:
+    source = source.get_booster() if hasattr(source, "get_booster") else source
+    if source is None or isinstance(source, Booster):
+        return source
+    return Booster(model_file=source.save_raw() if hasattr(source, "save_raw") else source)

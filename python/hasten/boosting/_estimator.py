@@ -17,13 +17,19 @@ import hasten._runtime.libraries  # noqa: F401 (it registers with threadpoolctl)
 from hasten._record import ActiveCall
 from hasten._runtime.device_arrays import like
 from hasten._runtime.execution import cpu_if_absent
-from hasten.boosting._booster import PICKLE_FORMAT, Booster, Source, require_known_format
+from hasten.boosting._booster import (
+    PICKLE_FORMAT,
+    Booster,
+    Source,
+    booster_of,
+    require_known_format,
+)
 from hasten.boosting._callbacks import EvalsLog
 from hasten.boosting._inputs import Inputs
-from hasten.boosting._objectives import AFT_PARAMETERS, Objective
+from hasten.boosting._objectives import Objective
 from hasten.boosting._rows import Given, numeric_targets
-from hasten.boosting._settings import RULES, checked, placed, settings_of
-from hasten.boosting._training import Training
+from hasten.boosting._settings import RULES, checked, placed
+from hasten.boosting._training import Training, settings_after
 
 IterationRange = tuple[int, int] | None
 
@@ -36,29 +42,6 @@ class Task(NamedTuple):
     fitted: Mapping[str, Any] = {}
     attributes: Mapping[str, str | None] = {}
     """For the model file."""
-
-
-def booster_of(source: Any) -> Booster | None:
-    source = source.get_booster() if hasattr(source, "get_booster") else source
-    if source is None or isinstance(source, Booster):
-        return source
-    return Booster(model_file=source.save_raw() if hasattr(source, "save_raw") else source)
-
-
-def shaping_parameters(booster: Booster | None) -> dict[str, Any]:
-    """Those that a model's file keeps, and that more rounds take from it unless they are given."""
-    if booster is None:
-        return {}
-    model = booster._model
-    stored: dict[str, Any] = {
-        name: text for name, text in model.objective_parameters.items() if name in AFT_PARAMETERS
-    }
-    if scale := stored.get("aft_loss_distribution_scale"):
-        stored["aft_loss_distribution_scale"] = float(scale)
-    return stored | {
-        "booster": "dart" if model.is_dart else None,
-        "num_parallel_tree": model.parallel_trees,
-    }
 
 
 class BoostingModel(BaseEstimator):  # type: ignore[misc]
@@ -183,8 +166,7 @@ class BoostingModel(BaseEstimator):  # type: ignore[misc]
             yield
 
     def _settings_after(self, earlier: Booster | None) -> dict[str, Any]:
-        given = {name: value for name, value in self._parameters().items() if value is not None}
-        return settings_of(shaping_parameters(earlier) | given)
+        return settings_after(earlier, self._parameters())
 
     def _task(self, y: Any, settings: dict[str, Any], earlier: Booster | None) -> Task:
         objective = settings["objective"]
@@ -213,12 +195,8 @@ class BoostingModel(BaseEstimator):  # type: ignore[misc]
                 settings["feature_weights"] = feature_weights
             task = self._task(inputs.y, settings, earlier)
             objective = Objective(task.objective, settings)
-            features = earlier._features if earlier else inputs.features(settings)
-            fit = Training(settings, objective, features, earlier, verbose, inputs.ranks)
-            training, watched = inputs.rows(
-                lambda X: features.encode(X, settings["missing"], type(self).__name__), task.encode
-            )
-            booster = fit.run(training, watched, inputs.spill)
+            fit = Training(settings, objective, inputs, earlier, verbose)
+            booster = fit.run(task.encode, type(self).__name__)
         booster.set_attr(
             **task.attributes, scikit_learn=json.dumps({"_estimator_type": self._kind})
         )
@@ -364,12 +342,12 @@ Model = TypeVar("Model", bound=type[BoostingModel])
 
 
 def with_default_objective(name: str, **others: Any) -> Callable[[Model], Model]:
-    """scikit-learn reads the parameters and their defaults from the constructor's signature."""
+    """For a public estimator. scikit-learn reads the defaults from the constructor's signature."""
 
     def decorate(cls: Model) -> Model:
         cls.__init__ = functools.partialmethod(BoostingModel.__init__, objective=name, **others)  # type: ignore[method-assign,assignment]
         cls.__doc__ = f"{cls.__doc__}\n\n    {BoostingModel.__doc__}"
-        cls._default_objective = name
+        cls._default_objective, cls.__module__ = name, "hasten.boosting"
         return cls
 
     return decorate

@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.utils.validation import column_or_1d
 
 from hasten import _core
 from hasten._runtime.blocks import fetcher
@@ -119,6 +118,9 @@ def eval_sets(
 def vector(values: Any, name: str) -> NDArray[Any]:
     values = np.asarray(on_host(values))
     if values.ndim == 2 and values.shape[1] == 1:
+        # For its warning. `hasten.native` passes no columns, and so needs no scikit-learn.
+        from sklearn.utils.validation import column_or_1d
+
         values = column_or_1d(values, warn=name == "y")
     if values.ndim != 1:
         raise ValueError(f"{name} should be a 1d array, but its shape is {values.shape}")

@@ -12,16 +12,35 @@ from hasten import _core
 from hasten._runtime.device_arrays import DeviceArray, export, is_on_device
 from hasten._runtime.execution import execute, execute_spread
 from hasten._runtime.progress import counted
-from hasten._runtime.ranks import Ranks
 from hasten._runtime.spread import Spread
 from hasten._runtime.tables import Data, floats
 from hasten.boosting._booster import Booster
 from hasten.boosting._callbacks import EarlyStopping, EvalsLog, EvaluationMonitor, usable
 from hasten.boosting._checkpoints import Checkpoint, Checkpoints
-from hasten.boosting._features import Features
-from hasten.boosting._objectives import Objective, metric_named
+from hasten.boosting._inputs import Inputs
+from hasten.boosting._objectives import AFT_PARAMETERS, Objective, metric_named
 from hasten.boosting._parameters import engine_parameters
-from hasten.boosting._rows import Rows
+from hasten.boosting._rows import Encode
+from hasten.boosting._settings import settings_of
+
+
+def _shaping_parameters(booster: Booster) -> dict[str, Any]:
+    """Those that a model's file keeps, and that more rounds take from it unless they are given."""
+    model = booster._model
+    stored: dict[str, Any] = {
+        name: text for name, text in model.objective_parameters.items() if name in AFT_PARAMETERS
+    }
+    if scale := stored.get("aft_loss_distribution_scale"):
+        stored["aft_loss_distribution_scale"] = float(scale)
+    return stored | {
+        "booster": "dart" if model.is_dart else None,
+        "num_parallel_tree": model.parallel_trees,
+    }
+
+
+def settings_after(earlier: Booster | None, parameters: dict[str, Any]) -> dict[str, Any]:
+    given = {name: value for name, value in parameters.items() if value is not None}
+    return settings_of(given if earlier is None else _shaping_parameters(earlier) | given)
 
 
 def _derivative(part: Any, shape: tuple[int, int]) -> Any:
@@ -59,27 +78,27 @@ class Training:
         self,
         settings: dict[str, Any],
         objective: Objective,
-        features: Features,
+        inputs: Inputs,
         earlier: Booster | None,
         verbose: bool | int | None,
-        ranks: Ranks,
     ) -> None:
-        self._settings, self._objective, self._features, self._earlier = (
-            settings,
-            objective,
-            features,
-            earlier,
-        )
-        self._ranks, self._metrics = ranks, metrics_of(settings, objective)
+        self._settings, self._objective, self._earlier = settings, objective, earlier
+        self._features = earlier._features if earlier else inputs.features(settings)
+        self._inputs, self._ranks = inputs, inputs.ranks
+        self._metrics = metrics_of(settings, objective)
         self._callbacks = [usable(callback) for callback in settings["callbacks"]]
-        if verbose and ranks.rank == 0:
+        if verbose and self._ranks.rank == 0:
             self._callbacks.append(EvaluationMonitor(period=int(verbose)))
         if settings["early_stopping_rounds"]:
             self._callbacks.append(EarlyStopping(rounds=settings["early_stopping_rounds"]))
-        self._parameters = engine_parameters(settings, features)
+        self._parameters = engine_parameters(settings, self._features)
         self.log: EvalsLog = {}
 
-    def run(self, training: Rows, watched: list[Rows], spill: tuple[int, str] | None) -> Booster:
+    def run(self, encode: Encode, owner: str) -> Booster:
+        """`encode` makes numbers of the targets, and `owner` is for messages."""
+        training, watched = self._inputs.rows(
+            lambda X: self._features.encode(X, self._settings["missing"], owner), encode
+        )
         shape = training.labels.shape[1:]
         self._objective.take_targets(shape)
         self._objective.configure(self._parameters.objective)
@@ -89,7 +108,7 @@ class Training:
                     f"the y of set {number} of eval_set has {math.prod(rows.labels.shape[1:])} "
                     f"columns, but that of training has {math.prod(shape)}"
                 )
-        if spill:
+        if spill := self._inputs.spill:
             self._parameters.spill.memory_limit, self._parameters.spill.folder = spill
         self._sets = list(dict.fromkeys([training, *watched]))
         self._watched = [self._sets.index(rows) for rows in watched]

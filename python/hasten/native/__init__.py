@@ -6,7 +6,10 @@ all others are NumPy arrays. `device` overrides the setting of that name.
 """
 
 import hasten._runtime.libraries  # noqa: F401 (it registers with threadpoolctl)
-from hasten._core import DeviceError, NonFiniteError, instruction_set, instruction_sets
+from hasten._core import ClusterError, DeviceError, InvalidInputError, NonFiniteError
+from hasten._public import publish as _publish
+from hasten.native._boosting import BoosterFit, LabelledRows, fit_booster
+from hasten.native._collectives import Communicator, over_mpi, over_sockets, over_threads, peers_of
 from hasten.native._distances import pairwise_distances
 from hasten.native._kmeans import KMeansFit, center_distances, fit_kmeans, inertia, nearest_centers
 from hasten.native._linear import (
@@ -17,6 +20,7 @@ from hasten.native._linear import (
     fit_least_squares,
     fit_logistic,
 )
+from hasten.native._machine import instruction_set, instruction_sets
 from hasten.native._naive_bayes import (
     ClassCounts,
     ClassMoments,
@@ -47,26 +51,36 @@ from hasten.native._svm import (
     predict_svm,
 )
 from hasten.native._transforms import normalize, project, scale
+from hasten.native._tree_model import ModelFile, ScoringTree, TreeModel, category_hash, read_model
 
 __all__ = [
+    "BoosterFit",
     "ClassCounts",
     "ClassMoments",
+    "ClusterError",
+    "Communicator",
     "Covariance",
     "DeviceError",
     "ElasticNetFit",
+    "InvalidInputError",
     "KMeansFit",
     "Kernel",
+    "LabelledRows",
     "LeastSquaresFit",
     "LinearFit",
+    "ModelFile",
     "NeighborSearch",
     "Neighbors",
     "NonFiniteError",
     "PcaFit",
     "ScoringModel",
+    "ScoringTree",
     "Summary",
     "SvmFit",
     "SvmSettings",
+    "TreeModel",
     "category_counts",
+    "category_hash",
     "center_distances",
     "check_finite",
     "class_counts",
@@ -74,6 +88,7 @@ __all__ = [
     "covariance",
     "dbscan",
     "elect",
+    "fit_booster",
     "fit_elastic_net",
     "fit_kmeans",
     "fit_least_squares",
@@ -87,11 +102,16 @@ __all__ = [
     "instruction_sets",
     "nearest_centers",
     "normalize",
+    "over_mpi",
+    "over_sockets",
+    "over_threads",
     "pairwise_distances",
+    "peers_of",
     "predict_svm",
     "project",
     "pseudo_inverse",
     "quantiles",
+    "read_model",
     "roc_area",
     "scale",
     "squared_mahalanobis",
@@ -99,3 +119,5 @@ __all__ = [
     "update_pca",
     "weighted_means",
 ]
+
+_publish(globals())

@@ -4,8 +4,7 @@ import json
 import math
 from typing import Any
 
-from hasten import _core
-from hasten.trees import _labels
+from hasten import native
 from hasten.trees._model import Model, model_of
 from hasten.trees._schema import Schema
 
@@ -18,17 +17,14 @@ def from_bytes(
     is_own: bool = False,
 ) -> Model:
     """The other arguments are what a live model knows beyond its file."""
-    file = _core.ModelFile.read(content)
-    try:
-        names, notes = file.feature_names, file.notes
-    except UnicodeDecodeError as error:
-        raise ValueError("the model file is damaged: a name or note is not UTF-8") from error
+    file = native.read_model(content)
+    names, notes = file.feature_names, file.notes
     if file.library == "xgboost":
         schema = Schema(
             "hasten" if is_own else "xgboost",
             names,
             file.categorical_features,
-            {j: _labels.listed(labels) for j, labels in enumerate(file.categories) if labels},
+            file.categories,
             takes_frame_codes=not is_own and (bool(file.categorical_features) or not names),
             missing=missing,
         )
@@ -64,12 +60,12 @@ def _lightgbm_schema(names: list[str], note: str | None) -> Schema:
     )
 
 
-def _catboost_classes(notes: dict[str, str], file: _core.ModelFile) -> Any:
+def _catboost_classes(notes: dict[str, str], file: native.ModelFile) -> Any:
     note = _parsed(notes.get("class_params", "{}"), "class_params")
     if not isinstance(note, dict) or file.objective in ("MultiLogloss", "MultiCrossEntropy"):
         return None
     if _is_flat_list(names := note.get("class_names")) and names:
         return names
     if note.get("classes_count"):
-        return range(max(file.model.columns(raw=True), 2))
+        return range(max(file.model.n_outputs, 2))
     return labels if _is_flat_list(labels := note.get("class_to_label")) and labels else None

@@ -11,14 +11,8 @@ from hasten._runtime.categories import codes_of
 from hasten._runtime.columns import Column
 
 
-def listed(labels: _core.CategoryLabels) -> list[Any]:
-    if labels.integers:
-        return [label if labels.is_signed else label % 2**64 for label in labels.integers]
-    return list(labels.texts)
-
-
 def stored(labels: list[Any]) -> _core.CategoryLabels:
-    """The inverse of `listed`."""
+    """From the labels as `read_model` lists them."""
     if isinstance(labels[0], bytes):
         return _core.CategoryLabels(labels, [], 8, True)
     words = [label - 2**64 if label >= 2**63 else label for label in labels]

@@ -1,20 +1,19 @@
 """A loaded model."""
 
 import dataclasses
-import math
 import operator
 from collections.abc import Callable
 from typing import Any, NoReturn
 
 import numpy as np
-from numpy.typing import DTypeLike, NDArray
+from numpy.typing import NDArray
 
-from hasten import _core
 from hasten._config import configured_device
 from hasten._record import ActiveCall, is_recording
-from hasten._runtime.device_arrays import export, is_on_device, like
-from hasten._runtime.execution import device_of, execute
+from hasten._runtime.device_arrays import is_on_device, like
+from hasten._runtime.execution import device_of
 from hasten._runtime.files import require_format
+from hasten.native import TreeModel
 from hasten.trees._schema import Schema
 
 IterationRange = tuple[int, int] | None
@@ -30,9 +29,8 @@ class Model:
     default, the rounds are those that the source would use.
     """
 
-    __module__ = "hasten.trees"
     __slots__ = ("__weakref__", "_classes", "_dtype", "_end", "_schema", "_tails", "_trees")
-    _trees: _core.TreeModel
+    _trees: TreeModel
     _schema: Schema
     _end: int
     _classes: list[Any] | None
@@ -43,17 +41,19 @@ class Model:
         raise TypeError("models come from hasten.trees.load")
 
     def _fill(
-        self, trees: _core.TreeModel, schema: Schema, end: int, classes: list[Any] | None
+        self, trees: TreeModel, schema: Schema, end: int, classes: list[Any] | None
     ) -> "Model":
-        if not 0 <= end <= trees.rounds:
-            raise ValueError(f"the best iteration is not one of the model's {trees.rounds} rounds")
-        widths = trees.columns(raw=False), trees.columns(raw=True)
+        if not 0 <= end <= trees.n_rounds:
+            raise ValueError(
+                f"the best iteration is not one of the model's {trees.n_rounds} rounds"
+            )
+        widths = trees._model.columns(raw=False), trees.n_outputs
         for name, value in {
             "_trees": trees,
             "_schema": schema,
             "_end": end,
             "_classes": classes,
-            "_dtype": np.dtype(np.float32 if trees.is_float32 else np.float64),
+            "_dtype": trees.dtype,
             "_tails": tuple((width,) * (width > 1) for width in widths),
         }.items():
             object.__setattr__(self, name, value)
@@ -76,7 +76,7 @@ class Model:
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         require_format(state["format"], _PICKLE_FORMAT)
-        trees = _core.TreeModel.unpack(state["trees"])
+        trees = TreeModel.unpack(state["trees"])
         self._fill(trees, Schema(**state["schema"]), state["end"], state["classes"])
 
     def __repr__(self) -> str:
@@ -92,21 +92,21 @@ class Model:
 
     @property
     def n_features(self) -> int:
-        return self._trees.features
+        return self._trees.n_features
 
     @property
     def n_outputs(self) -> int:
         """The raw scores of a row."""
-        return self._trees.columns(raw=True)
+        return self._trees.n_outputs
 
     @property
     def n_rounds(self) -> int:
         """All of them, those past the best iteration too."""
-        return self._trees.rounds
+        return self._trees.n_rounds
 
     @property
     def n_trees(self) -> int:
-        return self._trees.count_trees(0, self.n_rounds)
+        return self._trees.n_trees
 
     @property
     def feature_names(self) -> list[str] | None:
@@ -131,16 +131,13 @@ class Model:
             and not is_recording()
         ):
             out = np.empty((rows, *tail) if tail else rows, self._dtype)
-            if self._trees.predict_few(X, self._end, raw, out):
+            if self._trees._model.predict_few(X, self._end, raw, out):
                 return out
-        rounds = self._rounds(iteration_range)
-        return self._run("predict", self._trees.predict, X, (*rounds, raw), tail, self._dtype)
+        return self._run(self._trees.predict, X, iteration_range, len(tail) == 0, raw=raw)
 
     def predict_leaves(self, X: Any, *, iteration_range: IterationRange = None) -> Any:
         """For each row and tree, the source's number for the leaf that is reached, as int32."""
-        rounds = self._rounds(iteration_range)
-        tail = (self._trees.count_trees(*rounds),)
-        return self._run("predict_leaves", self._trees.predict_leaves, X, rounds, tail, np.int32)
+        return self._run(self._trees.predict_leaves, X, iteration_range, False)
 
     def shap_values(
         self, X: Any, *, interactions: bool = False, iteration_range: IterationRange = None
@@ -150,9 +147,10 @@ class Model:
         The shape is (rows, features + 1), with the outputs as a second axis if there are several.
         With `interactions`, the last axis comes twice, and summing over it gives the values.
         """
-        arguments = (*self._rounds(iteration_range), bool(interactions))
-        tail = self._tails[1] + (self.n_features + 1,) * (2 if interactions else 1)
-        return self._run("shap_values", self._trees.shap_values, X, arguments, tail, self._dtype)
+        is_single = self.n_outputs == 1
+        return self._run(
+            self._trees.shap_values, X, iteration_range, is_single, interactions=interactions
+        )
 
     def _rounds(self, iteration_range: IterationRange) -> tuple[int, int]:
         if iteration_range is None:
@@ -166,32 +164,25 @@ class Model:
 
     def _run(
         self,
-        method: str,
-        native: Callable[..., None],
+        method: Callable[..., Any],
         X: Any,
-        arguments: tuple[int, ...],
-        tail: tuple[int, ...],
-        dtype: DTypeLike,
+        iteration_range: IterationRange,
+        drops_outputs: bool,
+        **options: bool,
     ) -> Any:
-        with ActiveCall(self, "trees.Model", method):
+        rounds = self._rounds(iteration_range)
+        with ActiveCall(self, "trees.Model", method.__name__):
             data = self._schema.encode(X, self.n_features)
-            width = math.prod(tail)
-            out = data.empty(
-                (data.rows * width,) if dtype is np.int32 else (data.rows, width), dtype
-            )
-            execute(
-                data,
-                device_of(X),
-                lambda context, table: native(context, table, *arguments, export(out)),
-            )
+            out = method(data, rounds=rounds, device=device_of(X), **options)
+            shape = (data.rows, *out.shape[1 + drops_outputs :])
             if data.device == "cpu" and is_on_device(X):
-                out = like(X, out)
-            return out.reshape(data.rows, *tail)
+                out = like(X, out.reshape(-1))
+            return out.reshape(shape)
 
 
 def model_of(
-    trees: _core.TreeModel, schema: Schema, end: int | None = None, classes: Any = None
+    trees: TreeModel, schema: Schema, end: int | None = None, classes: Any = None
 ) -> Model:
     """`end` is that of the default rounds."""
     labels = None if classes is None else np.asarray(classes).tolist()
-    return Model.__new__(Model)._fill(trees, schema, trees.rounds if end is None else end, labels)
+    return Model.__new__(Model)._fill(trees, schema, trees.n_rounds if end is None else end, labels)

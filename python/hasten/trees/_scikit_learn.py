@@ -1,5 +1,6 @@
 """Models from scikit-learn's trees, forests and boosters."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -8,8 +9,8 @@ from sklearn import dummy, ensemble, tree
 from sklearn.base import is_classifier
 from sklearn.utils.validation import check_is_fitted
 
-from hasten import _core
 from hasten._runtime.columns import is_null
+from hasten.native import ScoringTree, TreeModel
 from hasten.trees._model import Model, model_of
 from hasten.trees._schema import Schema
 
@@ -27,11 +28,11 @@ _HISTOGRAM_BOOSTERS = (
 )
 _SCORING_METHODS = {"predict", "predict_proba", "decision_function", "_raw_predict"}
 _RESPONSES = {
-    "IdentityLink": (_core.Response.identity, 1),
-    "LogLink": (_core.Response.exponential, 1),
-    "LogitLink": (_core.Response.sigmoid, 1),
-    "HalfLogitLink": (_core.Response.sigmoid, 2),
-    "MultinomialLogit": (_core.Response.softmax, 1),
+    "IdentityLink": ("identity", 1),
+    "LogLink": ("exponential", 1),
+    "LogitLink": ("sigmoid", 1),
+    "HalfLogitLink": ("sigmoid", 2),
+    "MultinomialLogit": ("softmax", 1),
 }
 
 
@@ -57,29 +58,31 @@ def from_estimator(estimator: Any) -> Model:
     return model_of(trees, schema, classes=estimator.classes_ if has_classes else None)
 
 
-def _ensemble(estimator: Any, intercepts: list[float], takes_nan: bool) -> _core.Ensemble:
-    return _core.float64_ensemble(
+def _exact_model(
+    estimator: Any, trees: Iterable[ScoringTree], intercepts: Any, takes_nan: bool, **output: Any
+) -> TreeModel:
+    return TreeModel(
+        trees,
         estimator.n_features_in_,
         intercepts,
         rounds_to_float32=True,
         absent_is_zero=True,
         refuses_infinity=True,
         refuses_nan=not takes_nan,
+        **output,
     )
 
 
-def _add(model: _core.Ensemble, source: Any, values: NDArray[Any], output: int = 0) -> None:
-    _core.add_tree(
-        model,
-        source.children_left,
-        source.children_right,
-        source.feature,
-        source.threshold,
-        source.missing_go_to_left,
-        values,
-        source.weighted_n_node_samples,
-        {},
-        output,
+def _exact_tree(source: Any, values: NDArray[Any], output: int = 0) -> ScoringTree:
+    return ScoringTree(
+        lefts=source.children_left,
+        rights=source.children_right,
+        features=source.feature,
+        thresholds=source.threshold,
+        missing_left=source.missing_go_to_left,
+        values=values,
+        covers=source.weighted_n_node_samples,
+        output=output,
     )
 
 
@@ -94,23 +97,22 @@ def _leaf_values(estimator: Any, source: Any) -> NDArray[np.float64]:
     return np.hstack([values[:, k, :count] for k, count in enumerate(counts)])
 
 
-def _forest(estimator: Any) -> _core.TreeModel:
+def _forest(estimator: Any) -> TreeModel:
     members = getattr(estimator, "estimators_", [estimator])
     takes_nan = members[0]._support_missing_values(np.zeros((1, 1)))
     width = _leaf_values(estimator, members[0].tree_).shape[1]
-    model = _ensemble(estimator, [0] * width, takes_nan)
-    for member in members:
-        _add(model, member.tree_, _leaf_values(estimator, member.tree_))
-    return _core.TreeModel(model, 1, _core.Response.identity, averages=True)
+    trees = (_exact_tree(own.tree_, _leaf_values(estimator, own.tree_)) for own in members)
+    return _exact_model(estimator, trees, [0] * width, takes_nan, averages=True)
 
 
-def _linked(estimator: Any, model: _core.Ensemble) -> _core.TreeModel:
+def _linked(estimator: Any, outputs: int) -> dict[str, Any]:
     if (link := type(estimator._loss.link).__name__) not in _RESPONSES:
         raise ValueError(f"the link {link} is not supported")
-    return _core.TreeModel(model, model.outputs, *_RESPONSES[link])
+    response, slope = _RESPONSES[link]
+    return {"trees_per_round": outputs, "response": response, "slope": slope}
 
 
-def _booster(estimator: Any) -> _core.TreeModel:
+def _booster(estimator: Any) -> TreeModel:
     start = estimator.init_
     is_constant = isinstance(start, str) or type(start) is dummy.DummyRegressor
     if not is_constant and not (
@@ -118,15 +120,42 @@ def _booster(estimator: Any) -> _core.TreeModel:
     ):
         raise ValueError(f"init={start!r} is not a constant, so the trees alone are not the model")
     row = np.zeros((1, estimator.n_features_in_), np.float32)
-    intercepts = estimator._raw_predict_init(row).ravel().tolist()
-    model = _ensemble(estimator, intercepts, estimator.__sklearn_tags__().input_tags.allow_nan)
-    for members in estimator.estimators_:
-        for output, member in enumerate(members):
-            _add(model, member.tree_, estimator.learning_rate * member.tree_.value[:, 0], output)
-    return _linked(estimator, model)
+    intercepts = estimator._raw_predict_init(row).ravel()
+    takes_nan = estimator.__sklearn_tags__().input_tags.allow_nan
+    trees = (
+        _exact_tree(member.tree_, estimator.learning_rate * member.tree_.value[:, 0], output)
+        for members in estimator.estimators_
+        for output, member in enumerate(members)
+    )
+    return _exact_model(
+        estimator, trees, intercepts, takes_nan, **_linked(estimator, len(intercepts))
+    )
 
 
-def _histogram_booster(estimator: Any) -> tuple[_core.TreeModel, dict[int, list[Any]]]:
+def _histogram_tree(
+    predictor: Any, order: NDArray[Any], labels: dict[int, list[Any]], output: int
+) -> ScoringTree:
+    nodes, right_sets = predictor.nodes, {}
+    is_split = nodes["is_leaf"] == 0
+    for place in np.flatnonzero(is_split & (nodes["is_categorical"] != 0)):
+        words = predictor.raw_left_cat_bitsets[nodes["bitset_idx"][place]]
+        goes_left = np.unpackbits(words.astype("<u4").view(np.uint8), bitorder="little")
+        count = len(labels[order[nodes["feature_idx"][place]]])
+        right_sets[int(place)] = np.flatnonzero(goes_left[:count] == 0).tolist()
+    return ScoringTree(
+        lefts=np.where(is_split, nodes["left"].astype(np.int64), -1),
+        rights=nodes["right"],
+        features=order[nodes["feature_idx"]],
+        thresholds=nodes["num_threshold"],
+        missing_left=nodes["missing_go_to_left"],
+        values=nodes["value"].copy(),
+        covers=nodes["count"],
+        right_categories=right_sets,
+        output=output,
+    )
+
+
+def _histogram_booster(estimator: Any) -> tuple[TreeModel, dict[int, list[Any]]]:
     """Its trees read the categorical features first, as their places among their labels."""
     order = np.arange(estimator.n_features_in_)
     labels = {}
@@ -135,26 +164,10 @@ def _histogram_booster(estimator: Any) -> tuple[_core.TreeModel, dict[int, list[
         known = estimator._preprocessor.named_transformers_["encoder"].categories_
         for feature, values in zip(order.tolist(), known, strict=False):
             labels[feature] = [label for label in values.tolist() if not is_null(label)]
-    model = _core.float64_ensemble(len(order), estimator._baseline_prediction.ravel().tolist())
-    for predictors in estimator._predictors:
-        for output, predictor in enumerate(predictors):
-            nodes, right_sets = predictor.nodes, {}
-            is_split = nodes["is_leaf"] == 0
-            for place in np.flatnonzero(is_split & (nodes["is_categorical"] != 0)):
-                words = predictor.raw_left_cat_bitsets[nodes["bitset_idx"][place]]
-                goes_left = np.unpackbits(words.astype("<u4").view(np.uint8), bitorder="little")
-                count = len(labels[order[nodes["feature_idx"][place]]])
-                right_sets[int(place)] = np.flatnonzero(goes_left[:count] == 0).tolist()
-            _core.add_tree(
-                model,
-                np.where(is_split, nodes["left"].astype(np.int64), -1),
-                nodes["right"].astype(np.int64),
-                order[nodes["feature_idx"]],
-                nodes["num_threshold"].copy(),
-                nodes["missing_go_to_left"].astype(np.int64),
-                nodes["value"].copy()[:, None],
-                nodes["count"].astype(np.float64),
-                right_sets,
-                output,
-            )
-    return _linked(estimator, model), labels
+    trees = (
+        _histogram_tree(predictor, order, labels, output)
+        for predictors in estimator._predictors
+        for output, predictor in enumerate(predictors)
+    )
+    intercepts = estimator._baseline_prediction.ravel()
+    return TreeModel(trees, len(order), intercepts, **_linked(estimator, len(intercepts))), labels

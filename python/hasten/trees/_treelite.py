@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hasten import _core
+from hasten.native import ScoringTree, TreeModel
 from hasten.trees._model import Model, model_of
 from hasten.trees._schema import Schema
 
@@ -15,16 +15,16 @@ Fields = Callable[[str], NDArray[Any]]
 _LEAF, _NUMERICAL, _CATEGORICAL = range(3)
 _LESS, _AT_MOST, _GREATER, _AT_LEAST = range(2, 6)
 _RESPONSES = {
-    "identity": _core.Response.identity,
-    "identity_multiclass": _core.Response.identity,
-    "signed_square": _core.Response.signed_square,
-    "hinge": _core.Response.step,
-    "sigmoid": _core.Response.sigmoid,
-    "multiclass_ova": _core.Response.sigmoid,
-    "exponential": _core.Response.exponential,
-    "exponential_standard_ratio": _core.Response.exponential,
-    "logarithm_one_plus_exp": _core.Response.softplus,
-    "softmax": _core.Response.softmax,
+    "identity": "identity",
+    "identity_multiclass": "identity",
+    "signed_square": "signed_square",
+    "hinge": "step",
+    "sigmoid": "sigmoid",
+    "multiclass_ova": "sigmoid",
+    "exponential": "exponential",
+    "exponential_standard_ratio": "exponential",
+    "logarithm_one_plus_exp": "softplus",
+    "softmax": "softmax",
 }
 
 
@@ -41,24 +41,30 @@ def from_treelite(source: Any) -> Model:
     classes = int(class_counts.max())
     exists = np.arange(classes) < class_counts[:, None]
     outputs = np.where(exists, exists.cumsum().reshape(exists.shape) - 1, -1)
-    model = _core.float64_ensemble(
-        source.num_feature, [0] * exists.sum(), rounds_to_float32=source.input_type == "float32"
-    )
     averages = bool(header("average_tree_output")[0])
+    trees = []
     for number, ids in enumerate(zip(header("target_id"), header("class_id"), strict=True)):
         own = outputs[tuple(slice(None) if place < 0 else place for place in ids)].reshape(-1)
         if averages and np.any(np.diff(own[own >= 0]) != 1):
             raise ValueError("a mean of trees for one class of every target is not supported")
-        _add_tree(model, source.get_tree_accessor(number).get_field, own)
+        trees.append(_tree(source.get_tree_accessor(number).get_field, own))
     slope = 1.0
     if name in ("sigmoid", "multiclass_ova"):
         slope = float(header("sigmoid_alpha")[0])
     elif name == "exponential_standard_ratio":
         slope = -math.log(2) / float(header("ratio_c")[0])
-    offsets = header("base_scores").reshape(exists.shape)[exists].tolist()
-    group = classes if name == "softmax" and len(class_counts) > 1 else 0
-    trees = _core.TreeModel(model, 1, _RESPONSES[name], slope, group, averages, offsets)
-    return model_of(trees, Schema("treelite", integers_as="float64"))
+    model = TreeModel(
+        trees,
+        source.num_feature,
+        np.zeros(exists.sum()),
+        response=_RESPONSES[name],
+        slope=slope,
+        group=classes if name == "softmax" and len(class_counts) > 1 else 0,
+        averages=averages,
+        offsets=header("base_scores").reshape(exists.shape)[exists],
+        rounds_to_float32=source.input_type == "float32",
+    )
+    return model_of(model, Schema("treelite", integers_as="float64"))
 
 
 def _leaf_values(field: Fields, is_leaf: NDArray[np.bool_], outputs: NDArray[Any]) -> NDArray[Any]:
@@ -74,7 +80,7 @@ def _leaf_values(field: Fields, is_leaf: NDArray[np.bool_], outputs: NDArray[Any
     return values
 
 
-def _add_tree(model: _core.Ensemble, field: Fields, outputs: NDArray[Any]) -> None:
+def _tree(field: Fields, outputs: NDArray[Any]) -> ScoringTree:
     kinds, tests = field("node_type"), field("cmp")
     is_numerical = kinds == _NUMERICAL
     if not np.isin(tests[is_numerical], (_LESS, _AT_MOST, _GREATER, _AT_LEAST)).all():
@@ -98,15 +104,14 @@ def _add_tree(model: _core.Ensemble, field: Fields, outputs: NDArray[Any]) -> No
         for name in ("sum_hess", "data_count")
         if len(field(name)) and field(f"{name}_present").all()
     ]
-    _core.add_tree(
-        model,
-        np.where(kinds == _LEAF, -1, np.where(is_swapped, rights, lefts)),
-        np.where(is_swapped, lefts, rights),
-        field("split_index").astype(np.int64),
-        np.where(is_open, below, thresholds),
-        ((field("default_left") != 0) ^ is_swapped).astype(np.int64),
-        _leaf_values(field, kinds == _LEAF, outputs),
-        covers[0] if covers else None,
-        right_sets,
-        int(outputs[outputs >= 0].min()),
+    return ScoringTree(
+        lefts=np.where(kinds == _LEAF, -1, np.where(is_swapped, rights, lefts)),
+        rights=np.where(is_swapped, lefts, rights),
+        features=field("split_index"),
+        thresholds=np.where(is_open, below, thresholds),
+        missing_left=(field("default_left") != 0) ^ is_swapped,
+        values=_leaf_values(field, kinds == _LEAF, outputs),
+        covers=covers[0] if covers else None,
+        right_categories=right_sets,
+        output=int(outputs[outputs >= 0].min()),
     )
