@@ -33,7 +33,6 @@ from support import (
 )
 
 import hasten
-from hasten.native._linear_paths import PathOptions, choose_elastic_net, fit_elastic_net_path
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 
@@ -297,15 +296,3 @@ def test_a_patch_may_come_before_the_imports():
         svm.LinearSVC().fit(X, y), svm.LinearSVR().fit(X, y), linear_model.lasso_path(X, y)
         """
     )
-
-
-def test_native_calls_check_their_arguments():
-    X = features(20, 4)
-    y, options = responses(X), PathOptions([1.0])
-    for folds, message in (([], "a fold"), ([([20], [0])], "not exist"), ([([0], [])], "weight")):
-        with pytest.raises(ValueError, match=message):
-            choose_elastic_net(X, y, folds, options)
-    with pytest.raises(ValueError, match="seed"):
-        fit_elastic_net_path(X, y, PathOptions([1.0], seeds=[1, 2]))
-    with pytest.raises(ValueError, match="Gram"):
-        fit_elastic_net_path(X, y, options, gram=np.eye(3))

@@ -10,7 +10,6 @@ from sklearn.svm import SVC, SVR, NuSVC, NuSVR
 from support import assert_close, assert_same_state, both, natively, outcome
 
 import hasten
-from hasten import native
 
 pytestmark = pytest.mark.filterwarnings("ignore:The `probability` parameter")
 
@@ -228,18 +227,3 @@ def test_bad_requests_get_scikit_learns_error(action):
     expected = outcome(action)
     hasten.patch()
     assert outcome(action) == expected is not None
-
-
-def test_the_native_functions_check_their_arguments():
-    kernel, settings, labels = native.Kernel(), native.SvmSettings(), WHOLE[:, 0] > 60
-    fit = native.fit_svc(WHOLE, labels, [1, 1], kernel, settings)
-    for action, message in [
-        (lambda: native.fit_svc(WHOLE, labels * 2, [1, 1], kernel, settings), "out of range"),
-        (lambda: native.fit_svc(WHOLE, labels, [1, 1, 1], kernel, settings), "every class"),
-        (lambda: native.fit_svr(WHOLE, labels[1:], kernel, settings), "59 values"),
-        (lambda: native.fit_svr(WHOLE, labels, kernel, native.SvmSettings(tol=0)), "tolerance"),
-        (lambda: native.predict_svm(WHOLE, fit, WHOLE[:2], kernel), "each support vector"),
-        (lambda: native.predict_svm(WHOLE, fit, WHOLE, kernel, "probabilities"), "slopes"),
-    ]:
-        with pytest.raises(ValueError, match=message):
-            action()

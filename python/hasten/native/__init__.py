@@ -44,7 +44,6 @@ from hasten.native._statistics import (
 from hasten.native._svm import (
     Kernel,
     SvmFit,
-    SvmSettings,
     fit_one_class,
     fit_svc,
     fit_svr,
@@ -77,7 +76,6 @@ __all__ = [
     "ScoringTree",
     "Summary",
     "SvmFit",
-    "SvmSettings",
     "TreeModel",
     "category_counts",
     "category_hash",

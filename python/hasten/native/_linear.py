@@ -2,16 +2,17 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-
 from hasten import _core
-from hasten._runtime.blocks import data_of, execute_blocks
+from hasten._runtime.blocks import data_of
 from hasten._runtime.libraries import connect_lapack
-from hasten._runtime.tables import Data, Doubles, doubles, floats, member_of
+from hasten._runtime.tables import Data, Doubles, doubles, member_of
+from hasten.native._examples import class_numbers, fit_examples, optional_matrix, seed_list
 
 
 @dataclass(frozen=True, eq=False)
 class LinearFit:
+    """A linear model: `ScoringModel(coefficients, intercepts)` predicts with it."""
+
     coefficients: Doubles
     """A row for each target or score."""
     intercepts: Doubles
@@ -24,6 +25,7 @@ class LinearFit:
 @dataclass(frozen=True, eq=False)
 class LeastSquaresFit(LinearFit):
     singular_values: Doubles
+    """Of the centred, weighted X, if they were asked for."""
     rank: int
     is_singular: bool
     """Cholesky's method failed, and an SVD took its place."""
@@ -32,11 +34,8 @@ class LeastSquaresFit(LinearFit):
 @dataclass(frozen=True, eq=False)
 class ElasticNetFit(LinearFit):
     gaps: Doubles
+    """The duality gap for each target, which has converged if that is within the allowed one."""
     allowed_gaps: Doubles
-
-
-def _matrix(values: Any) -> Any:
-    return None if values is None else np.atleast_2d(floats(values))
 
 
 def _fields(found: tuple[Any, ...]) -> tuple[Any, ...]:
@@ -74,12 +73,12 @@ def fit_least_squares(
         int(max_iter or 0),
     )
     connect_lapack()
-    found = execute_blocks(
+    found = fit_examples(
         data_of(X),
-        device,
-        lambda on, blocks: _core.fit_least_squares(on, blocks, *options),
-        sample_weight,
         y,
+        sample_weight,
+        device,
+        lambda on, rows: _core.fit_least_squares(on, rows, *options),
     )
     return LeastSquaresFit(*_fields(found))
 
@@ -102,8 +101,8 @@ def fit_elastic_net(
 ) -> ElasticNetFit:
     """Minimises half the mean squared error plus `l1 * |w|₁ + l2 * |w|² / 2`.
 
-    With a seed for each target, coordinates come in random order. `gram` is that of the centred,
-    weighted X.
+    It stops when the duality gap is at most `tol` times the targets' mean square. With a seed for
+    each target, coordinates come in random order. `gram` is that of the centred, weighted X.
     """
     data = data_of(X, keep_columns=True)
     transposed = isinstance(data, Data) and data.transposed
@@ -114,16 +113,16 @@ def fit_elastic_net(
         bool(positive),
         float(tol),
         int(max_iter),
-        [int(seed) for seed in seeds],
-        _matrix(start),
-        _matrix(gram),
+        seed_list(seeds),
+        optional_matrix(start, "start"),
+        optional_matrix(gram, "gram"),
     )
-    found = execute_blocks(
+    found = fit_examples(
         data,
-        device,
-        lambda on, blocks: _core.fit_elastic_net(on, blocks, transposed, *options),
-        sample_weight,
         y,
+        sample_weight,
+        device,
+        lambda on, rows: _core.fit_elastic_net(on, rows, transposed, *options),
     )
     return ElasticNetFit(*_fields(found))
 
@@ -160,16 +159,16 @@ def fit_logistic(
         member_of(_core.LogisticSolver, solver, "solver"),
         float(tol),
         int(max_iter),
-        _matrix(start),
+        optional_matrix(start, "start"),
         observer,
     )
     if solver != "lbfgs":
         connect_lapack()
-    found = execute_blocks(
+    found = fit_examples(
         data_of(X),
-        device,
-        lambda on, blocks: _core.fit_logistic(on, blocks, *options),
+        class_numbers(labels),
         sample_weight,
-        labels,
+        device,
+        lambda on, rows: _core.fit_logistic(on, rows, *options),
     )
     return LinearFit(*_fields(found))

@@ -1,9 +1,9 @@
 from typing import Any
 
 from hasten import _core
-from hasten._runtime.blocks import execute_blocks
 from hasten._runtime.libraries import connect_lapack
 from hasten._runtime.tables import Data, doubles
+from hasten.native._examples import class_numbers, fit_examples, seed_list
 from hasten.native._linear import LinearFit, _fields
 
 
@@ -29,8 +29,10 @@ def fit_linear_svm(
     """Minimises `|w|² / 2`, or with `l1` `|w|₁`, plus `C` times the summed loss.
 
     Labels count from zero, and the loss is the hinge of each class against the rest, or with
-    `joint` Crammer and Singer's. With no classes it is the error beyond `epsilon`. The intercept
-    over its scaling is penalised too; with None there is none. `dual` picks the stopping rule.
+    `joint` Crammer and Singer's; two classes otherwise have one score, the second's. With
+    `n_classes=0` it is a regression's error beyond `epsilon`. The intercept over its scaling is
+    penalised too; with None there is none. `tol` is on the dual's conditions if `dual` or not
+    `squared`, and otherwise on the gradient's norm, relative to that at zero.
     """
     options = (
         int(n_classes),
@@ -44,10 +46,15 @@ def fit_linear_svm(
         float(intercept_scaling or 0),
         float(tol),
         int(max_iter),
-        int(seed),
+        seed_list([seed])[0],
     )
     connect_lapack()
-    found = execute_blocks(
-        Data(X), device, lambda on, rows: _core.fit_linear_svm(on, rows, *options), sample_weight, y
+    targets = class_numbers(y) if n_classes else y
+    found = fit_examples(
+        Data(X),
+        targets,
+        sample_weight,
+        device,
+        lambda on, rows: _core.fit_linear_svm(on, rows, *options),
     )
     return LinearFit(*_fields(found))

@@ -8,11 +8,14 @@ import numpy as np
 from hasten import _core
 from hasten._runtime.blocks import data_of, execute_blocks
 from hasten._runtime.spread import per_row
-from hasten._runtime.tables import Doubles, floats, whole_numbers
+from hasten._runtime.tables import Data, Doubles, floats, whole_numbers
+from hasten.native._statistics import row_weights
 
 
 @dataclass(frozen=True, eq=False)
 class ClassMoments:
+    """The total weight of each class, and a row of means and of variances for it."""
+
     weights: Doubles
     means: Doubles
     variances: Doubles
@@ -31,6 +34,8 @@ class ClassMoments:
 
 @dataclass(frozen=True, eq=False)
 class ClassCounts:
+    """The total weight of each class and a row of counts for it; and whether X is ever negative."""
+
     weights: Doubles
     counts: Doubles
     has_negative: bool
@@ -40,11 +45,12 @@ def _sum_by_class(
     function: Any, X: Any, labels: Any, count: int, weights: Any, device: str | None, *more: Any
 ) -> Any:
     numbers = per_row(lambda part: whole_numbers(part, np.int32, "labels"), labels)
+    data = data_of(X)
     return execute_blocks(
-        data_of(X),
+        data,
         device,
         lambda on, blocks: function(on, blocks, int(count), *more),
-        weights,
+        row_weights(weights, data.rows) if isinstance(data, Data) else weights,
         labels=numbers,
     )
 

@@ -21,7 +21,7 @@ class ScoringModel:
     def __init__(
         self,
         matrix: Any,
-        offsets: Any = 0.0,
+        offsets: Any,
         *,
         binary: bool = False,
         threshold: float | None = None,
@@ -42,8 +42,8 @@ class ScoringModel:
     def predict(
         self,
         X: Any,
-        output: str = "scores",
         *,
+        output: str = "scores",
         dtype: DTypeLike = np.float64,
         device: str | None = None,
     ) -> Any:

@@ -18,7 +18,7 @@ from hasten._dropin.validation import (
     validate_width,
     warn_unconverged,
 )
-from hasten._dropin.versions import descent_warning, fitting
+from hasten._dropin.versions import descent, fitting
 from hasten._fallback import outside_level
 from hasten._runtime.device_arrays import on_host
 from hasten._runtime.spread import Spread, per_row, summed
@@ -40,6 +40,31 @@ def warn_if_unpenalised(alpha: float) -> None:
             "You are advised to use the LinearRegression estimator",
             stacklevel=outside_level(),
         )
+
+
+def routine_for(X: Any, has_gram: Any) -> descent.Routine:
+    return "sparse" if is_sparse(X) else "gram" if has_gram else "dense"
+
+
+def warn_of_fits(
+    routine: descent.Routine,
+    found: Any,
+    weight: Any,
+    strengths: Any,
+    l1_ratio: Any,
+    part: Any = ...,
+) -> None:
+    """Of each fit whose gap is in that part of those found. `weight` is the total of the rows'."""
+    gaps, allowed, strengths = np.broadcast_arrays(
+        found.gaps[part], found.allowed_gaps[part], strengths
+    )
+    l1 = strengths * l1_ratio
+    for k in np.flatnonzero((gaps > allowed) | (l1 == 0)):
+        if message := descent.penalty_warning(routine, l1[k], strengths[k] - l1[k]):
+            warnings.warn(message, UserWarning, outside_level())
+        if gaps[k] > allowed[k]:
+            sums = (values[k] * weight for values in (gaps, allowed, l1))
+            warn_unconverged(descent.gap_warning(routine, *sums))
 
 
 def _given_gram(self: Any, X: Any, weights: Doubles | None, checks: bool) -> Any:
@@ -105,9 +130,8 @@ def fit(self: Any, X: Any, y: Any, sample_weight: Any = None, check_input: bool 
         start=start,
         gram=gram,
     )
-    for gap, allowed in zip(found.gaps * X.shape[0], found.allowed_gaps * X.shape[0], strict=True):
-        if gap > allowed:
-            warn_unconverged(descent_warning(gap, allowed, self.alpha * self.l1_ratio * X.shape[0]))
+    routine = routine_for(X, gram is not None or self.precompute is True)
+    warn_of_fits(routine, found, X.shape[0], self.alpha, self.l1_ratio)
     linear_models.set_solution(self, found, X, y, is_flat=targets == 1)
     gaps = found.gaps.astype(X.dtype)
     self.n_iter_, self.dual_gap_ = (

@@ -12,12 +12,12 @@ from hasten._dropin.adapter import Adapter, Decline, Reject
 from hasten._dropin.adapters import elastic_net, linear_models, paths, scoring
 from hasten._dropin.targets import real_targets
 from hasten._dropin.validation import validate, validate_weights
-from hasten._dropin.versions import fitting
-from hasten.native._linear_paths import PathOptions, choose_elastic_net
+from hasten._dropin.versions import descent, fitting
+from hasten.native._linear_paths import ElasticNetChoice, choose_elastic_net
 
 adapter = Adapter(
-    parameters="l1_ratio eps alphas fit_intercept precompute max_iter tol cv copy_X verbose n_jobs "
-    "positive random_state selection",
+    parameters="l1_ratio eps n_alphas alphas fit_intercept precompute max_iter tol cv copy_X "
+    "verbose n_jobs positive random_state selection",
     bypasses="path _get_estimator _is_multitask",
 )
 adapter.replaces(linear_models.predict_values)
@@ -33,6 +33,20 @@ def _l1_ratios(self: Any, needs_l1: bool) -> Any:
     return ratios
 
 
+def _warn(self: Any, X: Any, found: ElasticNetChoice, ratios: Any, splits: Any) -> None:
+    for share, fold in np.ndindex(found.errors.shape[:2]):
+        rows = len(splits[fold][0])
+        has_gram = rows > X.shape[1] if self.precompute == "auto" else self.precompute
+        routine, penalties = (
+            elastic_net.routine_for(X, has_gram),
+            (found.strengths[share], ratios[share]),
+        )
+        elastic_net.warn_of_fits(routine, found, rows, *penalties, part=(share, fold))
+    elastic_net.warn_if_unpenalised(self.alpha_)
+    routine = elastic_net.routine_for(X, self.precompute is True)
+    elastic_net.warn_of_fits(routine, found.fit, X.shape[0], self.alpha_, ratios[found.best[0]])
+
+
 @adapter.replaces
 @fitting
 def fit(self: Any, X: Any, y: Any, sample_weight: Any = None, **params: Any) -> Any:
@@ -46,39 +60,40 @@ def fit(self: Any, X: Any, y: Any, sample_weight: Any = None, **params: Any) -> 
     y = real_targets(y, X)
     sample_weight = None if isinstance(sample_weight, Number) else sample_weight
     weights = validate_weights(sample_weight, X)
-    relative = isinstance(self.alphas, Integral)
+    wanted = descent.settle_alphas(self)
+    relative = isinstance(wanted, Integral)
     ratios = _l1_ratios(self, relative)
-    alphas = np.geomspace(1, self.eps, self.alphas) if relative else paths.falling(self.alphas)
+    options = {"fit_intercept": self.fit_intercept, "positive": self.positive}
+    alphas = (
+        paths.grid(X, y, weights, self.eps, wanted, options) if relative else paths.falling(wanted)
+    )
     splits = folds.split(check_cv(self.cv), X, y, *folds.routed(self, weights, params, "splitter"))
     folds.require_weight(splits, weights, weights)
-    shape = (len(ratios), len(splits), len(alphas))
     lengths = [len(alphas)] * (len(ratios) * len(splits)) + [1]
-    seeds = paths.draw_path_seeds(self.random_state, lengths, self.selection == "random")
-    options = PathOptions(
+    found = choose_elastic_net(
+        X,
+        y,
+        splits,
         alphas,
-        ratios,
-        relative,
-        self.fit_intercept,
-        self.positive,
-        self.tol,
-        self.max_iter,
-        seeds=seeds,
+        weights,
+        l1_shares=ratios,
+        relative=relative,
+        tol=self.tol,
+        max_iter=self.max_iter,
+        screening=descent.SCREENS,
+        seeds=paths.draw_path_seeds(self.random_state, lengths, self.selection == "random"),
+        **options,
     )
-    found = choose_elastic_net(X, y, splits, options, weights)
 
-    best_ratio, best_alpha = divmod(found.best, len(alphas))
+    best_ratio, best_alpha = found.best
     self.alpha_ = (found.strengths[best_ratio] if relative else alphas)[best_alpha]
     if hasattr(self, "l1_ratio"):
         self.l1_ratio_ = ratios[best_ratio]
     grids = found.strengths if len(ratios) > 1 else found.strengths[0]
     self.alphas_ = grids if relative else alphas.copy()
-    errors = found.errors.astype(np.result_type(X.dtype, y.dtype)).reshape(shape)
+    errors = found.errors.astype(np.result_type(X.dtype, y.dtype))
     self.mse_path_ = np.squeeze(np.moveaxis(errors, 2, 1))
-    rows = np.broadcast_to([[len(train)] for train, _ in splits], shape)
-    l1 = found.strengths * ratios[:, np.newaxis]
-    paths.warn_of_gaps(found, rows.ravel(), np.broadcast_to(l1[:, np.newaxis], shape).ravel())
-    elastic_net.warn_if_unpenalised(self.alpha_)
-    paths.warn_of_gaps(found, [X.shape[0]], [l1.flat[found.best]], first=rows.size)
-    linear_models.set_solution(self, found, X, y, is_flat=True)
-    self.dual_gap_, self.n_iter_ = X.dtype.type(found.gaps[-1]), found.iterations[-1]
+    _warn(self, X, found, ratios, splits)
+    linear_models.set_solution(self, found.fit, X, y, is_flat=True)
+    self.dual_gap_, self.n_iter_ = X.dtype.type(found.fit.gaps[0]), found.fit.iterations[0]
     return self

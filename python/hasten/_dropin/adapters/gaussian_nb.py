@@ -6,7 +6,8 @@ from hasten import native
 from hasten._dropin.adapter import Adapter, Decline, Reject
 from hasten._dropin.adapters import naive_bayes
 from hasten._dropin.validation import require_fitted, require_shape, validate, validate_weights
-from hasten._dropin.versions import fitting, gaussian_type
+from hasten._dropin.versions import fitting
+from hasten._dropin.versions.linear import gaussian_type
 
 adapter = Adapter(
     "priors var_smoothing", bypasses="_partial_fit _update_mean_variance", sparse=False

@@ -11,9 +11,10 @@ from hasten import native
 from hasten._dropin.adapter import Decline, Reject
 from hasten._dropin.targets import checked_targets
 from hasten._dropin.validation import draw_seeds, require_fitted, validate
-from hasten._dropin.versions import fitting, settle_probability, sparse_result
+from hasten._dropin.versions import fitting, sparse_result
+from hasten._dropin.versions.svm import settle_probability
 from hasten._runtime.device_arrays import on_host
-from hasten._runtime.tables import Data, is_sparse, rows_on_host
+from hasten._runtime.tables import Data, is_sparse
 
 PARAMETERS = "kernel degree gamma coef0 tol shrinking cache_size verbose max_iter"
 BYPASSED = "_dense_fit _sparse_fit _validate_for_predict _dense_predict _sparse_predict"
@@ -22,7 +23,7 @@ _INPUT: dict[str, Any] = {"accept_sparse": "csr", "accept_large_sparse": False}
 
 def _kernel(self: Any) -> native.Kernel:
     kind = "precomputed" if callable(self.kernel) else self.kernel
-    return native.Kernel(kind, self._gamma, self.coef0, self.degree)
+    return native.Kernel(kind=kind, gamma=self._gamma, coef0=self.coef0, degree=self.degree)
 
 
 def _variance(X: Any) -> Any:
@@ -76,9 +77,7 @@ def _set_model(self: Any, X: Any, found: native.SvmFit, weights: Any) -> None:
     numbers = found.support if weights is None else np.cumsum(weights > 0)[found.support] - 1
     self.support_ = numbers.astype(np.int32)
     self._n_support = np.array(found.class_sizes if is_classifier(self) else [count] * 2, np.int32)
-    self.support_vectors_, self._dual_coef_ = np.empty((0, 0)), found.coefficients
-    if _kernel(self).kind != "precomputed":
-        self.support_vectors_ = rows_on_host(X, found.support).astype(np.float64, copy=False)
+    self.support_vectors_, self._dual_coef_ = found.vectors, found.coefficients
     if self._sparse:
         self.support_vectors_ = sparse_result(self.support_vectors_, (count, X.shape[1]))
         self.support_vectors_.sum_duplicates()
@@ -111,22 +110,29 @@ def fit(self: Any, X: Any, y: Any, sample_weight: Any = None) -> Any:
     weights = _weights(self, sample_weight, y)
     wants_probabilities = settle_probability(self)
     seeds = draw_seeds(self.random_state, 1, needed=wants_probabilities)
-    settings = native.SvmSettings(
-        1 if self._impl in ("nu_svc", "one_class") else self.C,
-        self.nu if self._impl.startswith(("nu", "one")) else None,
-        self.epsilon,
-        self.tol,
-        None if self.max_iter == -1 else self.max_iter,
-        self.cache_size,
-        self.shrinking,
-        *seeds,
-    )
+    options = {
+        "kernel": kernel,
+        "nu": self.nu if self._impl.startswith(("nu", "one")) else None,
+        "tol": self.tol,
+        "max_iter": None if self.max_iter == -1 else self.max_iter,
+        "cache_size": self.cache_size,
+        "shrinking": self.shrinking,
+    }
     if is_classifier(self):
-        found = native.fit_svc(X, y, self.class_weight_, kernel, settings, weights)
+        found = native.fit_svc(
+            X,
+            y,
+            len(self.classes_),
+            weights,
+            class_weights=self.class_weight_,
+            C=1 if self._impl == "nu_svc" else self.C,
+            probability_seed=seeds[0] if seeds else None,
+            **options,
+        )
     elif self._impl == "one_class":
-        found = native.fit_one_class(X, kernel, settings, weights)
+        found = native.fit_one_class(X, weights, **options)
     else:
-        found = native.fit_svr(X, y, kernel, settings, weights)
+        found = native.fit_svr(X, y, weights, C=self.C, epsilon=self.epsilon, **options)
     if not (np.isfinite(found.intercepts).all() and np.isfinite(found.coefficients).all()):
         raise Reject("the coefficients are not finite")
     _set_model(self, X, found, weights)
@@ -154,7 +160,7 @@ def predicted(self: Any, X: Any, output: str) -> Any:
         coefficients = coefficients.toarray()
     sizes = self._n_support if is_classifier(self) else self._n_support[:0]
     model = self.support_, sizes, coefficients, self._intercept_, self.support_, True
-    fitted = native.SvmFit(*model, self._probA, self._probB)
+    fitted = native.SvmFit(kernel, self.support_vectors_, *model, self._probA, self._probB)
     if not self._sparse and self.n_support_.sum() != len(self.support_):
         raise Reject("the fitted attributes do not fit each other")
-    return native.predict_svm(X, fitted, self.support_vectors_, kernel, output)
+    return native.predict_svm(X, fitted, output=output)

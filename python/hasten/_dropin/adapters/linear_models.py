@@ -45,7 +45,7 @@ class Prepared:
         self.model = native.ScoringModel(coef, intercept, binary=classifies and self.scores == 1)
 
     def predict(self, output: str = "scores") -> Any:
-        return self.model.predict(self.X, output, dtype=self.dtype)
+        return self.model.predict(self.X, output=output, dtype=self.dtype)
 
 
 @named("predict")

@@ -5,7 +5,8 @@ from hasten._dropin.adapter import Adapter
 from hasten._dropin.adapters import linear_models, scoring
 from hasten._dropin.targets import numeric_targets
 from hasten._dropin.validation import validate, validate_weights
-from hasten._dropin.versions import fitting, least_squares_cutoff
+from hasten._dropin.versions import fitting
+from hasten._dropin.versions.linear import least_squares_cutoff
 from hasten._runtime.tables import is_sparse
 
 adapter = Adapter(parameters="fit_intercept copy_X tol n_jobs positive", bypasses="_set_intercept")

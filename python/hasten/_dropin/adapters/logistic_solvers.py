@@ -2,6 +2,7 @@
 
 import contextlib
 import inspect
+from collections.abc import Iterator
 from types import SimpleNamespace
 from typing import Any
 
@@ -11,9 +12,10 @@ from sklearn.utils.optimize import _check_optimize_result
 
 from hasten._dropin.adapter import Reject
 from hasten._dropin.validation import draw_seeds, warn_unconverged
-from hasten._dropin.versions import SAG_WARNING, logistic_penalty
+from hasten._dropin.versions.linear import SAG_WARNING
+from hasten._dropin.versions.logistic import LBFGS_ENDINGS, PLAIN_PENALTY, Scheme, logistic_penalty
 from hasten._runtime.device_arrays import on_host
-from hasten._runtime.spread import summed
+from hasten._runtime.spread import Along, per_row, summed
 
 RULES = {
     "lbfgs": "lbfgs",
@@ -22,11 +24,6 @@ RULES = {
     "newton-cholesky": "largest_gradient",
     "sag": "relative_step",
     "saga": "relative_step",
-}
-_LBFGS_ENDINGS = {
-    "iteration_limit": (1, "STOP: TOTAL NO. OF ITERATIONS REACHED LIMIT"),
-    "evaluation_limit": (1, "STOP: TOTAL NO. OF F,G EVALUATIONS EXCEEDS LIMIT"),
-    "stalled": (2, "ABNORMAL: "),
 }
 _WARNINGS = {
     "liblinear": "Liblinear failed to converge, increase the number of iterations.",
@@ -56,8 +53,7 @@ def run_until_data(fit: Any, self: Any, **params: Any) -> None:
 
 
 def check_parameters(self: Any) -> None:
-    penalty = inspect.getattr_static(_logistic.LogisticRegression, "__init__").__defaults__[0]
-    is_plain = getattr(self, "penalty", penalty) == penalty and self.l1_ratio == 0
+    is_plain = (getattr(self, "penalty", "deprecated"), self.l1_ratio) == PLAIN_PENALTY
     if not is_plain or self.dual or np.inf == self.C or getattr(self, "n_jobs", None) is not None:
         run_until_data(_logistic.LogisticRegression.fit, self)
 
@@ -70,15 +66,34 @@ def tolerance(self: Any, labels: Any, dual: bool) -> float:
     return float(self.tol * min(share, 1 - share) / (1000 if dual else 1))
 
 
-def solver_options(self: Any, labels: Any, classes: int) -> dict[str, Any]:
+def problems(scheme: Scheme, labels: Any, classes: int) -> Iterator[tuple[Any, int]]:
+    """The labels of each fit, as floats unless they are on a device, and its number of classes."""
+    if scheme == "against_rest":
+        for k in range(classes):
+            yield per_row(lambda part, k=k: (part == k).astype(np.float32), on_host(labels)), 2
+    elif isinstance(labels, np.ndarray | Along):
+        yield per_row(lambda part: part.astype(np.float32), labels), classes
+    else:
+        yield labels, classes
+
+
+def penalties(strength: Any, l1_share: Any, scheme: Scheme) -> tuple[Any, Any]:
+    """L1 and L2, on the usual scores. Two mirrored ones have its magnitude, and half its square."""
+    return strength * l1_share, strength * (1 - l1_share) / (2 if scheme == "mirrored" else 1)
+
+
+def solver_options(self: Any, labels: Any, scheme: Scheme) -> dict[str, Any]:
     strength, l1_share = logistic_penalty(self)
-    if self.solver == "liblinear" and (classes != 2 or strength == 0):
-        raise Reject("liblinear needs two classes and a penalty")
+    if self.solver == "liblinear" and strength == 0:
+        raise Reject("liblinear needs a penalty")
+    l1, l2 = penalties(strength, l1_share, scheme)
     return {
-        "l1": strength * l1_share,
-        "l2": strength * (1 - l1_share),
+        "l1": l1,
+        "l2": l2,
+        "fit_intercept": self.fit_intercept,
         "solver": RULES[self.solver],
         "tol": tolerance(self, labels, self.dual),
+        "max_iter": self.max_iter,
         "intercept_scaling": self.intercept_scaling if self.solver == "liblinear" else None,
     }
 
@@ -93,7 +108,7 @@ def finish(self: Any, iterations: int, stop: str) -> int:
     if self.solver != "lbfgs":
         warn_unconverged(_WARNINGS[self.solver].format(iterations))
         return iterations
-    status, message = _LBFGS_ENDINGS[stop]
+    status, message = LBFGS_ENDINGS[stop]
     result = SimpleNamespace(status=status, message=message, nit=iterations)
     advice = _logistic._LOGISTIC_SOLVER_CONVERGENCE_MSG
     _check_optimize_result("lbfgs", result, self.max_iter, extra_warning_msg=advice)

@@ -41,7 +41,7 @@ def add_predictions(adapter: Adapter, prepare: Prepare) -> None:
         try:
             if output is None:
                 return scoring.predicted_classes(self.classes_, model, count, X)
-            return model.predict(X, output, dtype=dtype)
+            return model.predict(X, output=output, dtype=dtype)
         except _core.InvalidInputError as error:
             if is_sparse(X):  # SciPy would crash on a corrupt one.
                 raise

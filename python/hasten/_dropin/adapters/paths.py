@@ -1,7 +1,6 @@
 """`enet_path` and `lasso_path`, which scikit-learn's own estimators also call."""
 
 import sys
-import warnings
 from numbers import Integral, Real
 from typing import Any
 
@@ -12,13 +11,13 @@ from sklearn.utils.validation import check_random_state
 
 from hasten import native
 from hasten._dropin.adapter import Adapter, Decline, Reject
+from hasten._dropin.adapters.elastic_net import routine_for, warn_of_fits
 from hasten._dropin.targets import numeric_targets
-from hasten._dropin.validation import validate_weights, validate_width, warn_unconverged
-from hasten._dropin.versions import descent_warning
-from hasten._fallback import outside_level
+from hasten._dropin.validation import validate_weights, validate_width
+from hasten._dropin.versions import descent
 from hasten._runtime.device_arrays import on_host
 from hasten._runtime.tables import is_sparse
-from hasten.native._linear_paths import PathOptions, fit_elastic_net_path
+from hasten.native._linear_paths import fit_elastic_net_path
 
 adapter = Adapter(parameters="")
 _EXTRAS: dict[str, Any] = {
@@ -29,18 +28,7 @@ _EXTRAS: dict[str, Any] = {
     "max_iter": 1000,
     "random_state": None,
     "selection": "cyclic",
-    "do_screening": True,
-}
-_COUNT_WARNING = (
-    "'n_alphas' was deprecated in 1.9 and will be removed in 1.11. 'alphas' now accepts an integer "
-    "value which removes the need to pass 'n_alphas'. The default value of 'alphas' will change "
-    "from None to 100 in 1.11. Pass an explicit value to 'alphas' and leave 'n_alphas' to its "
-    "default value to silence this warning."
-)
-_NONE_WARNING = (
-    "'alphas=None' is deprecated and will be removed in 1.11, at which point the default value "
-    "will be set to 100. Set 'alphas=100' to silence this warning."
-)
+} | ({"do_screening": True} if descent.SCREENS else {})
 
 
 def draw_path_seeds(random_state: Any, lengths: list[int], needed: bool) -> list[int]:
@@ -60,14 +48,28 @@ def falling(alphas: Any) -> Any:
     return np.sort(given)[::-1]
 
 
-def warn_of_gaps(found: native.ElasticNetFit, weights: Any, l1: Any, first: int = 0) -> None:
-    """Both have a value for each fit from the `first`. The warning speaks of sums, not means."""
-    own = slice(first, first + len(l1))
-    gaps, allowed = found.gaps[own], found.allowed_gaps[own]
-    for k in np.flatnonzero(gaps > allowed):
-        warn_unconverged(
-            descent_warning(*(values[k] * weights[k] for values in (gaps, allowed, l1)))
-        )
+def grid(X: Any, y: Any, weights: Any, eps: float, count: Any, options: dict[str, Any]) -> Any:
+    """Strengths that are relative to the least at which a fit with these options is all zeros."""
+    strengths = np.geomspace(1, eps, count)
+    if descent.GRID_KNOWS_POSITIVE or not options["positive"]:
+        return strengths
+    # scikit-learn's grid starts where it would if coefficients could be negative.
+    free, held = (
+        fit_elastic_net_path(
+            X,
+            y,
+            1,
+            weights,
+            relative=True,
+            fit_intercept=options["fit_intercept"],
+            positive=positive,
+            max_iter=1,
+        ).strengths.item()
+        for positive in (False, True)
+    )
+    if held <= np.finfo(np.float64).resolution < free:
+        raise Decline("no coefficient can be positive, and scikit-learn's grid ignores that")
+    return strengths * (free / held)
 
 
 def _is_centred(X: Any, y: Any, weights: Any, extras: dict[str, Any]) -> bool:
@@ -91,6 +93,9 @@ def _products(X: Any, y: Any, precompute: Any, Xy: Any, checks: bool) -> tuple[A
     """The given Gram matrix and Xy as far as scikit-learn keeps them, and whether it has one."""
     if type(precompute) not in (bool, str, np.ndarray):
         raise Reject("precompute is neither a flag nor a NumPy array")
+    is_read = checks or descent.MAKES_GRAM_WITHOUT_CHECKS or is_sparse(X) or y.ndim == 2
+    if not is_read and (precompute is True or isinstance(precompute, str)):
+        raise Reject("without checks, precompute must be False or a matrix")
     columns = X.shape[1]
     gram = precompute if isinstance(precompute, np.ndarray) and not is_sparse(X) else None
     has_gram = gram is not None or (
@@ -152,42 +157,45 @@ def enet_path(
     shape = (*y.shape[1:], X.shape[1])
     if (y.ndim == 2 and positive) or not (coef_init is None or np.shape(coef_init) == shape):
         raise Reject("positive or coef_init does not fit y")
+    if y.ndim == 2 and is_sparse(X) and not descent.TAKES_SPARSE_WITH_SEVERAL_TARGETS:
+        raise Reject("several targets need a dense X")
     # A dense X comes centred and weighted, and only a sparse one cannot.
     weights = validate_weights(extras["sample_weight"], X) if is_sparse(X) else None
     centres = _is_centred(X, on_host(y) if is_sparse(X) else y, weights, extras)
     gram, Xy, has_gram = _products(X, y, precompute, Xy, check_input)
-    is_unset, has_count = alphas is None, not isinstance(n_alphas, str)
-    if is_unset or isinstance(alphas, str):
-        alphas = n_alphas if has_count else 100
+    asked, alphas = alphas, descent.wanted_alphas(n_alphas, alphas)
     if isinstance(alphas, Integral) and (l1_ratio == 0 or centres or weights is not None):
         raise Reject("a grid of alphas needs L1, and takes no weights or offsets")
     if isinstance(alphas, Integral) and Xy is not None:
-        alphas = _alpha_grid(X, y, Xy, l1_ratio, False, eps, alphas, positive=positive)
+        signs = {"positive": positive} if descent.GRID_KNOWS_POSITIVE else {}
+        alphas = _alpha_grid(X, y, Xy, l1_ratio, False, eps, alphas, **signs)
     relative = isinstance(alphas, Integral)
-    strengths = np.geomspace(1, eps, alphas) if relative else falling(alphas)
-    for is_due, message in ((has_count, _COUNT_WARNING), (is_unset, _NONE_WARNING)):
-        if is_due:
-            warnings.warn(message, FutureWarning, outside_level())
+    options: dict[str, Any] = {"fit_intercept": centres, "positive": positive}
+    strengths = grid(X, y, weights, eps, alphas, options) if relative else falling(alphas)
+    descent.warn_of_path_counts(n_alphas, asked)
     count, weight = len(strengths), X.shape[0] if weights is None else weights.sum()
-    options = PathOptions(
+    found = fit_elastic_net_path(
+        X,
+        y,
         strengths * (X.shape[0] / weight),
-        l1_ratio,
-        relative,
-        centres,
-        positive,
-        float(tol),
-        int(limit),
-        extras["do_screening"],
-        draw_path_seeds(extras["random_state"], [count], extras["selection"] == "random"),
+        weights,
+        l1_shares=l1_ratio,
+        relative=relative,
+        tol=float(tol),
+        max_iter=int(limit),
+        screening=extras.get("do_screening", False),
+        seeds=draw_path_seeds(extras["random_state"], [count], extras["selection"] == "random"),
+        start=coef_init,
+        **options,
+        **({"gram": gram, "correlations": Xy} if has_gram and y.ndim == 1 else {}),
     )
-    hints = {"gram": gram, "correlations": Xy} if has_gram and y.ndim == 1 else {}
-    found = fit_elastic_net_path(X, y, options, weights, start=coef_init, **hints)
-    warn_of_gaps(found, [weight] * count, found.strengths[0] * l1_ratio)
+    routine = "several" if y.ndim == 2 else routine_for(X, has_gram)
+    warn_of_fits(routine, found, weight, found.strengths[0], l1_ratio, part=0)
     _report(verbose, count)
     coefficients = found.coefficients.astype(X.dtype, copy=False).reshape(count, *shape)
     alphas = found.strengths[0] if relative else strengths if count > 1 else alphas
-    result = alphas, np.moveaxis(coefficients, 0, -1), found.gaps * (weight / X.shape[0])
-    return (*result, found.iterations) if return_n_iter else result
+    result = alphas, np.moveaxis(coefficients, 0, -1), found.gaps[0] * (weight / X.shape[0])
+    return (*result, found.iterations[0].tolist()) if return_n_iter else result
 
 
 @adapter.replaces

@@ -8,7 +8,8 @@ from hasten._dropin.adapter import Adapter, Reject
 from hasten._dropin.adapters import linear_models, scoring
 from hasten._dropin.targets import numeric_targets
 from hasten._dropin.validation import draw_seeds, validate, validate_weights, warn_unconverged
-from hasten._dropin.versions import SAG_WARNING, SPARSE_SAG_WARNING, fitting
+from hasten._dropin.versions import fitting
+from hasten._dropin.versions.linear import SAG_WARNING, SPARSE_SAG_WARNING
 from hasten._fallback import outside_level
 from hasten._runtime.tables import Doubles, is_sparse
 

@@ -15,6 +15,7 @@ from hasten._dropin.targets import (
 )
 from hasten._dropin.validation import validate, validate_weights
 from hasten._dropin.versions import fitting
+from hasten._dropin.versions.linear import RIDGE_STORES_CLASSES
 from hasten._runtime.device_arrays import like, on_host
 from hasten._runtime.spread import Along, per_row
 
@@ -44,7 +45,9 @@ def fit(self: Any, X: Any, y: Any, sample_weight: Any = None) -> Any:
         if self.class_weight:
             factors = class_factors(self.class_weight, classes, labels, None)
             weights = validate_weights(times_factors(factors, labels, weights), X)
-    self._label_binarizer, self.classes_ = binarizer, binarizer.classes_
+    self._label_binarizer = binarizer
+    if RIDGE_STORES_CLASSES:
+        self.classes_ = binarizer.classes_
     ridge.fit_targets(self, X, signs, weights)
     return self
 

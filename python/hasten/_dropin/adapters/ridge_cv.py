@@ -13,13 +13,21 @@ from hasten._dropin.adapter import Adapter, Decline, Reject
 from hasten._dropin.adapters import linear_models, ridge, scoring
 from hasten._dropin.targets import numeric_targets, real_targets
 from hasten._dropin.validation import validate, validate_weights
-from hasten._dropin.versions import GCV_BY_SVD_NEEDS_DENSE, fitting
+from hasten._dropin.versions import fitting
+from hasten._dropin.versions.linear import (
+    GCV_BY_SVD_NEEDS_DENSE,
+    chosen_alpha,
+    leave_one_out_type,
+    settle_storage,
+)
 from hasten._fallback import outside_level
 from hasten._runtime.device_arrays import on_host
 from hasten._runtime.tables import Doubles, is_sparse
 from hasten.native._linear_paths import choose_ridge, score_ridge_folds
 
-adapter = Adapter("alphas fit_intercept scoring cv gcv_mode store_cv_results alpha_per_target")
+adapter = Adapter(
+    "alphas fit_intercept scoring cv gcv_mode store_cv_results store_cv_values alpha_per_target"
+)
 adapter.replaces(linear_models.predict_values)
 adapter.replaces(scoring.determination)
 _SVD_WARNING = (
@@ -46,7 +54,7 @@ class _Judge:
         self.y, self.params, self.per_target = y, params, estimator.alpha_per_target
         self.roots = 1 if weights is None else np.sqrt(weights)
         self.scorer = None if estimator.scoring is None else estimator._get_scorer()
-        self.results = np.empty((*y.shape, count)) if estimator.store_cv_results else None
+        self.results = np.empty((*y.shape, count)) if settle_storage(estimator) else None
         self.scores: list[Any] = []
 
     def __call__(self, number: int, residuals: Doubles) -> list[float]:
@@ -81,17 +89,17 @@ def _leave_one_out(self: Any, X: Any, y: Any, weights: Any, dtype: Any, params: 
         weights,
         fit_intercept=self.fit_intercept,
         per_target=self.alpha_per_target,
-        judge=judge if self.scoring is not None or self.store_cv_results else None,
+        judge=judge if self.scoring is not None or judge.results is not None else None,
     )
-    chosen = alphas[found.best].astype(np.float64)
-    self.alpha_ = chosen if len(chosen) > 1 else float(chosen[0])
+    self.alpha_ = chosen_alpha(alphas, found.best)
     if self.alpha_per_target and y.ndim == 2:
         self.best_score_ = found.scores
     else:
         self.best_score_ = judge.scores[found.best[0]][0] if judge.scores else found.scores[0]
     if judge.results is not None:
         self.cv_results_ = judge.results.astype(dtype, copy=False)
-    linear_models.set_solution(self, found, np.empty(0, dtype), y, len(found.coefficients) == 1)
+    is_flat = len(found.fit.coefficients) == 1
+    linear_models.set_solution(self, found.fit, np.empty(0, dtype), y, is_flat)
 
 
 def _shared_scores(self: Any, X: Any, y: Any, weights: Any, splits: Any) -> Doubles | None:
@@ -106,7 +114,7 @@ def _shared_scores(self: Any, X: Any, y: Any, weights: Any, splits: Any) -> Doub
 
 
 def _search(self: Any, given: tuple[Any, Any], X: Any, weights: Any, params: Any) -> None:
-    if self.store_cv_results or self.alpha_per_target:
+    if settle_storage(self) or self.alpha_per_target:
         raise Reject("these options are only for leaving one out")
     alphas, y, cv, scores = _alphas(self), numeric_targets(given[1], X), self.cv, None
     options = {
@@ -143,9 +151,7 @@ def fit(self: Any, X: Any, y: Any, sample_weight: Any = None, **params: Any) -> 
         given = {} if sample_weight is None else {"sample_weight": on_host(sample_weight)}
         _search(self, (X, y), table, weights, params | given)
         return self
-    # Only an array of floats keeps its type: a frame has none.
-    own = getattr(X, "dtype", np.dtype(np.float64))
-    dtype = table.dtype if not isinstance(own, np.dtype) else own if own.kind == "f" else np.float64
+    dtype = leave_one_out_type(X, table)
     _leave_one_out(
         self, table, y, weights, dtype, *folds.routed(self, sample_weight, params, "scorer")
     )
