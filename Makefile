@@ -26,7 +26,7 @@ $(VENV)/%.installed: pyproject.toml
 
 # Builds in place: the libraries go beside the Python sources.
 build: $(VENV)/build.installed
-	$(VENV)/bin/cmake -S . -B $(BUILD) -G Ninja -DHASTEN_TESTS=ON -DPython_EXECUTABLE=$(abspath $(RUN)) $(LAUNCHERS) $(CMAKE_FLAGS)
+	$(VENV)/bin/cmake -S . -B $(BUILD) -G Ninja -DHASTEN_PYTHON=ON -DHASTEN_TESTS=ON -DPython_EXECUTABLE=$(abspath $(RUN)) $(LAUNCHERS) $(CMAKE_FLAGS)
 	$(VENV)/bin/cmake --build $(BUILD)
 	$(VENV)/bin/cmake --install $(BUILD) --prefix python
 
@@ -67,7 +67,7 @@ test-processors: build
 	qemu-x86_64 -cpu Nehalem $(BUILD)/hasten_tests
 	$(VENV)/bin/cmake -S . -B build/arm -G Ninja -DCMAKE_SYSTEM_NAME=Linux -DCMAKE_SYSTEM_PROCESSOR=aarch64 \
 		-DCMAKE_CXX_COMPILER=aarch64-linux-gnu-g++ -DCMAKE_CXX_FLAGS=-Wno-psabi $(LAUNCHERS) \
-		-DHASTEN_PYTHON=OFF -DHASTEN_TESTS=ON
+		-DHASTEN_SYSTEM_LAPACK=OFF -DHASTEN_TESTS=ON
 	$(VENV)/bin/cmake --build build/arm
 	qemu-aarch64 -L /usr/aarch64-linux-gnu build/arm/hasten_tests
 
@@ -87,7 +87,7 @@ test-all: test test-processors test-sycl-kernels
 
 # The readers of model files, under libFuzzer and sanitizers. Needs Clang 19 or later.
 fuzz: $(VENV)/test.installed build
-	$(VENV)/bin/cmake -S . -B build/fuzz -G Ninja -DHASTEN_TESTS=ON -DHASTEN_PYTHON=OFF $(LAUNCHERS) \
+	$(VENV)/bin/cmake -S . -B build/fuzz -G Ninja -DHASTEN_TESTS=ON -DHASTEN_SYSTEM_LAPACK=OFF $(LAUNCHERS) \
 		-DCMAKE_CXX_COMPILER=$(CLANG) -DCMAKE_CXX_FLAGS_RELEASE="-O1 -gline-tables-only -D_GLIBCXX_ASSERTIONS" \
 		-DCMAKE_CXX_FLAGS="-fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all"
 	$(VENV)/bin/cmake --build build/fuzz --target hasten_fuzz

@@ -1,5 +1,6 @@
 #include "hasten/distances.hpp"
 
+#include "api/front.hpp"
 #include "arrays.hpp"
 
 namespace hasten::bindings {

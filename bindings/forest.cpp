@@ -24,14 +24,15 @@ std::span<const DecisionNode> nodes_of(const Bytes& bytes) {
   return {reinterpret_cast<const DecisionNode*>(bytes.data()), bytes.size() / sizeof(DecisionNode)};
 }
 
+MutableDenseView room_in(const Sums& out) {
+  return row_major(out.data(), static_cast<Index>(out.shape(0)), static_cast<Index>(out.shape(1)));
+}
+
 class BorrowedTrees {
  public:
   BorrowedTrees(Trees trees, Index width, Refusal refusal) : owners_(std::move(trees)) {
-    for (const auto& [bytes, values] : owners_) {
-      views_.push_back({nodes_of(bytes), values.data()});
-      if (static_cast<Index>(values.size()) != std::ssize(views_.back().nodes) * width)
-        throw InvalidInput("the trees differ in the number of values that a node has");
-    }
+    for (const auto& [bytes, values] : owners_)
+      views_.push_back({nodes_of(bytes), {values.data(), values.size()}});
     forest_ = {views_, width, refusal};
   }
   BorrowedTrees(const BorrowedTrees&) = delete;
@@ -39,11 +40,6 @@ class BorrowedTrees {
   ~BorrowedTrees() = default;
 
   [[nodiscard]] const FittedTrees& get() const { return forest_; }
-  [[nodiscard]] double* room_in(const Sums& out, const BorrowedTable& X) const {
-    if (static_cast<Index>(out.size()) != X.table.rows() * forest_.width)
-      throw InvalidInput("the output has the wrong size");
-    return out.data();
-  }
 
  private:
   Trees owners_;
@@ -142,13 +138,12 @@ void bind_forest(nb::module_& module) {
       .def("average",
            [](const BorrowedTrees& self, const Context& context, const BorrowedTable& X,
               const Sums& out) {
-             released(
-                 [&] { average_leaves(context, self.get(), X.checked(), self.room_in(out, X)); });
+             released([&] { average_leaves(context, self.get(), X.checked(), room_in(out)); });
            })
       .def("sum",
            [](const BorrowedTrees& self, const Context& context, const BorrowedTable& X,
               const Sums& out) {
-             released([&] { sum_leaves(context, self.get(), X.checked(), self.room_in(out, X)); });
+             released([&] { sum_leaves(context, self.get(), X.checked(), room_in(out)); });
            })
       .def(
           "average_out_of_bag",
@@ -158,16 +153,15 @@ void bind_forest(nb::module_& module) {
             return released([&] {
               return average_out_of_bag(context, self.get(), X.checked(),
                                         {draws, doubles_of(cumulative)}, span_of(seeds),
-                                        self.room_in(out, X));
+                                        room_in(out));
             });
           },
           "context"_a, "X"_a, "draws"_a, "cumulative"_a.none(), "seeds"_a, "out"_a)
       .def("find_leaves",
            [](const BorrowedTrees& self, const Context& context, const BorrowedTable& X,
               const nb::ndarray<Index, nb::c_contig, nb::device::cpu>& out) {
-             if (out.size() != X.table.rows() * self.get().trees.size())
-               throw InvalidInput("the output has the wrong size");
-             released([&] { find_leaves(context, self.get(), X.checked(), out.data()); });
+             released(
+                 [&] { find_leaves(context, self.get(), X.checked(), {out.data(), out.size()}); });
            })
       .def("paths", [](const BorrowedTrees& self, const Context& context, const BorrowedTable& X) {
         DecisionPaths paths =

@@ -33,12 +33,16 @@ std::optional<Fitted> fit(const Context& context, const BorrowedTable& X, Index 
     const nb::gil_scoped_acquire gil;
     return pick_farthest(to_numpy(std::vector(distances.begin(), distances.end())), count);
   };
-  auto found = released([&] { return fit_mixture(context, X.checked(), parameters, random); });
-  if (!found) return {};
-  Mixture& model = found->model;
+  MixtureResult found;
+  try {
+    found = released([&] { return fit_mixture(context, X.checked(), parameters, random); });
+  } catch (const SingularCovariance&) {
+    return {};
+  }
+  Mixture& model = found.model;
   return Fitted(to_numpy(std::move(model.weights)), to_numpy(std::move(model.means)),
                 to_numpy(std::move(model.covariances)), to_numpy(std::move(model.factors)),
-                to_numpy(std::move(found->lower_bounds)), found->converged);
+                to_numpy(std::move(found.lower_bounds)), found.converged);
 }
 
 template <auto Predict, auto ViewOf>

@@ -14,6 +14,7 @@ NB_MODULE(_core, module) {
   const nb::exception<ClusterError> cluster(module, "ClusterError", PyExc_RuntimeError);
   nb::exception<RankFailure>(module, "RankFailure", cluster);
   // NOLINTEND(bugprone-unused-raii, bugprone-throw-keyword-missing)
+  module.attr("INTERFACE") = HASTEN_INTERFACE;
   bind_ranks(module);
   bind_runtime(module);
   bind_arrays(module);

@@ -1,8 +1,8 @@
 #include "hasten/order.hpp"
 
+#include "api/front.hpp"
 #include "arrays.hpp"
 #include "hasten/errors.hpp"
-#include "hasten/sampling.hpp"
 
 namespace hasten::bindings {
 

@@ -7,6 +7,7 @@
 
 #include <chrono>
 
+#include "api/front.hpp"
 #include "hasten/context.hpp"
 #include "hasten/errors.hpp"
 #include "hasten/lapack.hpp"
@@ -14,6 +15,12 @@
 
 namespace hasten::bindings {
 namespace {
+
+#ifdef __clang__
+constexpr const char* compiler = "Clang " __clang_version__;
+#else
+constexpr const char* compiler = "GCC " __VERSION__;
+#endif
 
 using Clock = std::chrono::steady_clock;
 using Progress = std::function<void(std::string_view, Index, Index)>;
@@ -114,6 +121,16 @@ void bind_runtime(nb::module_& module) {
     for (const DeviceInfo& info : devices()) names.push_back(to_string(info.device));
     return names;
   });
+  module.def("device_models", [] {
+    std::map<std::string, std::string> models;
+    for (const DeviceInfo& info : devices()) models[to_string(info.device)] = info.name;
+    return models;
+  });
+  module.def("why_unavailable", [](const std::string& kind) {
+    return why_unavailable(kind == "cuda" ? DeviceKind::cuda : DeviceKind::sycl);
+  });
+  module.def("add_library_folder", &add_library_folder);
+  module.attr("COMPILER") = compiler;
   module.def("device_memory_held",
              [](const std::string& name) { return device_memory_held(find_device(name)); });
   module.def("instruction_set", &instruction_set);

@@ -170,7 +170,8 @@ void bind_trees(nb::module_& module) {
       [](const Context& context, const Ensemble& model, const BorrowedTable& X, Index first,
          Index end, const nb::ndarray<std::int32_t, nb::c_contig, nb::device::cpu>& out) {
         released([&] {
-          predict_leaves(context, model, X.checked(), {first, end}, {out.data(), out.size()});
+          predict_leaves(context, model, X.checked(), {first, end},
+                         {out.data(), static_cast<Index>(out.size())});
         });
       },
       "context"_a, "model"_a, "X"_a, "first"_a, "end"_a, "out"_a.noconvert());

@@ -2,6 +2,16 @@
 file(GLOB_RECURSE gpu_kernels CONFIGURE_DEPENDS src/backends/gpu/*.cpp)
 list(FILTER gpu_kernels EXCLUDE REGEX "/src/backends/gpu/sycl/")
 
+# A module shares private types with the library. One from another wheel is therefore loaded only
+# from a folder named after the headers that both were built from.
+file(GLOB_RECURSE shared_headers include/*.hpp src/core/*.hpp src/collective/*.hpp src/kernels/*.hpp)
+set(interface "")
+foreach(header ${shared_headers})
+  file(SHA256 ${header} digest)
+  string(SHA256 interface "${interface}${digest}")
+endforeach()
+string(SUBSTRING ${interface} 0 16 interface)
+
 if(HASTEN_CUDA)
   if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
     set(CMAKE_CUDA_ARCHITECTURES 75-real 80-real 90)
@@ -17,7 +27,14 @@ if(HASTEN_CUDA)
   target_link_libraries(hasten_cuda PRIVATE hasten hasten_options)
   # Each module has its own hasten::gpu, and must not bind to the other's.
   target_link_options(hasten_cuda PRIVATE LINKER:-Bsymbolic)
-  install(TARGETS hasten_cuda LIBRARY DESTINATION hasten)
+  if(HASTEN_CUDA_WHEEL)
+    # The runtime then comes from NVIDIA's own wheel, in the same site-packages.
+    set_target_properties(hasten_cuda PROPERTIES CUDA_RUNTIME_LIBRARY Shared
+      INSTALL_RPATH $ORIGIN/../../nvidia/cu13/lib)
+    install(TARGETS hasten_cuda LIBRARY DESTINATION hasten_cuda/${interface} COMPONENT cuda)
+  else()
+    install(TARGETS hasten_cuda LIBRARY DESTINATION ${library_folder})
+  endif()
 endif()
 
 if(HASTEN_SYCL)
@@ -50,5 +67,5 @@ if(HASTEN_SYCL)
     COMMAND ${HASTEN_SYCL_COMPILER} ${sycl_flags} -shared ${sycl_objects} -L${CMAKE_LIBRARY_OUTPUT_DIRECTORY} -lhasten
       -Wl,-Bsymbolic "-Wl,-rpath,$ORIGIN:${sycl_bin}/../lib" -o ${sycl_module})
   add_custom_target(hasten_sycl ALL DEPENDS ${sycl_module})
-  install(PROGRAMS ${sycl_module} DESTINATION hasten)
+  install(PROGRAMS ${sycl_module} DESTINATION ${library_folder})
 endif()

@@ -12,7 +12,7 @@ for step in ${@:-build kernels sanitizer estimators nccl bench pairs forests boo
   echo "== $step, at $SECONDS s"
   case $step in
     build)
-      cmake -S . -B build/cuda -G Ninja -DHASTEN_CUDA=ON -DHASTEN_TESTS=ON -DCMAKE_CUDA_ARCHITECTURES=native \
+      cmake -S . -B build/cuda -G Ninja -DHASTEN_PYTHON=ON -DHASTEN_CUDA=ON -DHASTEN_TESTS=ON -DCMAKE_CUDA_ARCHITECTURES=native \
         -DPython_EXECUTABLE="$(command -v python3)" --log-level=WARNING &&
         cmake --build build/cuda -- --quiet && cmake --install build/cuda --prefix python >/dev/null || exit ;;
     kernels)

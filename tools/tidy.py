@@ -30,6 +30,7 @@ def tidy(source):
 
 if __name__ == "__main__":
     options = [
+        "-DHASTEN_PYTHON=ON",
         "-DHASTEN_TESTS=ON",
         "-DCMAKE_DISABLE_PRECOMPILE_HEADERS=ON",
         f"-DPython_EXECUTABLE={sys.executable}",

@@ -153,6 +153,11 @@ class Trainer {
   std::unique_ptr<State> state_;
 };
 
+/// All rounds in one call, from the estimated intercepts. Its scores need the objective's `Link`.
+Ensemble fit_boosted_trees(const Context& context, LabelledBlocks rows,
+                           const BoostingParameters& parameters, Index rounds,
+                           double learning_rate);
+
 /// The thresholds of scikit-learn's `HistGradientBoosting` for each column of a dense X, from the
 /// given rows, or from all if there are none. Weights are those of the rows used. As there, a
 /// percentile next to an infinite value makes a last threshold of NaN.

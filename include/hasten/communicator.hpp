@@ -20,6 +20,10 @@ namespace hasten {
 /// The last three are for integers.
 enum class Reduction : std::uint8_t { sum, minimum, maximum, bit_and, bit_or, bit_xor };
 
+namespace detail {
+
+struct Access;
+
 /// Sets each of `count` elements of `lower` to its combination with that of `upper`.
 struct Combination {
   std::size_t element_bytes = 1;
@@ -51,6 +55,8 @@ Combination combination_of(Reduction reduction) {
   throw InvalidInput("a bitwise reduction needs integers");
 }
 
+}  // namespace detail
+
 struct CommunicatorOptions {
   /// The longest wait for another rank, and so the longest that one may work alone.
   std::chrono::duration<double> timeout = std::chrono::minutes(30);
@@ -73,7 +79,7 @@ class Communicator {
   /// `how` is a `Reduction`, or a function of two values that is associative and commutative.
   template <class T, std::size_t Extent, class How>
   void allreduce(std::span<T, Extent> values, const How& how) {
-    if (size_ > 1) allreduce_bytes(std::as_writable_bytes(values), combination_of<T>(how));
+    if (size_ > 1) allreduce_bytes(std::as_writable_bytes(values), detail::combination_of<T>(how));
   }
   template <class T, class How>
   void allreduce(std::vector<T>& values, const How& how) {
@@ -85,8 +91,6 @@ class Communicator {
     allreduce(std::span(&value, 1), how);
     return value;
   }
-  /// A ring takes large buffers, and recursive doubling small ones.
-  void allreduce_bytes(std::span<std::byte> bytes, const Combination& combination);
 
   /// Every rank's values, joined in rank order. Their numbers may differ.
   template <class T>
@@ -123,17 +127,13 @@ class Communicator {
   /// Runs `work` on every rank. If it throws on one, all throw `RankFailure`.
   void together(const std::function<void()>& work);
 
-  /// For a wait outside the transport that began at `since`: throws once that is too long ago.
-  void check_wait(std::chrono::steady_clock::time_point since, const std::string& awaited);
   /// Whether an operation was cut short, so that the ranks can no longer meet.
   [[nodiscard]] bool is_broken() const { return is_cut_short_; }
   /// Of payload and headers, by this rank.
   [[nodiscard]] std::uint64_t bytes_sent() const { return bytes_sent_; }
 
-  /// Where a GPU backend keeps its own connections between the ranks.
-  std::shared_ptr<void>& device_link() { return device_link_; }
-
  private:
+  friend struct detail::Access;
   struct Header;
   class Link;
   using Room = std::function<void*(std::size_t bytes)>;
@@ -146,10 +146,14 @@ class Communicator {
     };
   }
 
+  /// A ring takes large buffers, and recursive doubling small ones.
+  void allreduce_bytes(std::span<std::byte> bytes, const detail::Combination& combination);
   void allgather_bytes(std::span<const std::byte> own, const Room& room);
   void broadcast_bytes(std::span<std::byte> bytes, int root);
   void pass_on_bytes(std::span<const std::byte> own, const Room& room);
   void operate(Header header, const std::function<void(Link&)>& rest);
+  /// For a wait that began at `since`: throws once that is too long ago.
+  void check_wait(std::chrono::steady_clock::time_point since, const std::string& awaited);
 
   std::unique_ptr<Transport> transport_;
   CommunicatorOptions options_;
@@ -158,7 +162,7 @@ class Communicator {
   bool is_cut_short_ = false;
   std::uint64_t bytes_sent_ = 0;
   std::vector<std::byte> scratch_;
-  std::shared_ptr<void> device_link_;
+  std::shared_ptr<void> device_link_;  ///< A GPU backend's own connections between the ranks.
 };
 
 /// The communicator of a process that works alone. Threads may share it.

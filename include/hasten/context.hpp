@@ -34,7 +34,7 @@ struct Context {
   void* stream = nullptr;
   /// Zero means `default_threads()`.
   int threads = 0;
-  Communicator* communicator = &single_rank();
+  Communicator* communicator = &single_rank();  ///< Never null.
   Monitor* monitor = nullptr;
 };
 
@@ -46,23 +46,27 @@ int default_threads();
 void limit_threads(int threads);
 
 /// Throws `InvalidInput` unless the offsets rise within `stored` entries and every index names a
-/// column. Returns whether no row holds a column twice, which every other function assumes.
+/// column. Returns whether no row holds a column twice, which every other function refuses.
 bool check_structure(const Context& context, const CsrView& table, Index stored);
+
+namespace detail {
 
 enum class Number : std::uint8_t { int32, int64, float32, float64 };
 
-/// The type-erased form of what follows.
 void allreduce(const Context& context, void* values, Index count, Number type, Reduction reduction);
+
+}  // namespace detail
 
 /// Over the context's ranks, for values in the memory of its device. CUDA goes through NCCL if
 /// every rank has it and a GPU of its own. Anything else is staged through the host.
 template <class T>
   requires std::is_signed_v<T> && (sizeof(T) == 4 || sizeof(T) == 8)
 void allreduce(const Context& context, std::span<T> values, Reduction reduction) {
+  using detail::Number;
   constexpr Number whole = sizeof(T) == 4 ? Number::int32 : Number::int64;
   constexpr Number real = sizeof(T) == 4 ? Number::float32 : Number::float64;
-  allreduce(context, values.data(), std::ssize(values), std::is_integral_v<T> ? whole : real,
-            reduction);
+  detail::allreduce(context, values.data(), std::ssize(values),
+                    std::is_integral_v<T> ? whole : real, reduction);
 }
 
 /// Copies between views of one shape and type, whichever devices they are on.

@@ -30,12 +30,18 @@ std::string to_string(Device device);
 /// The usable devices, the CPU first. Loads the GPU modules that were built.
 std::vector<DeviceInfo> devices();
 
+/// Why `devices` lists none of that kind; empty if it lists one.
+std::string why_unavailable(DeviceKind kind);
+
 /// Parses "cpu", "cuda[:n]" or "sycl[:gpu|:cpu|:n]"; plain "sycl" prefers a GPU.
 /// Throws `DeviceError`, listing the usable devices, if there is no such device.
 Device find_device(const std::string& name);
 
 /// The bytes of `device`'s memory that Hasten holds, its pool of free blocks included.
 std::int64_t device_memory_held(Device device);
+
+/// The release of the library that is loaded, such as "0.1.0".
+std::string library_version();
 
 /// The instruction set of the CPU kernels: `HASTEN_ISA`, or else the best that this CPU has.
 std::string instruction_set();

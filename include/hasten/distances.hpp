@@ -39,14 +39,9 @@ struct PairMetric {
 
 /// out(i, j) is the distance from row i of X to row j of Y. With no Y it is X, and the result is
 /// symmetric, with zeros on its diagonal. Sparse tables serve for the first two kinds and
-/// `cosine`, and for `manhattan` if both are.
-/// Sums are in float64, but for cosines of float32
+/// `cosine`, and for `manhattan` if both are. Sums are in float64, but for cosines of float32
 /// tables into a float32 `out`. Throws `NonFiniteInput`, also for values whose sums could overflow.
 void pairwise_distances(const Context& context, const Table& X, const std::optional<Table>& Y,
                         const PairMetric& metric, const MutableDenseView& out);
-
-/// The squared Euclidean distance from each row of X to its own row of Y. All is in host memory.
-void squares_to_rows(const Context& context, const Table& X, const DenseView& Y,
-                     std::span<const std::int32_t> rows, std::span<double> squares);
 
 }  // namespace hasten

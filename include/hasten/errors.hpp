@@ -24,6 +24,15 @@ class NonFiniteInput : public InvalidInput {
       : InvalidInput("the input contains NaN, infinity or values too large to square") {}
 };
 
+/// A mixture's component has collapsed onto too few rows.
+class SingularCovariance : public InvalidInput {
+ public:
+  SingularCovariance()
+      : InvalidInput(
+            "a covariance matrix is not positive definite; take fewer components or more "
+            "regularization") {}
+};
+
 /// The call is valid, but the chosen GPU cannot take it. The CPU can.
 class Unsupported : public Error {
  public:

@@ -50,6 +50,11 @@ struct TreeGrowth {
   /// otherwise than by scikit-learn. A GPU needs this.
   Index bins = 0;
   bool refuses_nan = false;
+  /// Without bins, no threshold lies between values this close. scikit-learn before 1.8 has zero.
+  float resolution = 1e-7F;
+  /// Without bins, a split of the missing values from all others loses a tie against one that sends
+  /// them left, as in scikit-learn 1.8.
+  bool tries_missing_alone_last = false;
 };
 
 struct TreeTargets {
@@ -63,7 +68,7 @@ struct TreeTargets {
 struct Bootstrap {
   Index draws = 0;       ///< Zero means every row, once.
   Doubles cumulative{};  ///< Chances up to and including each row, or none if they are equal.
-  bool balances_classes = false;
+  bool balances_classes = false;  ///< By their numbers of draws, whatever the rows weigh.
 };
 
 /// `seed` is the state of scikit-learn's splitter. Throws `NonFiniteInput` for an infinite value,
@@ -82,7 +87,7 @@ void grow_forest(const Context& context, const Table& X, const TreeTargets& targ
 /// In host memory. A tree whose nodes lead nowhere is `InvalidInput`.
 struct DecisionTreeView {
   std::span<const DecisionNode> nodes;
-  const double* values = nullptr;
+  Doubles values{};
 };
 
 /// After each step of pruning: the least cost of a leaf that leads to it, and the impurity left.
@@ -105,18 +110,21 @@ struct FittedTrees {
 
 /// The mean of the leaves' values, with a row of `out` for each row of X. `out` is row-major
 /// float64 in host memory.
-void average_leaves(const Context& context, const FittedTrees& forest, const Table& X, double* out);
+void average_leaves(const Context& context, const FittedTrees& forest, const Table& X,
+                    const MutableDenseView& out);
 
 /// The same for their sum, in the order of the trees.
-void sum_leaves(const Context& context, const FittedTrees& forest, const Table& X, double* out);
+void sum_leaves(const Context& context, const FittedTrees& forest, const Table& X,
+                const MutableDenseView& out);
 
 /// The mean over the trees that did not draw the row, or zeros; returns how many rows have none.
 Index average_out_of_bag(const Context& context, const FittedTrees& forest, const Table& X,
                          const Bootstrap& bootstrap, std::span<const std::uint32_t> seeds,
-                         double* out);
+                         const MutableDenseView& out);
 
 /// Writes the node that each row ends in, tree after tree, to host memory.
-void find_leaves(const Context& context, const FittedTrees& forest, const Table& X, Index* out);
+void find_leaves(const Context& context, const FittedTrees& forest, const Table& X,
+                 std::span<Index> out);
 
 /// Row i passes the nodes from offsets[i] to offsets[i + 1], which are numbered through all trees.
 struct DecisionPaths {

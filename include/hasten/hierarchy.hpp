@@ -58,6 +58,10 @@ struct Hierarchy {
 Hierarchy cluster_hierarchy(const Context& context, const SpanningTree& tree,
                             const ClusterSelection& selection);
 
+/// Both steps. Equal edges keep their order; scikit-learn leaves that to NumPy's unstable sort.
+Hierarchy hdbscan(const Context& context, const PointSet& points, const Reachability& reachability,
+                  const ClusterSelection& selection);
+
 /// Group g has the rows from offsets[g] to offsets[g + 1]. Returns for each the row whose distances
 /// to those of its group have the least weighted sum, the first among equals.
 std::vector<Index> medoids(const Context& context, const PointSet& points,

@@ -10,6 +10,9 @@ struct IsolationSampling {
   Index features = 1;
   bool bootstrap = false;  ///< A row may be drawn more than once.
   Doubles chances{};       ///< Of each row, if they are unequal.
+  /// Optional. A drawn row's weight is multiplied by its own, as before scikit-learn 1.8.
+  Doubles weights{};
+  float resolution = 1e-7F;  ///< As in `TreeGrowth`.
 };
 
 struct IsolationTree {
@@ -19,11 +22,17 @@ struct IsolationTree {
   DecisionTree tree;
 };
 
-/// A tree for each seed. The targets decide nothing but the nodes' values. Only the rows that are
-/// drawn are read, so X may be on any device, and the trees grow on the CPU; throws as `grow_tree`.
+/// A tree for each seed. The targets are optional, and decide nothing but the nodes' values. Only
+/// the rows that are drawn are read, so X may be on any device, and the trees grow on the CPU;
+/// throws as `grow_tree`.
 std::vector<IsolationTree> grow_isolation_forest(const Context& context, const Table& X,
                                                  Doubles targets, const IsolationSampling& sampling,
                                                  Index max_depth,
                                                  std::span<const std::uint32_t> seeds);
+
+/// From near zero for an ordinary row to one for an outlier: minus scikit-learn's `score_samples`.
+/// The trees were grown with that sampling, on a table with X's columns.
+std::vector<double> isolation_scores(const Context& context, std::span<const IsolationTree> forest,
+                                     const IsolationSampling& sampling, const Table& X);
 
 }  // namespace hasten

@@ -59,8 +59,10 @@ struct ElasticNetParameters {
   Index iteration_limit = 1000;
   /// With one for each target, coordinates come in the random order that scikit-learn draws.
   std::span<const std::uint32_t> seeds{};
-  DenseView start{};  ///< Like the coefficients, in host memory; or empty.
-  DenseView gram{};   ///< Of the centred, weighted X, in host memory; or empty.
+  DenseView start{};         ///< Like the coefficients, in host memory; or empty.
+  DenseView gram{};          ///< Of the centred, weighted X, in host memory; or empty.
+  bool screens = true;       ///< Whether to drop coefficients that the gap proves to be zero.
+  bool checks_start = true;  ///< Whether a start whose gap is small enough is kept, with no sweep.
 };
 
 struct ElasticNetFit {

@@ -1,3 +1,4 @@
+// Local outlier factors (Breunig et al., 2000), from the results of `nearest_neighbors`.
 #pragma once
 
 #include <vector>

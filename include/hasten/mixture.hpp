@@ -3,7 +3,6 @@
 #pragma once
 
 #include <limits>
-#include <optional>
 
 #include "hasten/kmeans.hpp"
 
@@ -68,9 +67,9 @@ struct MixtureResult {
   bool converged = false;
 };
 
-/// The best of the runs, or nothing if a covariance matrix was not positive definite.
-std::optional<MixtureResult> fit_mixture(const Context& context, const Table& X,
-                                         const MixtureParameters& parameters, RandomState& random);
+/// The best of the runs. Throws `SingularCovariance`.
+MixtureResult fit_mixture(const Context& context, const Table& X,
+                          const MixtureParameters& parameters, RandomState& random);
 
 // These throw `NonFiniteInput`.
 

@@ -15,7 +15,7 @@
 
 namespace hasten {
 
-class LayoutCache;
+class LayoutCache;  // Internal.
 
 enum class DistanceKind : std::uint8_t {
   minkowski,
@@ -34,9 +34,10 @@ struct Distance {
 class SearchIndex {
  public:
   SearchIndex();
-  [[nodiscard]] LayoutCache& layouts() const { return *layouts_; }
 
  private:
+  friend struct detail::Access;
+
   std::shared_ptr<LayoutCache> layouts_;
 };
 

@@ -14,10 +14,6 @@ Matrix quantiles(const Context& context, const Table& X, Doubles shares);
 /// The same for each row of X: the quantiles of the columns of a CSC matrix.
 Matrix quantiles_of_rows(const Context& context, const CsrView& X, Doubles shares);
 
-/// The sum of values in host memory, each times its weight if there are any, in the order of
-/// `numpy.sum` and so to the same bit. Runs on the CPU.
-double pairwise_sum(const Context& context, Doubles values, Doubles weights = {});
-
 /// The area under the ROC curve up to a rate of false positives, in which tied scores make a slope.
 /// `scores` is one column in host memory, and weights are not negative. The result is NaN if either
 /// class has no weight. Runs on the CPU, and throws `NonFiniteInput`.

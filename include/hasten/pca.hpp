@@ -1,3 +1,4 @@
+// Principal components and truncated SVDs. NaN and infinity throw `NonFiniteInput`.
 #pragma once
 
 #include <vector>

@@ -1,3 +1,4 @@
+// Statistics of columns, summed in float64, over the blocks of all ranks.
 #pragma once
 
 #include <vector>

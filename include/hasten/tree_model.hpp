@@ -47,7 +47,7 @@ struct OutputRules {
   bool offsets_in_first_round = false;
 };
 
-class CategoryEncoder;
+class CategoryEncoder;  // Internal: only `read_model` and `unpack_model` make one.
 
 /// Immutable, and so safe to share between threads.
 class TreeModel {

@@ -102,7 +102,7 @@ struct Tree {
   float weight = 1;  ///< Multiplies the scores of leaves that are not linear.
 };
 
-class LayoutCache;
+class LayoutCache;  // Internal.
 
 /// Holds only trees that are safe to walk.
 class Ensemble {
@@ -125,10 +125,10 @@ class Ensemble {
   [[nodiscard]] Index outputs() const { return std::ssize(intercepts_); }
   [[nodiscard]] Doubles intercepts() const { return intercepts_; }
   [[nodiscard]] std::span<const Tree> trees() const { return trees_; }
-  /// For the library's own use.
-  [[nodiscard]] LayoutCache& layouts() const { return *layouts_; }
 
  private:
+  friend struct detail::Access;
+
   Rules rules_;
   InputRules input_;
   Index features_;
@@ -164,6 +164,6 @@ void predict(const Context& context, const Ensemble& model, const Table& X,
 
 /// Writes the number of the leaf that each row reaches in each chosen tree, row after row.
 void predict_leaves(const Context& context, const Ensemble& model, const Table& X,
-                    const PredictOptions& options, std::span<std::int32_t> out);
+                    const PredictOptions& options, const LabelsView& out);
 
 }  // namespace hasten

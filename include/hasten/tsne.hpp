@@ -3,6 +3,7 @@
 #pragma once
 
 #include <functional>
+#include <memory>
 
 #include "hasten/neighbors.hpp"
 
@@ -20,10 +21,11 @@ class Affinities {
   /// The width of a Gaussian whose precision is the mean of the rows'.
   [[nodiscard]] double mean_sigma() const;
 
-  struct Lists;
-  [[nodiscard]] const Lists& lists() const { return *lists_; }
+  struct Lists;  // Internal.
 
  private:
+  friend struct detail::Access;
+
   std::shared_ptr<const Lists> lists_;
 };
 
@@ -62,5 +64,18 @@ struct Descended {
 /// memory, and for affinities over neighbours has at most three columns.
 Descended descend(const Context& context, const Affinities& affinities, const DenseView& start,
                   const DescentSchedule& schedule);
+
+struct TsneParameters {
+  double perplexity = 30;  ///< Below the number of rows.
+  double early_exaggeration = 12;
+  Index iterations = 1000;   ///< The first 250 are exaggerated.
+  double learning_rate = 0;  ///< Zero scales it with the rows.
+  double angle = 0.5;
+};
+
+/// Both steps, by Barnes and Hut's method and on scikit-learn's schedule. That starts from the
+/// leading principal components, scaled so that the first has a standard deviation of 1e-4.
+Descended fit_tsne(const Context& context, const PointSet& points, const DenseView& start,
+                   const TsneParameters& parameters);
 
 }  // namespace hasten

@@ -77,7 +77,8 @@ auto column_major(T* data, Index rows, Index columns, Device device = {}) {
 }
 
 /// Compressed sparse rows in host memory. Row i holds entries offsets[i] to offsets[i + 1]. Its
-/// indices may come in any order, but none twice; `check_structure` tells.
+/// indices may come in any order, but none twice. A call that finds otherwise throws
+/// `InvalidInput`.
 struct CsrView {
   const void* values = nullptr;
   DType dtype = DType::float64;
@@ -85,9 +86,11 @@ struct CsrView {
   Index columns = 0;
   const std::int32_t* indices = nullptr;
   const Index* offsets = nullptr;
+  /// Saves each call a pass over the indices. Set it once `check_structure` has returned true.
+  bool is_checked = false;
 
   [[nodiscard]] CsrView slice_rows(Index first, Index count) const {
-    return {values, dtype, count, columns, indices, offsets + first};
+    return {values, dtype, count, columns, indices, offsets + first, is_checked};
   }
   [[nodiscard]] Index stored() const { return offsets[rows] - offsets[0]; }
 };
@@ -120,7 +123,7 @@ class Table {
 /// stands for the neutral value: weights of one, a shift of zero.
 using Doubles = std::span<const double>;
 
-/// One cluster number per row, contiguous.
+/// Numbers of clusters, classes or leaves, contiguous.
 struct LabelsView {
   std::int32_t* data = nullptr;
   Index size = 0;

@@ -125,6 +125,20 @@ void Trainer::predict(Index set, Link link, const MutableDenseView& out) const {
   state_->session.finish();
 }
 
+Ensemble fit_boosted_trees(const Context& context, LabelledBlocks rows,
+                           const BoostingParameters& parameters, Index rounds,
+                           double learning_rate) {
+  require(rounds >= 0, "the number of rounds must not be negative");
+  Trainer trainer(context, {&rows, 1}, parameters);
+  Ensemble model(parameters.rules, rows.front().X.columns(), trainer.estimate_intercepts());
+  trainer.start(model);
+  for (Index round = 0; round < rounds; ++round) {
+    for (Tree& tree : trainer.boost(learning_rate)) model.add(std::move(tree));
+  }
+  if (!trainer.tree_weights().empty()) model.set_weights(trainer.tree_weights());
+  return model;
+}
+
 std::vector<std::vector<double>> percentile_cuts(const Context& context, const DenseView& X,
                                                  std::span<const Index> rows, Doubles weights,
                                                  Index max_bins) {

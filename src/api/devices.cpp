@@ -3,6 +3,7 @@
 
 #include "api/session.hpp"
 #include "backends/cpu/backend.hpp"
+#include "core/libraries.hpp"
 #include "core/parallel.hpp"
 #include "core/system.hpp"
 #include "hasten/errors.hpp"
@@ -23,7 +24,12 @@ struct LoadedModule {
   bool started_before_fork = false;
 
   explicit LoadedModule(DeviceKind kind) {
-    void* entry = os::load_module_symbol("hasten_" + name_of(kind), "hasten_gpu_module", reason);
+    const std::string path = find_library("libhasten_" + name_of(kind) + ".so");
+    if (path.empty()) {
+      reason = "this build does not include it";
+      return;
+    }
+    void* entry = os::load_symbol(path, "hasten_gpu_module", reason);
     if (entry == nullptr) return;
     module = reinterpret_cast<const GpuModule* (*)()>(entry)();
     try {
@@ -62,9 +68,7 @@ const GpuModule& module_for(Device device) {
       std::ranges::count(loaded.devices, device, &DeviceInfo::device) == 0) {
     throw_missing(to_string(device), loaded.reason);
   }
-  if (loaded.inherited()) {
-    throw Unsupported("this process was forked after its parent had used " + name_of(device.kind));
-  }
+  if (loaded.inherited()) throw Unsupported(why_unavailable(device.kind));
   return *loaded.module;
 }
 
@@ -81,6 +85,15 @@ std::vector<DeviceInfo> devices() {
     if (!loaded.inherited()) all.insert(all.end(), loaded.devices.begin(), loaded.devices.end());
   }
   return all;
+}
+
+std::string why_unavailable(DeviceKind kind) {
+  if (kind == DeviceKind::cpu) return "";
+  const LoadedModule& loaded = module_of(kind);
+  if (loaded.inherited())
+    return "this process was forked after its parent had used " + name_of(kind);
+  if (!loaded.devices.empty()) return "";
+  return loaded.reason.empty() ? "its driver lists no device" : loaded.reason;
 }
 
 Device find_device(const std::string& name) {
@@ -104,6 +117,8 @@ Device find_device(const std::string& name) {
 std::int64_t device_memory_held(Device device) {
   return device.is_host() ? 0 : module_for(device).memory_held(device.index);
 }
+
+std::string library_version() { return HASTEN_VERSION; }
 
 std::string instruction_set() { return cpu::routines().name; }
 

@@ -2,6 +2,7 @@
 
 #include "algorithms/distances/pairwise.hpp"
 #include "api/checks.hpp"
+#include "api/front.hpp"
 #include "api/session.hpp"
 
 namespace hasten {

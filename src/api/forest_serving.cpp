@@ -29,7 +29,7 @@ Tree tree_of(const DecisionTreeView& source, Index width) {
   };
   Tree tree{.width = width};
   tree.nodes.reserve(source.nodes.size());
-  for (const double* values = source.values; const DecisionNode& node : source.nodes) {
+  for (const double* values = source.values.data(); const DecisionNode& node : source.nodes) {
     if (node.left == -1) {
       tree.nodes.push_back({.value = *values});
       if (width > 1) tree.leaf_vectors.insert(tree.leaf_vectors.end(), values, values + width);
@@ -59,7 +59,8 @@ class ForestCall {
     for (const DecisionTreeView& tree : forest.trees) {
       require(!tree.nodes.empty() && tree.nodes.size() < 1U << 31,
               "a tree must have from one to 2^31 - 1 nodes");
-      largest = std::max(largest, std::ssize(tree.nodes));
+      require_size(tree.values, std::ssize(tree.nodes) * forest.width, "a tree");
+      largest = std::max<Index>(largest, std::ssize(tree.nodes));
     }
     const bool pays = largest < 1024 && X.rows() >= 16 * largest + 1024 && !X.is_sparse() &&
                       std::ssize(forest.trees) >= std::max<Index>(X.columns() / 2, 4);
@@ -85,6 +86,14 @@ class ForestCall {
   InputRules rules_;
   std::optional<Ensemble> copy_;
 };
+
+double* sums_in(const MutableDenseView& out, const FittedTrees& forest, const Table& X) {
+  require_parameter(out, X.rows(), forest.width, "the output");
+  require(
+      out.dtype == DType::float64 && out.is_row_major() && (out.data != nullptr || out.rows == 0),
+      "the output must be row-major float64");
+  return static_cast<double*>(out.data);
+}
 
 void divide_leaves(const Context& context, const FittedTrees& forest, const Table& X,
                    double divisor, double* out) {
@@ -114,29 +123,35 @@ PruningPath pruning_path(const Context& context, std::span<const DecisionNode> n
 }
 
 void average_leaves(const Context& context, const FittedTrees& forest, const Table& X,
-                    double* out) {
-  divide_leaves(context, forest, X, static_cast<double>(forest.trees.size()), out);
+                    const MutableDenseView& out) {
+  divide_leaves(context, forest, X, static_cast<double>(forest.trees.size()),
+                sums_in(out, forest, X));
 }
 
-void sum_leaves(const Context& context, const FittedTrees& forest, const Table& X, double* out) {
-  divide_leaves(context, forest, X, 1, out);
+void sum_leaves(const Context& context, const FittedTrees& forest, const Table& X,
+                const MutableDenseView& out) {
+  divide_leaves(context, forest, X, 1, sums_in(out, forest, X));
 }
 
 Index average_out_of_bag(const Context& context, const FittedTrees& forest, const Table& X,
                          const Bootstrap& bootstrap, std::span<const std::uint32_t> seeds,
-                         double* out) {
+                         const MutableDenseView& out) {
   require_bootstrap(bootstrap, X.rows());
   require(seeds.size() == forest.trees.size(), "there must be a seed for each tree");
   Context on_host = context;
   on_host.device = {};
   ForestCall call(on_host, forest, X, false);
-  return algorithms::average_out_of_bag(call.backend(), forest, call.rows(), bootstrap, seeds, out);
+  return algorithms::average_out_of_bag(call.backend(), forest, call.rows(), bootstrap, seeds,
+                                        sums_in(out, forest, X));
 }
 
-void find_leaves(const Context& context, const FittedTrees& forest, const Table& X, Index* out) {
+void find_leaves(const Context& context, const FittedTrees& forest, const Table& X,
+                 std::span<Index> out) {
+  require(std::ssize(out) == X.rows() * std::ssize(forest.trees),
+          "the output needs a place for each row and tree");
   ForestCall call(context, forest, X, true);
   const auto& copy = call.copy();
-  if (!copy) return call.backend().node_walker->find_leaves(forest, call.rows(), out);
+  if (!copy) return call.backend().node_walker->find_leaves(forest, call.rows(), out.data());
   const Index trees = std::ssize(forest.trees);
   const Chunks batches{X.rows(), round_up(ceil_div(Index{1} << 24, trees), 512)};
   const Buffer<std::int32_t> leaves(std::min(batches.step, X.rows()) * trees);
@@ -160,7 +175,7 @@ void find_leaves(const Context& context, const FittedTrees& forest, const Table&
 DecisionPaths decision_paths(const Context& context, const FittedTrees& forest, const Table& X) {
   for (const DecisionTreeView& tree : forest.trees) require_orderly(tree.nodes);
   const Buffer<Index> leaves(X.rows() * std::ssize(forest.trees));
-  find_leaves(context, forest, X, leaves.data());
+  find_leaves(context, forest, X, leaves.span());
   return algorithms::paths_to(context, forest.trees, leaves.span());
 }
 

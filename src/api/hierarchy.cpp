@@ -1,5 +1,8 @@
 #include "algorithms/manifold/hierarchy.hpp"
 
+#include <algorithm>
+#include <numeric>
+
 #include "api/checks.hpp"
 #include "api/session.hpp"
 #include "collective/collective.hpp"
@@ -49,6 +52,21 @@ Hierarchy cluster_hierarchy(const Context& context, const SpanningTree& tree,
   require(selection.most_size >= 0, "the largest size of a cluster must not be negative");
   require(selection.epsilon >= 0, "epsilon must not be negative");
   return algorithms::cluster_hierarchy(context, tree, selection);
+}
+
+Hierarchy hdbscan(const Context& context, const PointSet& points, const Reachability& reachability,
+                  const ClusterSelection& selection) {
+  const SpanningTree tree = reachability_tree(context, points, reachability);
+  std::vector<Index> order(tree.weights.size());
+  std::iota(order.begin(), order.end(), Index{0});
+  std::ranges::stable_sort(order, {}, [&](Index edge) { return tree.weights[edge]; });
+  SpanningTree rising;
+  for (const Index edge : order) {
+    rising.sources.push_back(tree.sources[edge]);
+    rising.targets.push_back(tree.targets[edge]);
+    rising.weights.push_back(tree.weights[edge]);
+  }
+  return cluster_hierarchy(context, rising, selection);
 }
 
 std::vector<Index> medoids(const Context& context, const PointSet& points,

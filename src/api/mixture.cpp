@@ -39,8 +39,8 @@ void predict(const Context& context, const MixtureView& model, const Table& X, c
 
 }  // namespace
 
-std::optional<MixtureResult> fit_mixture(const Context& context, const Table& X,
-                                         const MixtureParameters& parameters, RandomState& random) {
+MixtureResult fit_mixture(const Context& context, const Table& X,
+                          const MixtureParameters& parameters, RandomState& random) {
   require_model(parameters.start, parameters.components, X, false);
   require(context.communicator->size() == 1, "a mixture is fitted on one rank");
   require(X.rows() >= parameters.components, "there are fewer rows than components");
@@ -49,7 +49,10 @@ std::optional<MixtureResult> fit_mixture(const Context& context, const Table& X,
   require(parameters.tolerance >= 0 && parameters.regularization >= 0,
           "the tolerance and the regularization must not be negative");
   Session session(context);
-  return algorithms::fit_mixture(session.backend(), session.input(X).dense(), parameters, random);
+  auto found =
+      algorithms::fit_mixture(session.backend(), session.input(X).dense(), parameters, random);
+  if (!found) throw SingularCovariance();
+  return *std::move(found);
 }
 
 void mixture_log_densities(const Context& context, const MixtureView& model, const Table& X,

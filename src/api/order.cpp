@@ -2,6 +2,7 @@
 
 #include "algorithms/order/order.hpp"
 #include "api/checks.hpp"
+#include "api/front.hpp"
 #include "api/session.hpp"
 #include "core/sparse.hpp"
 

@@ -1,5 +1,6 @@
 #include "api/session.hpp"
 
+#include <cstdint>
 #include <cstdlib>
 
 #include "algorithms/blocks.hpp"
@@ -26,6 +27,13 @@ MutableDenseView packed_like(const DenseView& view, void* memory, Device device 
 bool have_one_layout(const DenseView& a, const DenseView& b) {
   return (a.is_row_major() && b.is_row_major()) ||
          (a.transposed().is_row_major() && b.transposed().is_row_major());
+}
+
+void require_memory(const void* data, Index count, DType dtype, const char* name) {
+  if (count == 0) return;
+  if (data == nullptr) throw InvalidInput(std::string(name) + " has a shape, but no data");
+  if (reinterpret_cast<std::uintptr_t>(data) % size_of(dtype) != 0)
+    throw InvalidInput(std::string(name) + " is not aligned to the size of its values");
 }
 
 /// Moves data between devices, through `backend` where that is the right one.
@@ -88,6 +96,22 @@ class Mover {
 
 }  // namespace
 
+Table readable(const Context& context, const Table& X) {
+  require(X.rows() >= 0 && X.columns() > 0, "X must have at least one column");
+  if (!X.is_sparse()) {
+    require_memory(X.dense().data, X.rows(), X.dtype(), "X");
+    return X;
+  }
+  CsrView view = X.sparse();
+  if (view.is_checked) return X;
+  require(view.offsets != nullptr && (view.indices != nullptr || view.stored() == 0),
+          "the sparse matrix lacks its offsets or its indices");
+  require_memory(view.values, view.stored(), view.dtype, "X");
+  view.is_checked = check_structure(context, view, view.offsets[view.rows]);
+  require(view.is_checked, "the sparse matrix has duplicate entries");
+  return view;
+}
+
 Session::Session(const Context& context) : backend_(open_backend(context)) {}
 
 Session::Copy Session::copy_in(const DenseView& view) {
@@ -98,8 +122,8 @@ Session::Copy Session::copy_in(const DenseView& view) {
   return {copy, std::move(memory)};
 }
 
-Table Session::streamed_input(const Table& table) {
-  require(table.rows() >= 0 && table.columns() > 0, "X must have at least one column");
+Table Session::streamed_input(const Table& given) {
+  const Table table = readable(backend_.context, given);
   if (table.is_sparse() || table.dense().device.is_host()) return table;
   return inputs_.emplace_back(copy_in(table.dense())).view;
 }
@@ -110,8 +134,8 @@ Table Session::input(const Table& table) {
   return dense_or_sparse_input(table);
 }
 
-Table Session::dense_or_sparse_input(const Table& table) {
-  require(table.rows() >= 0 && table.columns() > 0, "X must have at least one column");
+Table Session::dense_or_sparse_input(const Table& given) {
+  const Table table = readable(backend_.context, given);
   if (table.dtype() == DType::float64 && !backend_.memory->takes_float64()) {
     throw Unsupported(to_string(backend_.context.device) + " has no float64 arithmetic");
   }
@@ -175,6 +199,7 @@ std::vector<Block> Session::input(Blocks blocks, const std::function<void(const 
 }
 
 MutableDenseView Session::output(const MutableDenseView& target) {
+  require_memory(target.data, target.bytes(), target.dtype, "the output");
   if (target.device == backend_.context.device) return target;
   auto memory = backend_.memory->allocate(target.bytes());
   const MutableDenseView local = packed_like(target, memory.get(), backend_.context.device);
@@ -196,11 +221,11 @@ MutableDenseView as_words(const LabelsView& labels) {
   return {labels.data, DType::float32, labels.size, 1, 1, 1, labels.device};
 }
 
-void allreduce(const Context& context, void* values, Index count, Number type,
-               Reduction reduction) {
+void detail::allreduce(const Context& context, void* values, Index count, Number type,
+                       Reduction reduction) {
   if (context.communicator->size() == 1) return;
   Session session(context);
-  allreduce(session.backend(), values, count, type, reduction);
+  hasten::allreduce(session.backend(), values, count, type, reduction);
   session.finish();
 }
 

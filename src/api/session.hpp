@@ -11,6 +11,9 @@ namespace hasten {
 /// The backend of `context.device`.
 Backend open_backend(const Context& context);
 
+/// Throws `InvalidInput` unless kernels can read all that X describes.
+Table readable(const Context& context, const Table& X);
+
 /// One call of the public API: its backend, and the copies that bring its data there and back.
 class Session {
  public:

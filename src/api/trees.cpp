@@ -176,12 +176,11 @@ void predict(const Context& context, const Ensemble& model, const Table& X,
 }
 
 void predict_leaves(const Context& context, const Ensemble& model, const Table& X,
-                    const PredictOptions& options, std::span<std::int32_t> out) {
+                    const PredictOptions& options, const LabelsView& out) {
   require_columns(X, model.features());
   const Range trees = chosen_trees(model, options.first_tree, options.end_tree);
-  const LabelsView leaves{out.data(), std::ssize(out)};
-  require_leaves(X, trees, leaves);
-  number_leaves(context, model, trees, X, leaves);
+  require_leaves(X, trees, out);
+  number_leaves(context, model, trees, X, out);
 }
 
 void shap_values(const Context& context, const Ensemble& model, const Table& X,

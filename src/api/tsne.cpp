@@ -3,6 +3,7 @@
 #include "api/checks.hpp"
 #include "api/session.hpp"
 #include "collective/collective.hpp"
+#include "core/access.hpp"
 
 namespace hasten {
 namespace {
@@ -41,7 +42,7 @@ double Affinities::mean_sigma() const { return lists_->mean_sigma; }
 
 Descended descend(const Context& context, const Affinities& affinities, const DenseView& start,
                   const DescentSchedule& schedule) {
-  const Affinities::Lists& lists = affinities.lists();
+  const Affinities::Lists& lists = detail::Access::lists(affinities);
   require_parameter(start, lists.rows, start.columns, "the start");
   require(start.columns > 0 && start.columns < 1 << 20,
           "there must be from one to 2^20 - 1 dimensions");
@@ -55,6 +56,32 @@ Descended descend(const Context& context, const Affinities& affinities, const De
           "the exaggeration and the rate must be positive, and the momentum not negative");
   Session session(context);
   return algorithms::descend(session.backend(), lists, start, schedule);
+}
+
+Descended fit_tsne(const Context& context, const PointSet& points, const DenseView& start,
+                   const TsneParameters& parameters) {
+  constexpr Index early_iterations = 250;
+  const Index rows = points.X.rows();
+  const auto size = static_cast<double>(rows);
+  require_problem(context, rows, parameters.perplexity);
+  require(parameters.perplexity < size, "the perplexity must be below the number of rows");
+  require(parameters.iterations >= early_iterations, "there must be 250 iterations or more");
+  const Index count = std::min(rows - 1, static_cast<Index>(3 * parameters.perplexity + 1));
+  const Neighbors near = nearest_neighbors(context, points, std::nullopt, count);
+  const Affinities affinities(context, rows, near.rows, near.distances, parameters.perplexity);
+  DescentSchedule late{.end = parameters.iterations,
+                       .learning_rate = parameters.learning_rate,
+                       .angle = parameters.angle};
+  if (late.learning_rate == 0)
+    late.learning_rate = std::max(size / parameters.early_exaggeration / 4, 50.0);
+  DescentSchedule early = late;
+  early.end = early.patience = early_iterations;
+  early.exaggeration = parameters.early_exaggeration;
+  early.momentum = 0.5;
+  Descended spread = descend(context, affinities, start, early);
+  late.first = spread.last.iteration + 1;
+  if (late.first == late.end) return spread;
+  return descend(context, affinities, spread.places.view(), late);
 }
 
 }  // namespace hasten

@@ -28,7 +28,7 @@ struct Communicator::Header {
   std::uint64_t bytes = 0;
   std::uint64_t detail = 0;  ///< The size of an element, or the root.
   Bytes carried{};
-  const Combination* combination = nullptr;
+  const detail::Combination* combination = nullptr;
   const std::string* reason = nullptr;
 };
 
@@ -137,7 +137,7 @@ void Communicator::check_wait(Clock::time_point since, const std::string& awaite
   }
 }
 
-void Communicator::allreduce_bytes(Bytes bytes, const Combination& combination) {
+void Communicator::allreduce_bytes(Bytes bytes, const detail::Combination& combination) {
   if (size_ == 1) return;
   if (combination.element_bytes == 0 || bytes.size() % combination.element_bytes != 0)
     throw InvalidInput("the bytes are not a whole number of elements");

@@ -6,6 +6,7 @@
 
 namespace hasten::collective {
 
+using detail::Combination;
 using Bytes = std::span<std::byte>;
 
 /// A transport that takes transfers of any length.

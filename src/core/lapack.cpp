@@ -1,9 +1,11 @@
 #include "core/lapack.hpp"
 
+#include <atomic>
 #include <limits>
 #include <mutex>
 #include <string>
 
+#include "core/linked_lapack.hpp"
 #include "core/system.hpp"
 #include "hasten/errors.hpp"
 #include "hasten/lapack.hpp"
@@ -12,6 +14,7 @@ namespace hasten {
 namespace {
 
 LapackRoutines routines{};
+std::atomic<bool> is_adopted = false;
 
 struct ThreadControl {
   int (*get)() = nullptr;
@@ -35,6 +38,22 @@ void find_thread_control(void* routine) {
   control.get = [] { return 1; };
 }
 
+/// The first to be adopted stays, since a factorisation may be using it.
+void adopt(const LapackRoutines& found, void* any_routine) {
+  [[maybe_unused]] static const bool once = [&] {
+    routines = found;
+    find_thread_control(any_routine);
+    control.mutex = new std::mutex;
+    // The threads that held guards, or the lock, do not exist in a forked child.
+    os::in_forked_child([] {
+      control.mutex = new std::mutex;
+      control.guards = 0;
+    });
+    is_adopted = true;
+    return true;
+  }();
+}
+
 }  // namespace
 
 void use_lapack(const std::function<void*(const char*)>& lookup) {
@@ -54,19 +73,14 @@ void use_lapack(const std::function<void*(const char*)>& lookup) {
   bind(found.dgeqrf, "dgeqrf");
   bind(found.dorgqr, "dorgqr");
   bind(found.dgesdd, "dgesdd");
-  if (control.mutex != nullptr) return;
-  routines = found;
-  find_thread_control(reinterpret_cast<void*>(found.dgemm));
-  control.mutex = new std::mutex;
-  // The threads that held guards, or the lock, do not exist in a forked child.
-  os::in_forked_child([] {
-    control.mutex = new std::mutex;
-    control.guards = 0;
-  });
+  adopt(found, reinterpret_cast<void*>(found.dgemm));
 }
 
 Lapack::Lapack() {
-  if (control.mutex == nullptr) throw Error("no LAPACK was named: call hasten::use_lapack first");
+  if (!is_adopted) {
+    const LinkedLapack linked = linked_lapack();
+    adopt(linked.routines, linked.any_routine);
+  }
   const std::scoped_lock lock(*control.mutex);
   if (control.guards++ > 0) return;
   control.threads_before = control.get();

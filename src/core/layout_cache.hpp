@@ -5,6 +5,8 @@
 #include <cstdint>
 #include <memory>
 
+#include "core/access.hpp"
+
 namespace hasten {
 
 enum class Layout : std::uint8_t {
@@ -47,5 +49,7 @@ class LayoutCache {
   using Owner = std::shared_ptr<const void>;
   std::array<std::atomic<Owner*>, 9> slots_{};
 };
+
+LayoutCache& layouts_of(const auto& owner) { return detail::Access::layouts(owner); }
 
 }  // namespace hasten

@@ -1,4 +1,4 @@
-#include "hasten/sampling.hpp"
+#include "core/sampling.hpp"
 
 #include <bit>
 #include <cstring>

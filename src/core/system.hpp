@@ -1,4 +1,4 @@
-// Every operating-system call is in system.cpp.
+// Every operating-system call is in system_posix.cpp or system_windows.cpp.
 #pragma once
 
 #include <cstddef>
@@ -11,8 +11,8 @@ namespace hasten::os {
 /// The cores that the affinity mask and the control group's quota allow.
 int available_cores();
 
-/// The cores' worth of time that the control groups listed in `membership` allow, with the
-/// hierarchy mounted at `root`; zero if there is no quota.
+/// On Linux, the cores' worth of time that the control groups listed in `membership` allow, with
+/// the hierarchy mounted at `root`; zero if there is no quota.
 double control_group_quota(const std::string& membership, const std::string& root);
 
 /// Empty if the variable is not set.
@@ -40,12 +40,12 @@ long receive_some(int socket, std::span<std::byte> bytes);
 bool wait_for_sockets(int sending, int receiving, int milliseconds);
 void shut_down(int socket) noexcept;
 
-/// Finds `symbol` in a library that is loaded or on the search path; null if either is absent.
-void* find_library_symbol(const char* library, const char* symbol);
+/// Loads a library for good, by its path or from the search path, and finds `symbol` in it. Returns
+/// null and sets `reason` if that fails.
+void* load_symbol(const std::string& library, const char* symbol, std::string& reason);
 
-/// Loads the module `name` from the folder of this library, for good, and finds `symbol` in it.
-/// Returns null and sets `reason` if that fails.
-void* load_module_symbol(const std::string& name, const char* symbol, std::string& reason);
+/// The path of the file that holds this code.
+std::string own_library();
 
 /// Finds `symbol` in the library that holds `address`, or in one that it depends on.
 void* find_symbol_near(void* address, const char* symbol);

@@ -1,21 +1,24 @@
 #include "kernels/backend.hpp"
 
+#include "core/access.hpp"
+
 namespace hasten {
 
 void allreduce(Backend& backend, void* values, Index count, Number type, Reduction reduction) {
+  using detail::combination_of;
   Communicator& ranks = *backend.context.communicator;
   if (ranks.size() == 1) return;
-  const Combination how = type == Number::int32     ? combination_of<std::int32_t>(reduction)
-                          : type == Number::int64   ? combination_of<std::int64_t>(reduction)
-                          : type == Number::float32 ? combination_of<float>(reduction)
-                                                    : combination_of<double>(reduction);
+  const auto how = type == Number::int32     ? combination_of<std::int32_t>(reduction)
+                   : type == Number::int64   ? combination_of<std::int64_t>(reduction)
+                   : type == Number::float32 ? combination_of<float>(reduction)
+                                             : combination_of<double>(reduction);
   const std::size_t bytes = count * how.element_bytes;
   if (backend.context.device.is_host())
-    return ranks.allreduce_bytes({static_cast<std::byte*>(values), bytes}, how);
+    return detail::Access::allreduce_bytes(ranks, {static_cast<std::byte*>(values), bytes}, how);
   if (backend.memory->allreduce(values, count, type, reduction)) return;
   const Buffer<std::byte> staged(static_cast<Index>(bytes));
   backend.memory->download(values, staged.data(), staged.size());
-  ranks.allreduce_bytes(staged.span(), how);
+  detail::Access::allreduce_bytes(ranks, staged.span(), how);
   backend.memory->upload(staged.data(), values, staged.size());
 }
 

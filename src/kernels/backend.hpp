@@ -16,6 +16,8 @@
 
 namespace hasten {
 
+using detail::Number;
+
 // Only named, and held by `shared_ptr`, so that one family's header does not recompile the others.
 class BoostingKernels;
 class DistanceKernels;

@@ -13,7 +13,8 @@ Index find_refused(const InputRules& input, const T* values, Index count, Index 
   const bool refuses_nan = input.refuses_nan;
   const auto is_refused = [&](Index i) {
     const auto value = static_cast<Read>(values[i * stride]);
-    return (refuses_infinity & std::isinf(value)) | (refuses_nan & std::isnan(value));
+    return (int{refuses_infinity} & int{std::isinf(value)}) |
+           (int{refuses_nan} & int{std::isnan(value)});
   };
   int any = 0;
   for (Index i = 0; i < count; ++i) any |= is_refused(i);

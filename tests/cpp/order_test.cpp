@@ -2,7 +2,7 @@
 
 #include <numeric>
 
-#include "hasten/sampling.hpp"
+#include "core/sampling.hpp"
 #include "kernels/elementary.hpp"
 #include "kernels/order.hpp"
 #include "samples.hpp"

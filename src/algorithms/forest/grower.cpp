@@ -111,7 +111,7 @@ std::vector<Index> TreeGrower::grow_depth_first(const OpenNode& root) {
   const Index most = splitter_->most_nodes();
   std::vector<OpenNode> waiting(can_split(root) ? 1 : 0, root);
   for (std::vector<OpenNode> batch; !waiting.empty();) {
-    const auto first = waiting.end() - std::min(most, std::ssize(waiting));
+    const auto first = waiting.end() - std::min<Index>(most, std::ssize(waiting));
     batch.assign(first, waiting.end());
     waiting.erase(first, waiting.end());
     search(batch, [&](const Searched& searched) {

@@ -6,8 +6,8 @@
 #include "algorithms/blocks.hpp"
 #include "core/dense.hpp"
 #include "core/radix_sort.hpp"
+#include "core/sampling.hpp"
 #include "core/sparse.hpp"
-#include "hasten/sampling.hpp"
 
 namespace hasten::algorithms {
 namespace {

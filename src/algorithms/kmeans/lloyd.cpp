@@ -54,7 +54,7 @@ std::vector<FarRow> farthest_rows(const Lloyd& lloyd, Doubles distances, Index c
   far = gather_from_ranks(lloyd.context, std::move(far));
   std::ranges::sort(far, std::greater(),
                     [](const FarRow& entry) { return std::pair(entry.distance, entry.row); });
-  far.resize(std::min(std::ssize(far), count));
+  far.resize(std::min<Index>(std::ssize(far), count));
   return far;
 }
 

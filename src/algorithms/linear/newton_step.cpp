@@ -21,7 +21,7 @@ Matrix free_parameters(const LogLoss& loss, const Matrix& point, const Matrix& s
       else if (slopes(k, j) != 0)
         drawn.push_back(j);
     }
-    const Index count = std::min(std::ssize(drawn), std::max<Index>(rows / 2, 16));
+    const Index count = std::min<Index>(std::ssize(drawn), std::max<Index>(rows / 2, 16));
     std::ranges::nth_element(drawn, drawn.begin() + count, {},
                              [&](Index j) { return std::pair(-std::abs(slopes(k, j)), j); });
     for (const Index j : std::span(drawn).first(count)) free(k, j) = 1;

@@ -16,7 +16,7 @@ void tour(Backend& backend, const Table& X, std::span<const Index> rows, Index m
   Communicator& ranks = *backend.context.communicator;
   for (Index left = ranks.allreduce(ceil_div(std::ssize(rows), most), Reduction::maximum); left > 0;
        --left) {
-    const auto chosen = rows.first(std::min(std::ssize(rows), most));
+    const auto chosen = rows.first(std::min<Index>(std::ssize(rows), most));
     rows = rows.subspan(chosen.size());
     Parcel parcel(backend, X, chosen);
     auto state = pack(chosen);

@@ -197,7 +197,7 @@ SvmFit fit_svc(Backend& backend, const OpenBackend& open, const Table& X,
   Index largest = 0;
   for (Index first = 0; first < std::ssize(classes); ++first) {
     bound = std::max(bound, largest_magnitude(classes[first].bounds));
-    largest = std::max(largest, std::ssize(classes[first].rows));
+    largest = std::max<Index>(largest, std::ssize(classes[first].rows));
     for (Index second = first + 1; second < std::ssize(classes); ++second)
       pairs.emplace_back(first, second);
   }
@@ -207,7 +207,8 @@ SvmFit fit_svc(Backend& backend, const OpenBackend& open, const Table& X,
 
   Context outer = backend.context;
   const Index work = 1 + X.rows() * std::ssize(classes) / 1024;
-  outer.threads = static_cast<int>(std::min({Index{thread_count(outer)}, std::ssize(pairs), work}));
+  outer.threads =
+      static_cast<int>(std::min<Index>({Index{thread_count(outer)}, std::ssize(pairs), work}));
   SvmParameters shared = parameters;
   shared.cache_bytes /= outer.threads;
   std::vector<PairFit> fits(pairs.size());

@@ -119,7 +119,7 @@ std::vector<std::int32_t> working_set(const Dual& dual, std::span<const Extremes
     is_member[variable] = true;
     members.push_back(variable);
   };
-  for (const std::int32_t variable : carried.first(std::min(std::ssize(carried), size / 2)))
+  for (const std::int32_t variable : carried.first(std::min<Index>(std::ssize(carried), size / 2)))
     admit(variable);
   for (Index rank = 0; rank < size; ++rank) {
     for (const auto& queue : queues) {

@@ -149,7 +149,7 @@ HASTEN_SHARED Real failure_time_loss(float score, float lower, float upper, Real
 template <class Real>
 HASTEN_SHARED Real is_within_bounds(float score, float lower, float upper) {
   const Real time = exponential(Real(score));
-  return (time >= Real(lower)) & (time <= Real(upper)) ? Real(1.0) : Real(0.0);
+  return ((time >= Real(lower)) & (time <= Real(upper))) ? Real(1.0) : Real(0.0);
 }
 
 /// Calls function<Kind>().

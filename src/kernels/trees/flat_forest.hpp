@@ -200,8 +200,8 @@ void with_narrowest(bool reads_float32, const Make& make, const Visit& visit) {
 template <class Visit>
 void with_flat_forest(const Ensemble& model, DType dtype, const Visit& visit) {
   const auto kept = [&]<class Key>() -> const FlatForest<Key>& {
-    return model.layouts().get(sizeof(Key) == 4 ? Layout::narrow_nodes : Layout::wide_nodes,
-                               [&] { return FlatForest<Key>(model.rules(), model.trees()); });
+    return layouts_of(model).get(sizeof(Key) == 4 ? Layout::narrow_nodes : Layout::wide_nodes,
+                                 [&] { return FlatForest<Key>(model.rules(), model.trees()); });
   };
   with_narrowest(model.input().rounds_to_float32 || dtype == DType::float32, kept, visit);
 }

@@ -93,7 +93,7 @@ Index add_edges(const Tree& tree, Players players, ShapPlan& plan, std::vector<R
     path.push_back({feature, earlier, path[earlier].feature_share * share,
                     path.back().share * share, path.back().features + (earlier == 0 ? 1 : 0)});
     most_features = std::max(most_features, path.back().features);
-    plan.levels = std::max(plan.levels, std::ssize(path));
+    plan.levels = std::max<Index>(plan.levels, std::ssize(path));
     reach(child);
   }
   climb_to(1);

@@ -32,7 +32,7 @@ Index RowLists::Stream::fill(std::span<Index> out) {
   while (shards_.count > 0 && written < std::ssize(out)) {
     const auto rows = lists_.rows(shards_.first, node_).subspan(taken_);
     const Index first_row = lists_.first_row(shards_.first);
-    const Index count = std::min(std::ssize(rows), std::ssize(out) - written);
+    const Index count = std::min<Index>(std::ssize(rows), std::ssize(out) - written);
     for (Index i = 0; i < count; ++i) out[written + i] = first_row + rows[i];
     written += count;
     taken_ += count;

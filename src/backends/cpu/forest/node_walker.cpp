@@ -99,7 +99,7 @@ class RunWalker {
       with_type(X.dtype, [&]<class T>(T) { descend<T>(X, walks, count, most_nodes, leaves); });
       for_each_pair([&](Index tree, Index i, Index number) {
         visit(tree, rows.first + i, leaves[number],
-              forest_.trees[tree].values + leaves[number] * forest_.width);
+              forest_.trees[tree].values.data() + leaves[number] * forest_.width);
       });
     }
   }

@@ -122,7 +122,7 @@ class BoxTree::Builder {
       double* column =
           columns_ != nullptr ? columns_ + first * X_.columns + j * tile_size : nullptr;
       for (Index k = 0; k < tile_size; ++k) {
-        const T value = row_of(keys[std::min(k, std::ssize(keys) - 1)])[j];
+        const T value = row_of(keys[std::min<Index>(k, std::ssize(keys) - 1)])[j];
         low = std::min(low, value);
         high = std::max(high, value);
         if (column != nullptr) column[k] = value;

@@ -133,7 +133,7 @@ ChosenSearch::ChosenSearch(const Machine& machine, const PointSet& points, const
   const Table X = reads_points ? in_plain_form_(points.X) : points.X;
   const Table asked = queries != nullptr ? in_plain_form_(*queries) : X;
   require_finite_rows(machine, asked);
-  LayoutCache* layouts = points.index != nullptr ? &points.index->layouts() : nullptr;
+  LayoutCache* layouts = points.index != nullptr ? &layouts_of(*points.index) : nullptr;
   if (layouts != nullptr) require_same_job(*layouts, points);
   search_ = suited_search({machine, measure, X, asked, queries == nullptr, layouts, horizon});
 }

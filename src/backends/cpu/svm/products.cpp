@@ -25,7 +25,7 @@ class DenseProducts final : public TileProducts {
     parallel_for(machine.context, chunks, [&](Range run, int) {
       const Buffer<T> rows(lanes * stride_, 0);
       for (Index first = run.first; first < run.end(); first += lanes) {
-        for (Index k = first; k < std::min(first + lanes, std::ssize(columns)); ++k)
+        for (Index k = first; k < std::min<Index>(first + lanes, std::ssize(columns)); ++k)
           column_squares[k] =
               shift(tables.columns.dense(), columns[k], &rows[(k - first) * stride_]);
         T* panel = &panels_[first / lanes * panel_step_];

@@ -36,8 +36,8 @@ template <class Key, class Reach>
 template <class Key>
 template <class T>
 const Heaps<Key, T>& RowWalker<Key>::heaps() const {
-  return model_.layouts().get(sizeof(Key) == 4 ? Layout::narrow_heaps : Layout::wide_heaps,
-                              [&] { return Heaps<Key, T>(forest_); });
+  return layouts_of(model_).get(sizeof(Key) == 4 ? Layout::narrow_heaps : Layout::wide_heaps,
+                                [&] { return Heaps<Key, T>(forest_); });
 }
 
 template <class Key>

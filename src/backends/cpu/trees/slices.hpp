@@ -48,8 +48,8 @@ struct Slices {
 
 template <class Key>
 const Slices<Key>& slices_of(const Ensemble& model, const FlatForest<Key>& forest) {
-  return model.layouts().get(sizeof(Key) == 4 ? Layout::narrow_slices : Layout::wide_slices,
-                             [&] { return Slices<Key>(forest); });
+  return layouts_of(model).get(sizeof(Key) == 4 ? Layout::narrow_slices : Layout::wide_slices,
+                               [&] { return Slices<Key>(forest); });
 }
 
 }  // namespace hasten::cpu

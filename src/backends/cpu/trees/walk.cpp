@@ -27,7 +27,7 @@ void Walker<Key>::load(const Table& X, Range rows) {
   const Index slots = std::max<Index>(std::ssize(forest_.features), 1);
   for (const Index place : filled_) spread_[place] = absent;
   filled_.clear();
-  spread_.resize(std::max(std::ssize(spread_), rows.count * slots), absent);
+  spread_.resize(std::max<Index>(std::ssize(spread_), rows.count * slots), absent);
   for (Index i = 0; i < rows.count; ++i) {
     for_each_entry(X.sparse(), rows.first + i, [&](Index feature, double value) {
       const Index slot = forest_.slot_of(static_cast<std::int32_t>(feature));

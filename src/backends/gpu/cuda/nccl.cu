@@ -5,6 +5,7 @@
 #include <set>
 #include <thread>
 
+#include "core/access.hpp"
 #include "core/system.hpp"
 #include "hasten/errors.hpp"
 #include "shim.hpp"
@@ -21,7 +22,8 @@ struct UniqueId {
 
 template <class Function>
 Function* nccl_function(const char* name) {
-  return reinterpret_cast<Function*>(os::find_library_symbol("libnccl.so.2", name));
+  std::string reason;
+  return reinterpret_cast<Function*>(os::load_symbol("libnccl.so.2", name, reason));
 }
 
 struct Library {
@@ -82,7 +84,7 @@ class Link {
         int status = 0;
         check_nccl(nccl().late_error(handle_, &status));
         check_nccl(status);
-        ranks.check_wait(since, "NCCL");
+        detail::Access::check_wait(ranks, since, "NCCL");
         std::this_thread::yield();
       }
     } catch (...) {
@@ -104,7 +106,7 @@ class Link {
       attempt->status = nccl().join(&attempt->handle, size, id, rank);
     }).detach();
     for (const auto since = Clock::now(); attempt->status < 0;) {
-      ranks.check_wait(since, "NCCL to connect");
+      detail::Access::check_wait(ranks, since, "NCCL to connect");
       std::this_thread::sleep_for(std::chrono::milliseconds(1));
     }
     check_nccl(attempt->status);
@@ -126,8 +128,9 @@ bool Stream::allreduce(Communicator& ranks, void* values, Index count, Number ty
   if (reduction > Reduction::maximum) return false;
   int device = 0;
   check(cudaGetDevice(&device));
-  if (!ranks.device_link()) ranks.device_link() = std::make_shared<Link>(ranks, device);
-  Link& link = *static_cast<Link*>(ranks.device_link().get());
+  auto& held = detail::Access::device_link(ranks);
+  if (!held) held = std::make_shared<Link>(ranks, device);
+  Link& link = *static_cast<Link*>(held.get());
   // This also shows a rank that has failed, which NCCL would wait for.
   if (ranks.allreduce(!link.serves(device), Reduction::maximum)) return false;
   link.allreduce(ranks, values, count, type, reduction, static_cast<cudaStream_t>(native()));

@@ -148,23 +148,17 @@ bool wait_for_sockets(int sending, int receiving, int milliseconds) {
 
 void shut_down(int socket) noexcept { shutdown(socket, SHUT_RDWR); }
 
-void* find_library_symbol(const char* library, const char* symbol) {
-  void* loaded = dlopen(library, RTLD_NOW | RTLD_LOCAL);
-  return loaded != nullptr ? dlsym(loaded, symbol) : nullptr;
-}
-
-void* load_module_symbol(const std::string& name, const char* symbol, std::string& reason) {
-  Dl_info self{};
-  dladdr(reinterpret_cast<void*>(&process_id), &self);
-  const auto path = std::filesystem::path(self.dli_fname).replace_filename("lib" + name + ".so");
-  if (!std::filesystem::exists(path)) {
-    reason = "this build does not include it";
-    return nullptr;
-  }
-  void* module = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
-  void* address = module != nullptr ? dlsym(module, symbol) : nullptr;
+void* load_symbol(const std::string& library, const char* symbol, std::string& reason) {
+  void* loaded = dlopen(library.c_str(), RTLD_NOW | RTLD_LOCAL);
+  void* address = loaded != nullptr ? dlsym(loaded, symbol) : nullptr;
   if (address == nullptr) reason = dlerror();
   return address;
+}
+
+std::string own_library() {
+  Dl_info self{};
+  dladdr(reinterpret_cast<void*>(&process_id), &self);
+  return self.dli_fname;
 }
 
 void* find_symbol_near(void* address, const char* symbol) {
