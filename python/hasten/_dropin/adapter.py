@@ -6,6 +6,10 @@ from typing import Any, TypeVar
 
 Method = TypeVar("Method", bound=Callable[..., Any])
 
+# The reasons for which a method declines every call.
+NOT_ACCELERATED = "this method is not accelerated"
+OTHER_ARGUMENTS = "this version of scikit-learn gives it other arguments"
+
 
 class Decline(Exception):
     """Hasten cannot take this call, for the reason given. It falls back to scikit-learn."""

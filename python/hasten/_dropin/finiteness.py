@@ -11,6 +11,8 @@ from typing import Any
 
 import numpy as np
 
+from hasten._dropin.catalog import FINITENESS
+
 HELPER = "_assert_all_finite"
 _LEAST_VALUES = 1 << 15
 
@@ -19,8 +21,11 @@ def _is_settled(X: Any, allow_nan: bool) -> bool:
     import sklearn
 
     from hasten import _core
+    from hasten._dropin.trust import is_trusted
     from hasten._runtime.execution import run_on
 
+    if not is_trusted(FINITENESS):
+        return False
     if sklearn.get_config()["assume_finite"]:
         return True
     table = _core.Table(X.reshape(-1, 1) if X.ndim == 1 else X)

@@ -1,7 +1,7 @@
 """Replaces scikit-learn's functions from within, so that names imported earlier follow.
 
 Each public function is a wrapper that checks the parameters and calls the real one, which it keeps
-in a closure's cell. Only that cell is changed.
+in a closure's cell. Only that cell is changed. A function without one is left as it is.
 """
 
 import functools
@@ -12,23 +12,28 @@ from types import CellType, FunctionType
 from typing import Any
 
 from hasten._dropin import patching
-from hasten._dropin.catalog import FUNCTIONS
+from hasten._dropin.adapter import OTHER_ARGUMENTS
+from hasten._dropin.catalog import COVERED, FUNCTIONS
 from hasten._dropin.dispatch import dispatch
-from hasten._dropin.installer import declining, is_about_sklearn, load_adapter
+from hasten._dropin.installer import after_trial, declining, is_about_sklearn, load_adapter
 from hasten._record import Call, Sink, active_call, reporting_to, sinks
 
 Function = Callable[..., Any]
 
 
 def _public(name: str) -> Any:
-    return getattr(importlib.import_module(FUNCTIONS[name].module), name)
+    return getattr(importlib.import_module(COVERED[name].module), name)
 
 
 @functools.cache
-def _cell(name: str) -> tuple[CellType, Function]:
+def _cell(name: str) -> tuple[CellType | None, Function]:
     public = _public(name)
-    cell = public.__closure__[public.__code__.co_freevars.index("func")]
-    return cell, cell.cell_contents
+    if inspect.isfunction(public) and "func" in (names := public.__code__.co_freevars):
+        cell = (public.__closure__ or ())[names.index("func")]
+        stock: Function = cell.cell_contents
+        if stock is vars(public).get("__wrapped__"):
+            return cell, stock
+    return None, public
 
 
 def stock_function(name: str) -> Function:
@@ -37,19 +42,20 @@ def stock_function(name: str) -> Function:
 
 
 @functools.cache
-def _native(name: str) -> Function:
-    """Loaded at the first call, when scikit-learn has finished importing itself."""
+def _at_first_call(name: str) -> tuple[Callable[[Any], None], Function]:
+    """The check and the adapter's function. By now scikit-learn has finished importing itself."""
+    cell, stock = _cell(name)
+    if cell is None:
+        return declining("this version of scikit-learn defines the function in another way"), stock
     try:
         ours = load_adapter(name).methods[name]
     except (ImportError, AttributeError) as error:
         if not is_about_sklearn(error):
             raise
-        return declining(f"this version of scikit-learn is not supported: {error}")
-    if [*inspect.signature(ours).parameters] != [
-        *inspect.signature(stock_function(name)).parameters
-    ]:
-        return declining("this version of scikit-learn gives the function other arguments")
-    return ours
+        return declining(f"this version of scikit-learn is not supported: {error}"), stock
+    if [*inspect.signature(ours).parameters] != [*inspect.signature(stock).parameters]:
+        return declining(OTHER_ARGUMENTS), stock
+    return after_trial(name, lambda _: None), lambda _, /, *args, **kwargs: ours(*args, **kwargs)
 
 
 def _report_fallback(targets: tuple[Sink, ...], call: Call) -> None:
@@ -58,18 +64,19 @@ def _report_fallback(targets: tuple[Sink, ...], call: Call) -> None:
 
 
 @functools.cache
-def replacement(name: str) -> tuple[CellType, Function]:
+def replacement(name: str) -> tuple[CellType | None, Function]:
     """The cell that holds scikit-learn's function, and what is to take its place."""
     cell, stock = _cell(name)
 
     def recorded(args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        check, native = _at_first_call(name)
         # A new object stands in for the estimator, so each call is recorded as its own.
         return dispatch(
             object(),
             name,
             "__call__",
-            lambda _: None,
-            lambda _, /, *args, **kwargs: _native(name)(*args, **kwargs),
+            check,
+            native,
             lambda _, /, *args, **kwargs: stock(*args, **kwargs),
             args,
             kwargs,
@@ -88,13 +95,23 @@ def replacement(name: str) -> tuple[CellType, Function]:
     return cell, replaced
 
 
-def twin(name: str) -> Any:
+def accelerated(name: str) -> Any:
     """scikit-learn's function with its checks of the parameters, accelerated without a patch."""
+    public = _public(name)
+    if name not in FUNCTIONS:
+        return public
+    cell, replaced = replacement(name)
+    if cell is None:
+        return replaced
+    cells = tuple(CellType(replaced) if c is cell else c for c in public.__closure__)
+    return FunctionType(public.__code__, public.__globals__, closure=cells)
+
+
+def twin(name: str) -> Any:
+    """The function of `hasten.metrics` or a sibling."""
     module = f"hasten.{FUNCTIONS[name].family}"
     importlib.import_module(f"sklearn.{FUNCTIONS[name].family}")
-    public, (cell, replaced) = _public(name), replacement(name)
-    cells = tuple(CellType(replaced) if c is cell else c for c in public.__closure__)
-    function = FunctionType(public.__code__, public.__globals__, closure=cells)
+    function, public = accelerated(name), _public(name)
     functools.update_wrapper(function, public).__module__ = module
     patching.follow_into_workers(module)
     return function

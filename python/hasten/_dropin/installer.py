@@ -7,7 +7,7 @@ import inspect
 from collections.abc import Callable
 from typing import Any
 
-from hasten._dropin.adapter import Adapter, Decline
+from hasten._dropin.adapter import NOT_ACCELERATED, OTHER_ARGUMENTS, Adapter, Decline
 from hasten._dropin.catalog import CATALOG, COVERED
 from hasten._dropin.dispatch import dispatch
 
@@ -94,14 +94,27 @@ def _guard(
     return check
 
 
+def after_trial(name: str, check: Callable[[Any], None]) -> Callable[[Any], None]:
+    """On an untested scikit-learn, the check also asks whether the adapter can be trusted."""
+    if importlib.import_module("hasten._dropin.versions").is_tested():
+        return check
+    require_trust = importlib.import_module("hasten._dropin.trust").require_trust
+
+    def check_both(estimator: Any) -> None:
+        check(estimator)
+        require_trust(name)
+
+    return check_both
+
+
 def _native(adapter: Adapter, method: str, stock: Function) -> Function:
     if method in adapter.composites.split():
         return stock
     ours = adapter.methods.get(method)
     if ours is None:
-        return declining("this method is not accelerated")
+        return declining(NOT_ACCELERATED)
     if list(inspect.signature(ours).parameters) != list(inspect.signature(stock).parameters):
-        return declining("this version of scikit-learn gives the method other arguments")
+        return declining(OTHER_ARGUMENTS)
     inspect.unwrap(ours).__qualname__ = stock.__qualname__  # For the message on a wrong argument.
     return importlib.import_module("hasten._dropin.versions").wrap_output_like(stock, ours)  # type: ignore[no-any-return]
 
@@ -121,7 +134,8 @@ def _replacement(name: str, cls: Any, method: str, stock: Function) -> Function:
     def at_first_call() -> tuple[Callable[[Any], None], Function]:
         try:
             adapter = load_adapter(name)
-            return _guard(cls, members, adapter, method), _native(adapter, method, stock)
+            check = after_trial(name, _guard(cls, members, adapter, method))
+            return check, _native(adapter, method, stock)
         except (ImportError, AttributeError) as error:
             if not is_about_sklearn(error):
                 raise

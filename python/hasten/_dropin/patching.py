@@ -55,7 +55,8 @@ def _on_import(module: str) -> None:
                 )
         elif name in FUNCTIONS:
             cell, function = importlib.import_module("hasten._dropin.functions").replacement(name)
-            _replace(name, cell, {"cell_contents": function})
+            if cell is not None:
+                _replace(name, cell, {"cell_contents": function})
         else:
             _replace(name, *importlib.import_module("hasten._dropin.installer").replacements(name))
 

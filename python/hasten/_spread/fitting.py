@@ -9,6 +9,7 @@ import numpy as np
 
 from hasten._dropin.catalog import CATALOG
 from hasten._dropin.installer import call_natively, data_methods, replacements
+from hasten._dropin.trust import require_trust
 from hasten._record import ActiveCall
 from hasten._runtime.random import resolve
 from hasten._runtime.ranks import Ranks
@@ -108,6 +109,7 @@ def _use_first_ranks_draws(ranks: Ranks, estimator: Any) -> dict[str, Any]:
 
 
 def _fit_covered(name: str, estimator: Any, source: Source, takes_weights: bool) -> None:
+    require_trust(name)
     if CATALOG[name].adapter == "forest":
         forests.fit(replacements(name)[1]["fit"], estimator, source)
         return

@@ -15,6 +15,7 @@ from hasten._dropin.neighbors.metrics import (
     stock_algorithm,
 )
 from hasten._dropin.neighbors.queries import pieces
+from hasten._dropin.trust import require_trust
 from hasten._dropin.validation import validate
 from hasten._record import ActiveCall
 from hasten._runtime.execution import execute_spread
@@ -87,6 +88,7 @@ def search(
     with ranks.together(), without_fallback(), ActiveCall(estimator, name, method):
         if not isinstance(estimator, NeighborsBase) or not hasattr(estimator, method):
             raise TypeError(f"{name} has no {method}, unlike NearestNeighbors")
+        require_trust("NearestNeighbors")
         if limit is None:
             limit = estimator.n_neighbors if method == "kneighbors" else estimator.radius
         ranks.require_same_parameters(estimator, limit=limit, sort_results=by_distance)

@@ -98,7 +98,7 @@ def solver_options(self: Any, labels: Any, scheme: Scheme) -> dict[str, Any]:
     }
 
 
-def finish(self: Any, iterations: int, stop: str) -> int:
+def finish(self: Any, iterations: Any, stop: str) -> int:
     """Warns and draws as the solver would have, and returns its iterations."""
     iterations = min(int(iterations), int(self.max_iter))
     if self.solver in ("liblinear", "sag", "saga"):

@@ -1,6 +1,7 @@
 """What differs between versions of scikit-learn, and the private names that all adapters need."""
 
 import contextlib
+import importlib
 import re
 from collections.abc import Callable, Iterator
 from typing import Any, cast
@@ -8,8 +9,7 @@ from typing import Any, cast
 import numpy as np
 import scipy.sparse
 import sklearn
-from sklearn.base import _fit_context
-from sklearn.utils._set_output import _wrap_method_output
+import sklearn.base
 
 from hasten._dropin.adapter import Method
 
@@ -28,7 +28,6 @@ UNSCORED_WARNING = (
     "Some inputs do not have OOB scores. This probably means too few trees were used to compute "
     "any reliable OOB estimates."
 )
-_OUTPUT_WRAPPER = _wrap_method_output(len, "transform").__code__
 
 
 def is_tested() -> bool:
@@ -38,12 +37,15 @@ def is_tested() -> bool:
 
 def fitting(method: Method) -> Method:
     """Validates the parameters first, as scikit-learn's fitting methods do."""
-    return cast(Method, _fit_context(prefer_skip_nested_validation=True)(method))
+    return cast(Method, sklearn.base._fit_context(prefer_skip_nested_validation=True)(method))
 
 
 def wrap_output_like(stock: Callable[..., Any], ours: Callable[..., Any]) -> Any:
     """Keeps `set_output` working."""
-    return _wrap_method_output(ours, "transform") if stock.__code__ is _OUTPUT_WRAPPER else ours
+    wrapped = importlib.import_module("sklearn.utils._set_output")._wrap_method_output(
+        ours, "transform"
+    )
+    return wrapped if stock.__code__ is wrapped.__code__ else ours
 
 
 def running_count_type(weighted: bool) -> Any:
