@@ -6,6 +6,7 @@ import pytest
 from sklearn.utils.estimator_checks import check_estimator
 
 from hasten._dropin.catalog import CATALOG
+from hasten._dropin.versions import VERSION
 
 # scikit-learn expects these failures of its own estimators.
 EXPECTED = {
@@ -34,6 +35,10 @@ EXPECTED["LogisticRegressionCV"] = dict.fromkeys(
     ["check_sparsify_coefficients", "check_non_transformer_estimators_n_iter"],
     "it fails without the patch too",
 )
+if VERSION < (1, 7):
+    EXPECTED["StandardScaler"] = {
+        "check_sample_weight_equivalence_on_sparse_data": "only the exact class is not centred"
+    }
 PARAMETERS = {"TSNE": {"perplexity": 2}}
 
 

@@ -1,6 +1,8 @@
 """scikit-learn's tests that cannot pass under the patch, by name, each with its reason."""
 
-EXPECTED_FAILURES = {
+from hasten._dropin.versions import VERSION
+
+_ALWAYS = {
     "test_inplace_data_preprocessing": "X is not centred in place, even with copy_X=False",
     "test_enet_copy_X_False_check_input_False": "X is not centred in place",
     "test_check_input_false": "X of either order is read correctly, so there is no error to raise",
@@ -21,4 +23,17 @@ EXPECTED_FAILURES = {
         "it needs the very bits of scikit-learn's float32 cosines"
     )
     for method in ("barnes_hut", "exact")
+}
+_ROUNDING = "it compares a value near zero without the absolute tolerance that later versions add"
+# By the first version on which they pass, or are gone.
+_BEFORE = {
+    (1, 7): {"test_unsorted_indices": _ROUNDING},
+    (1, 9): {"test_predict_joint_proba": _ROUNDING},
+}
+
+EXPECTED_FAILURES = _ALWAYS | {
+    name: reason
+    for end, tests in _BEFORE.items()
+    if end > VERSION
+    for name, reason in tests.items()
 }

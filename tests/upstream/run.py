@@ -85,6 +85,8 @@ def main():
             [patched],
         )
 
+    if needless := sorted(patched.EXPECTED_FAILURES.keys() - patched.met_expectations):
+        print("Expected to fail, but did not:", *needless, sep="\n  ")
     enough = bool(calls)
     for name, total in sorted(Counter(map(subject, calls)).items()):
         reasons = Counter(c.reason for c in calls if subject(c) == name and c.backend == "sklearn")
