@@ -58,11 +58,11 @@ def warn_of_fits(
     gaps, allowed, strengths = np.broadcast_arrays(
         found.gaps[part], found.allowed_gaps[part], strengths
     )
-    l1 = strengths * l1_ratio
-    for k in np.flatnonzero((gaps > allowed) | (l1 == 0)):
+    l1, is_unmet = strengths * l1_ratio, descent.is_unmet(gaps, allowed)
+    for k in np.flatnonzero(is_unmet | (l1 == 0)):
         if message := descent.penalty_warning(routine, l1[k], strengths[k] - l1[k]):
             warnings.warn(message, UserWarning, outside_level())
-        if gaps[k] > allowed[k]:
+        if is_unmet[k]:
             sums = (values[k] * weight for values in (gaps, allowed, l1))
             warn_unconverged(descent.gap_warning(routine, *sums))
 
@@ -133,8 +133,6 @@ def fit(self: Any, X: Any, y: Any, sample_weight: Any = None, check_input: bool 
     routine = routine_for(X, gram is not None or self.precompute is True)
     warn_of_fits(routine, found, X.shape[0], self.alpha, self.l1_ratio)
     linear_models.set_solution(self, found, X, y, is_flat=targets == 1)
-    gaps = found.gaps.astype(X.dtype)
-    self.n_iter_, self.dual_gap_ = (
-        (found.iterations[0], gaps[0]) if targets == 1 else (found.iterations, gaps)
-    )
+    gaps, sweeps = found.gaps.astype(X.dtype), descent.sweeps(found, self.max_iter)
+    self.n_iter_, self.dual_gap_ = (sweeps[0], gaps[0]) if targets == 1 else (sweeps, gaps)
     return self

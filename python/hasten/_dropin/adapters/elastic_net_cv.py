@@ -7,13 +7,13 @@ import numpy as np
 from sklearn.linear_model._coordinate_descent import ElasticNet
 from sklearn.model_selection import check_cv
 
+from hasten import native
 from hasten._dropin import folds
 from hasten._dropin.adapter import Adapter, Decline, Reject
 from hasten._dropin.adapters import elastic_net, linear_models, paths, scoring
 from hasten._dropin.targets import real_targets
 from hasten._dropin.validation import validate, validate_weights
 from hasten._dropin.versions import descent, fitting
-from hasten.native._linear_paths import ElasticNetChoice, choose_elastic_net
 
 adapter = Adapter(
     parameters="l1_ratio eps n_alphas alphas fit_intercept precompute max_iter tol cv copy_X "
@@ -33,7 +33,7 @@ def _l1_ratios(self: Any, needs_l1: bool) -> Any:
     return ratios
 
 
-def _warn(self: Any, X: Any, found: ElasticNetChoice, ratios: Any, splits: Any) -> None:
+def _warn(self: Any, X: Any, found: native.ElasticNetChoice, ratios: Any, splits: Any) -> None:
     for share, fold in np.ndindex(found.errors.shape[:2]):
         rows = len(splits[fold][0])
         has_gram = rows > X.shape[1] if self.precompute == "auto" else self.precompute
@@ -70,7 +70,7 @@ def fit(self: Any, X: Any, y: Any, sample_weight: Any = None, **params: Any) -> 
     splits = folds.split(check_cv(self.cv), X, y, *folds.routed(self, weights, params, "splitter"))
     folds.require_weight(splits, weights, weights)
     lengths = [len(alphas)] * (len(ratios) * len(splits)) + [1]
-    found = choose_elastic_net(
+    found = native.choose_elastic_net(
         X,
         y,
         splits,
@@ -95,5 +95,6 @@ def fit(self: Any, X: Any, y: Any, sample_weight: Any = None, **params: Any) -> 
     self.mse_path_ = np.squeeze(np.moveaxis(errors, 2, 1))
     _warn(self, X, found, ratios, splits)
     linear_models.set_solution(self, found.fit, X, y, is_flat=True)
-    self.dual_gap_, self.n_iter_ = X.dtype.type(found.fit.gaps[0]), found.fit.iterations[0]
+    self.dual_gap_ = X.dtype.type(found.fit.gaps[0])
+    self.n_iter_ = descent.sweeps(found.fit, self.max_iter)[0]
     return self

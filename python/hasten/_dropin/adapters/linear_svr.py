@@ -9,7 +9,6 @@ from hasten._dropin.adapters import linear_models, scoring
 from hasten._dropin.targets import real_targets
 from hasten._dropin.validation import draw_seeds, validate, validate_weights, warn_unconverged
 from hasten._dropin.versions import fitting
-from hasten.native._linear_svm import fit_linear_svm
 
 PARAMETERS = "tol C loss fit_intercept intercept_scaling dual verbose random_state max_iter"
 adapter = Adapter(f"{PARAMETERS} epsilon")
@@ -39,7 +38,7 @@ def solve(self: Any, X: Any, y: Any, classes: int, weights: Any, **own: Any) -> 
         "max_iter": self.max_iter,
         "seed": draw_seeds(self.random_state, 1, needed=True)[0],
     }
-    found = fit_linear_svm(X, y, classes, weights, **(options | own))
+    found = native.fit_linear_svm(X, y, classes, weights, **(options | own))
     self.coef_, self.n_iter_ = found.coefficients, max(found.iterations)
     self.intercept_ = found.intercepts if self.fit_intercept else 0.0
     if self.n_iter_ >= self.max_iter:

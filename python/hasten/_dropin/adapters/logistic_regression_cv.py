@@ -18,7 +18,6 @@ from hasten._dropin.validation import validate, validate_weights
 from hasten._dropin.versions import fitting, logistic
 from hasten._runtime.device_arrays import on_host
 from hasten._runtime.tables import Doubles, rows_on_host
-from hasten.native._linear_paths import LogisticPaths, fit_logistic_paths
 
 adapter = Adapter(
     parameters="Cs l1_ratios fit_intercept cv dual penalty scoring solver tol max_iter "
@@ -64,7 +63,7 @@ class _Folds(NamedTuple):
 
 
 class _Choice(NamedTuple):
-    paths: LogisticPaths
+    paths: native.LogisticPaths
     parameters: Doubles
     C: Any
     ratio: Any
@@ -165,13 +164,13 @@ def _refit(
 
 def _follow_paths(
     self: Any, X: Any, y: Any, labels: Any, count: int, grid: _Grid, cv: _Folds
-) -> LogisticPaths:
+) -> native.LogisticPaths:
     is_liblinear, tol = self.solver == "liblinear", self.tol
     if is_liblinear:
         tol = [logistic_solvers.tolerance(self, labels[train], self.dual) for train, _ in cv.splits]
         if (self.tol > 0 and min(tol) == 0) or grid.Cs.max() == np.inf:
             raise Reject("liblinear needs a penalty, and two classes in each fold")
-    found = fit_logistic_paths(
+    found = native.fit_logistic_paths(
         X,
         labels,
         count,

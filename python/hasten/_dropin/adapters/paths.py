@@ -17,7 +17,6 @@ from hasten._dropin.validation import validate_weights, validate_width
 from hasten._dropin.versions import descent
 from hasten._runtime.device_arrays import on_host
 from hasten._runtime.tables import is_sparse
-from hasten.native._linear_paths import fit_elastic_net_path
 
 adapter = Adapter(parameters="")
 _EXTRAS: dict[str, Any] = {
@@ -55,7 +54,7 @@ def grid(X: Any, y: Any, weights: Any, eps: float, count: Any, options: dict[str
         return strengths
     # scikit-learn's grid starts where it would if coefficients could be negative.
     free, held = (
-        fit_elastic_net_path(
+        native.fit_elastic_net_path(
             X,
             y,
             1,
@@ -174,7 +173,7 @@ def enet_path(
     strengths = grid(X, y, weights, eps, alphas, options) if relative else falling(alphas)
     descent.warn_of_path_counts(n_alphas, asked)
     count, weight = len(strengths), X.shape[0] if weights is None else weights.sum()
-    found = fit_elastic_net_path(
+    found = native.fit_elastic_net_path(
         X,
         y,
         strengths * (X.shape[0] / weight),
@@ -195,7 +194,7 @@ def enet_path(
     coefficients = found.coefficients.astype(X.dtype, copy=False).reshape(count, *shape)
     alphas = found.strengths[0] if relative else strengths if count > 1 else alphas
     result = alphas, np.moveaxis(coefficients, 0, -1), found.gaps[0] * (weight / X.shape[0])
-    return (*result, found.iterations[0].tolist()) if return_n_iter else result
+    return (*result, descent.sweeps(found, int(limit))[0]) if return_n_iter else result
 
 
 @adapter.replaces

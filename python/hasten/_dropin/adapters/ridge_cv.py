@@ -8,6 +8,7 @@ from sklearn.linear_model._ridge import Ridge, _IdentityRegressor
 from sklearn.model_selection import GridSearchCV, check_cv
 from sklearn.utils.metadata_routing import _raise_for_params, _routing_enabled
 
+from hasten import native
 from hasten._dropin import folds
 from hasten._dropin.adapter import Adapter, Decline, Reject
 from hasten._dropin.adapters import linear_models, ridge, scoring
@@ -23,7 +24,6 @@ from hasten._dropin.versions.linear import (
 from hasten._fallback import outside_level
 from hasten._runtime.device_arrays import on_host
 from hasten._runtime.tables import Doubles, is_sparse
-from hasten.native._linear_paths import choose_ridge, score_ridge_folds
 
 adapter = Adapter(
     "alphas fit_intercept scoring cv gcv_mode store_cv_results store_cv_values alpha_per_target"
@@ -82,7 +82,7 @@ def _leave_one_out(self: Any, X: Any, y: Any, weights: Any, dtype: Any, params: 
     if not is_sparse(X) and X.shape[0] <= X.shape[1] and X.dtype != np.float64:
         X = X.astype(np.float64)  # The rows' products would be of centred values that were rounded.
     judge = _Judge(self, y, weights, len(alphas), params)
-    found = choose_ridge(
+    found = native.choose_ridge(
         X,
         y,
         alphas,
@@ -107,7 +107,7 @@ def _shared_scores(self: Any, X: Any, y: Any, weights: Any, splits: Any) -> Doub
     is_tall = all(len(train) >= X.shape[1] and len(test) > 1 for train, test in splits)
     if not is_tall or not folds.have_weight(splits, weights, weights):
         return None
-    scores = score_ridge_folds(
+    scores = native.score_ridge_folds(
         X, y, splits, _alphas(self), weights, fit_intercept=self.fit_intercept
     )
     return np.asarray(scores.mean(axis=0)) if np.isfinite(scores).all() else None

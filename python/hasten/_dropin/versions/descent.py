@@ -30,6 +30,15 @@ def penalty_warning(routine: Routine, l1: float, l2: float) -> str | None:
     return _UNPENALISED.get(routine) if is_due else None
 
 
+def is_unmet(gaps: Any, allowed: Any) -> Any:
+    """Before 1.8 a gap must be below the allowed one, which is zero for a constant y."""
+    return (gaps > allowed) | ((allowed == 0) & (VERSION < (1, 8)))
+
+
+def sweeps(found: Any, limit: int) -> Any:
+    return np.where(is_unmet(found.gaps, found.allowed_gaps), limit, found.iterations).tolist()
+
+
 def gap_warning(routine: Routine, gap: float, tolerance: float, l1: float) -> str:
     """The numbers are of sums over the rows, not of means."""
     opening = "Objective did not converge. You might want to increase the number of iterations"
