@@ -1,11 +1,23 @@
 #include "hasten/pca.hpp"
 
 #include "algorithms/pca/pca.hpp"
+#include "algorithms/statistics/moments.hpp"
+#include "algorithms/statistics/underflow.hpp"
 #include "api/checks.hpp"
 #include "api/session.hpp"
 #include "core/phase.hpp"
 
 namespace hasten {
+namespace {
+
+/// Only a model that found next to no variance costs another pass.
+void require_resolved(Backend& backend, Blocks blocks, const PcaModel& model) {
+  const double least = algorithms::least_squarable;
+  if (model.singular_values.empty() || model.singular_values.front() >= least) return;
+  algorithms::require_squarable(algorithms::finite_moments(backend, blocks), model.mean);
+}
+
+}  // namespace
 
 PcaModel fit_pca(const Context& context, Blocks blocks, const PcaParameters& parameters,
                  RandomState& random) {
@@ -21,7 +33,9 @@ PcaModel fit_pca(const Context& context, Blocks blocks, const PcaParameters& par
   Session session(context);
   const auto placed = session.input(blocks, require_no_weights);
   require(algorithms::total_rows(context, placed) > 0, "X has no rows");
-  return algorithms::fit_pca(session.backend(), placed, parameters, random);
+  PcaModel model = algorithms::fit_pca(session.backend(), placed, parameters, random);
+  require_resolved(session.backend(), placed, model);
+  return model;
 }
 
 TruncatedSvd fit_truncated_svd(const Context& context, const Table& X,
@@ -74,6 +88,8 @@ PcaModel update_pca(const Context& context, const Table& X, PcaModel model, Inde
     first += count;
     phase.reached(first);
   }
+  const Block whole{input};
+  require_resolved(session.backend(), whole, model);
   return model;
 }
 

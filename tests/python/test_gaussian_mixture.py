@@ -7,7 +7,16 @@ import pytest
 from input_forms import BAD, FORMS, WHOLE
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.mixture import GaussianMixture
-from support import assert_close, assert_same_state, both, natively, outcome, table
+from support import (
+    SKLEARN,
+    assert_close,
+    assert_same_state,
+    both,
+    natively,
+    needs_sklearn,
+    outcome,
+    table,
+)
 
 import hasten
 
@@ -30,8 +39,8 @@ def fits(X, **options):
 def assert_same_model(found, expected, tolerance=1e-9):
     """The lower bounds are a list, whose items `assert_same_state` would want equal."""
     found, expected = copy.copy(found), copy.copy(expected)
-    assert type(found.lower_bounds_) is list
-    for model in (found, expected):
+    for model in (found, expected) if SKLEARN >= (1, 7) else ():
+        assert type(model.lower_bounds_) is list
         model.lower_bounds_ = np.array(model.lower_bounds_)
     assert_same_state(found, expected, tolerance)
 
@@ -61,6 +70,7 @@ def test_shapes(kind, rows, columns, count):
     assert_same_predictions(expected, X[:1])
 
 
+@needs_sklearn(1, 7)
 @pytest.mark.parametrize("kind", TYPES)
 def test_float32_is_the_float64_answer_rounded(kind):
     X = (blobs(400, 5) + 100).astype(np.float32)

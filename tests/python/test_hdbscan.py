@@ -7,7 +7,15 @@ from sklearn.cluster import HDBSCAN
 from sklearn.cluster._hdbscan import _tree
 from sklearn.datasets import make_blobs
 from sklearn.neighbors import kneighbors_graph
-from support import assert_close, assert_same_state, both, natively, outcome, sparse_table
+from support import (
+    assert_close,
+    assert_same_state,
+    both,
+    natively,
+    needs_sklearn,
+    outcome,
+    sparse_table,
+)
 
 import hasten
 from hasten.native._hierarchy import SpanningTree, cluster_hierarchy, medoids, reachability_tree
@@ -180,6 +188,7 @@ def test_threads_change_nothing():
     assert_close(*trees)
 
 
+@needs_sklearn(1, 8)
 def test_the_default_of_copy_warns():
     with natively(), pytest.warns(FutureWarning, match="`copy` will change"):
         HDBSCAN().fit(WHOLE)
@@ -222,7 +231,7 @@ def test_errors_are_scikit_learns(options, X):
         lambda: reachability_tree(WHOLE * 1e200, 3),
         lambda: cluster_hierarchy(SpanningTree([0, 1], [1, 0], [1, 2]), 2),
         lambda: cluster_hierarchy(SpanningTree([0, 1], [1, 3], [1, 2]), 2),
-        lambda: cluster_hierarchy(SpanningTree([0, 1], [1, 2], [2, 1]), 2),
+        lambda: cluster_hierarchy(SpanningTree([0, 1], [1, 2], [2, np.nan]), 2),
         lambda: cluster_hierarchy(SpanningTree([0, 1], [1, 2], [1, 2]), 1),
         lambda: medoids(WHOLE, [0, 0, 60], np.ones(60)),
         lambda: medoids(WHOLE, [0, 60], np.ones(59)),

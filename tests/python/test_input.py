@@ -189,7 +189,7 @@ def test_feature_names_are_checked():
         lambda X: native.fit_kmeans(X, 2, init=np.ones((1, 3))),
         lambda X: native.fit_kmeans(X, 2, sample_weight=-1),
         lambda X: native.fit_pca(X, 4),
-        lambda X: native.update_pca(X, 2, native.update_pca(X, 1)),
+        lambda X: native.update_pca(X, 2, earlier=native.update_pca(X, 1)),
         lambda X: native.covariance(X[:0]),
         lambda X: native.squared_mahalanobis(X, X[0], np.eye(2)),
         lambda X: native.pseudo_inverse(X, 0),

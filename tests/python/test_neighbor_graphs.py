@@ -21,7 +21,7 @@ from support import (
 )
 
 import hasten
-from hasten.native._neighbors import local_outliers
+from hasten.native._neighbors import densities_and_factors
 
 
 def assert_same_model(found, expected, tolerance=1e-9):
@@ -133,4 +133,4 @@ def test_errors_are_scikit_learns(X):
 @pytest.mark.parametrize("rows", [[1, 2], [1, -1], [1]])
 def test_bad_native_calls(rows):
     with pytest.raises(ValueError):
-        local_outliers(rows, np.ones((2, 1)), np.ones(2))
+        densities_and_factors(rows, np.ones((2, 1)), np.ones(2))

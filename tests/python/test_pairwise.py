@@ -102,7 +102,9 @@ def test_sparse_tables(metric, dtype):
 )
 def test_forms_of_input(form):
     X = form(table(30, 6) * 9)
-    assert_close(*both(pairwise_distances, X))
+    found, expected = both(pairwise_distances, X)
+    np.fill_diagonal(expected, 0)  # Older versions convert X twice, and miss that it is Y.
+    assert_close(found, expected)
     assert_close(*both(lambda X: pairwise_distances(X, X[:4], "manhattan"), X))
     assert_close(*both(lambda X: pairwise_distances_argmin(X, X[:4]), X))
     assert_close(*both(lambda X: pairwise_distances_argmin_min(X, X[:1])[1], X), 1e-7)

@@ -4,6 +4,7 @@ import scipy.sparse as sp
 from input_forms import BAD, FORMS, WHOLE, disordered
 from sklearn.decomposition import TruncatedSVD
 from support import (
+    SKLEARN,
     assert_close,
     assert_same_state,
     both,
@@ -47,7 +48,11 @@ def test_the_same_fit(make, shape, algorithm, dtype):
     [
         {"n_iter": 0},
         {"n_iter": 1, "n_oversamples": 1},
-        {"n_iter": 3, "n_oversamples": 200, "power_iteration_normalizer": "QR"},
+        {
+            "n_iter": 3,
+            "n_oversamples": 200,
+            "power_iteration_normalizer": "QR" if SKLEARN >= (1, 9) else "LU",
+        },
     ],
     ids=str,
 )

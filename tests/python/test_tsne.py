@@ -8,10 +8,15 @@ from scipy.spatial.distance import cdist
 from sklearn.datasets import load_digits
 from sklearn.manifold import TSNE, _t_sne
 from sklearn.neighbors import NearestNeighbors, kneighbors_graph
-from support import DEVICE, assert_close, both, natively, outcome, table
+from support import DEVICE, assert_close, both, natively, needs_sklearn, outcome, table
 
 import hasten
-from hasten.native._tsne import Schedule, affinities_of_neighbors, affinities_of_pairs, descend
+from hasten.native._tsne_steps import (
+    Schedule,
+    affinities_of_neighbors,
+    affinities_of_pairs,
+    descend,
+)
 
 DIGITS = load_digits().data
 
@@ -112,6 +117,12 @@ def test_forms_of_input(method, tmp_path):
     sparse = sp.csr_matrix(WHOLE)
     with natively(sparse):
         assert_close(quickly(sparse, method=method), quickly(WHOLE, method=method), 0)
+
+
+@needs_sklearn(1, 8)
+@pytest.mark.parametrize("method", ["barnes_hut", "exact"])
+def test_sparse_rows_start_from_their_principal_components(method):
+    with natively(sparse := sp.csr_matrix(WHOLE)):
         assert np.isfinite(quickly(sparse, method=method, init="pca")).all()
 
 

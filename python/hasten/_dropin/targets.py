@@ -8,6 +8,7 @@ from sklearn.utils.multiclass import check_classification_targets, type_of_targe
 from sklearn.utils.validation import _check_y, column_or_1d
 
 from hasten._dropin.adapter import Reject
+from hasten._dropin.versions.classes import BALANCES_BY_WEIGHT
 from hasten._runtime.device_arrays import DeviceArray, is_on_device, on_host
 from hasten._runtime.spread import Along, per_row, summed
 from hasten._runtime.tables import floats, is_sparse
@@ -117,11 +118,11 @@ def class_factors(class_weight: Any, classes: Any, labels: Any, weights: Any) ->
     totals = summed(
         lambda numbers, own: np.bincount(numbers.astype(np.intp), own, len(classes)),
         labels,
-        weights,
-    )
-    return compute_class_weight(
-        class_weight, classes=classes, y=classes, sample_weight=totals.astype(np.float64)
-    )
+        weights if BALANCES_BY_WEIGHT else None,
+    ).astype(np.float64)
+    if isinstance(class_weight, str) and class_weight == "balanced":
+        return totals.sum() / (len(classes) * totals)
+    return compute_class_weight(class_weight, classes=classes, y=classes)
 
 
 def times_factors(factors: Any, labels: Any, weights: Any) -> Any:

@@ -36,6 +36,11 @@ def is_clean(X: Any) -> bool:
     return is_array and X.ndim == 2 and X.dtype in FLOATS and 0 not in X.shape
 
 
+def _is_odd_float(dtype: np.dtype[Any]) -> bool:
+    """scikit-learn would compute in it, and the kernels do not."""
+    return dtype.kind == "f" and dtype.itemsize not in (4, 8)
+
+
 def _plain_frame(X: Any) -> tuple[Any, list[str] | None]:
     """The values and names of a pandas frame that can skip checks longer than a small call."""
     if type(X) is getattr(sys.modules.get("pandas"), "DataFrame", None):
@@ -66,6 +71,7 @@ def _convert(X: Any, estimator: Any, reset: bool, options: dict[str, Any]) -> An
     if isinstance(X, Spread):
         return _adopt(X, estimator, options)
     keeps_integers = options.pop("keeps_integers", False)
+    widens = options.pop("widens", False)
     if (
         sklearn.get_config()["array_api_dispatch"]
         and not isinstance(X, np.ndarray)
@@ -93,8 +99,10 @@ def _convert(X: Any, estimator: Any, reset: bool, options: dict[str, Any]) -> An
     except (TypeError, ValueError) as error:
         # The wording depends on options that differ from method to method.
         raise Reject(str(error)) from error
-    if X.dtype.kind == "f" and X.dtype.itemsize not in (4, 8):
-        raise Decline(f"{X.dtype} input is not supported")
+    if _is_odd_float(X.dtype) and not widens:
+        raise Decline(f"{X.dtype.name} input is not supported")
+    if not (X.dtype.isnative or keeps_integers):
+        X = X.astype(X.dtype.newbyteorder("="))
     if is_sparse(X) and max(X.shape) > MOST_SPARSE_COLUMNS:
         raise Decline("the sparse matrix has 2^31 rows or columns, or more")
     return on_device or (X if X.dtype in FLOATS or keeps_integers else X.astype(np.float64))
@@ -103,7 +111,9 @@ def _convert(X: Any, estimator: Any, reset: bool, options: dict[str, Any]) -> An
 def validate(estimator: Any, X: Any, *, reset: bool, **options: Any) -> Any:
     """`validate_data`, with `check_array`'s options.
 
-    The result holds float32 or float64, unless the option `keeps_integers` is set.
+    The result holds float32 or float64, unless the option `keeps_integers` is set. Where
+    scikit-learn's `dtype` is "numeric", which refuses strings, so must this one be. Other floats
+    then fall back, unless the option `widens` is set.
     """
     values, names = (X, None) if options.get("force_writeable") else _plain_frame(X)
     values = DeviceArray(X) if is_on_device(X) and not hasattr(X, "columns") else values
@@ -135,6 +145,8 @@ def require_fitted(estimator: Any, *attributes: str) -> None:
             raise Reject
         if value is not None and not (isinstance(value, np.ndarray) and value.dtype.kind in "fiu"):
             raise Decline(f"{name} is not a NumPy array of numbers")
+        if value is not None and _is_odd_float(value.dtype):
+            raise Decline(f"{name} holds {value.dtype.name}, which is not supported")
 
 
 def require_shape(array: Any, *shape: int) -> None:

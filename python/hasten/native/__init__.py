@@ -11,6 +11,14 @@ from hasten._public import publish as _publish
 from hasten.native._boosting import BoosterFit, LabelledRows, fit_booster
 from hasten.native._collectives import Communicator, over_mpi, over_sockets, over_threads, peers_of
 from hasten.native._distances import pairwise_distances
+from hasten.native._hierarchy import (
+    Hierarchy,
+    SpanningTree,
+    cluster_hierarchy,
+    hdbscan,
+    medoids,
+    reachability_tree,
+)
 from hasten.native._kmeans import KMeansFit, center_distances, fit_kmeans, inertia, nearest_centers
 from hasten.native._linear import (
     ElasticNetFit,
@@ -33,6 +41,19 @@ from hasten.native._linear_paths import (
 )
 from hasten.native._linear_svm import fit_linear_svm
 from hasten.native._machine import instruction_set, instruction_sets
+from hasten.native._mini_batch_kmeans import (
+    MiniBatchKMeansFit,
+    fit_mini_batch_kmeans,
+    update_mini_batch_kmeans,
+)
+from hasten.native._mixture import (
+    Mixture,
+    MixtureFit,
+    fit_mixture,
+    mixture_labels,
+    mixture_log_densities,
+    mixture_probabilities,
+)
 from hasten.native._naive_bayes import (
     ClassCounts,
     ClassMoments,
@@ -40,9 +61,19 @@ from hasten.native._naive_bayes import (
     class_counts,
     class_moments,
 )
-from hasten.native._neighbors import Neighbors, NeighborSearch, dbscan, elect, weighted_means
+from hasten.native._neighbors import (
+    DensityClusters,
+    Election,
+    LocalOutliers,
+    Neighbors,
+    NeighborSearch,
+    dbscan,
+    elect,
+    local_outliers,
+    weighted_means,
+)
 from hasten.native._order import quantiles, roc_area
-from hasten.native._pca import PcaFit, fit_pca, update_pca
+from hasten.native._pca import PcaFit, TruncatedSvdFit, fit_pca, fit_truncated_svd, update_pca
 from hasten.native._scores import ScoringModel
 from hasten.native._statistics import (
     Covariance,
@@ -63,6 +94,7 @@ from hasten.native._svm import (
 )
 from hasten.native._transforms import normalize, project, scale
 from hasten.native._tree_model import ModelFile, ScoringTree, TreeModel, category_hash, read_model
+from hasten.native._tsne import Embedding, fit_tsne
 
 __all__ = [
     "BoosterFit",
@@ -71,17 +103,25 @@ __all__ = [
     "ClusterError",
     "Communicator",
     "Covariance",
+    "DensityClusters",
     "DeviceError",
     "ElasticNetChoice",
     "ElasticNetFit",
     "ElasticNetPath",
+    "Election",
+    "Embedding",
+    "Hierarchy",
     "InvalidInputError",
     "KMeansFit",
     "Kernel",
     "LabelledRows",
     "LeastSquaresFit",
     "LinearFit",
+    "LocalOutliers",
     "LogisticPaths",
+    "MiniBatchKMeansFit",
+    "Mixture",
+    "MixtureFit",
     "ModelFile",
     "NeighborSearch",
     "Neighbors",
@@ -90,9 +130,11 @@ __all__ = [
     "RidgeChoice",
     "ScoringModel",
     "ScoringTree",
+    "SpanningTree",
     "Summary",
     "SvmFit",
     "TreeModel",
+    "TruncatedSvdFit",
     "category_counts",
     "category_hash",
     "center_distances",
@@ -101,6 +143,7 @@ __all__ = [
     "choose_ridge",
     "class_counts",
     "class_moments",
+    "cluster_hierarchy",
     "covariance",
     "dbscan",
     "elect",
@@ -112,13 +155,23 @@ __all__ = [
     "fit_linear_svm",
     "fit_logistic",
     "fit_logistic_paths",
+    "fit_mini_batch_kmeans",
+    "fit_mixture",
     "fit_one_class",
     "fit_pca",
     "fit_svc",
     "fit_svr",
+    "fit_truncated_svd",
+    "fit_tsne",
+    "hdbscan",
     "inertia",
     "instruction_set",
     "instruction_sets",
+    "local_outliers",
+    "medoids",
+    "mixture_labels",
+    "mixture_log_densities",
+    "mixture_probabilities",
     "nearest_centers",
     "normalize",
     "over_mpi",
@@ -130,12 +183,14 @@ __all__ = [
     "project",
     "pseudo_inverse",
     "quantiles",
+    "reachability_tree",
     "read_model",
     "roc_area",
     "scale",
     "score_ridge_folds",
     "squared_mahalanobis",
     "summarize",
+    "update_mini_batch_kmeans",
     "update_pca",
     "weighted_means",
 ]

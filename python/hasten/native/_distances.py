@@ -11,8 +11,8 @@ from hasten._runtime.tables import Data, member_of
 def pairwise_distances(
     X: Any,
     Y: Any = None,
-    metric: str = "euclidean",
     *,
+    metric: str = "euclidean",
     p: float = 2,
     dtype: Any = np.float64,
     device: str | None = None,

@@ -8,9 +8,8 @@ import numpy as np
 from hasten import _core
 from hasten._runtime.execution import execute, run_on
 from hasten._runtime.tables import Data, Doubles, flat_doubles, whole_numbers
+from hasten.native._arguments import count_of
 from hasten.native._neighbors import Indices, distance_of
-
-_MOST = 2**62
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,11 +20,6 @@ class SpanningTree:
     targets: Indices
     weights: Doubles
 
-    def by_weight(self) -> "SpanningTree":
-        """Equal edges fall as NumPy's unstable sort leaves them, as they do in scikit-learn."""
-        order = np.argsort(self.weights)
-        return SpanningTree(self.sources[order], self.targets[order], self.weights[order])
-
 
 @dataclass(frozen=True, eq=False)
 class Hierarchy:
@@ -33,8 +27,10 @@ class Hierarchy:
 
     left: Indices
     right: Indices
+    distances: Doubles
     sizes: Indices
     labels: Indices
+    """For each row; -1 for noise."""
     probabilities: Doubles
 
 
@@ -48,12 +44,19 @@ def reachability_tree(
     as_matrix: bool = False,
     device: str | None = None,
 ) -> SpanningTree:
-    """By mutual reachability, with the edges that scikit-learn finds and in its order.
+    """The minimum tree by mutual reachability, with scikit-learn's edges and in its order.
 
+    An edge weighs the most of its length over `alpha` and of its rows' core distances, which are
+    those to their `min_samples`-th neighbours, themselves included.
     `as_matrix` follows its brute force, as precomputed distances always do: core distances are over
     `alpha` too, and an edge's source is the target of the edge before it.
     """
-    options = distance_of(metric, p), min(int(min_samples), _MOST), float(alpha), bool(as_matrix)
+    options = (
+        distance_of(metric, p),
+        count_of(min_samples, "min_samples"),
+        float(alpha),
+        bool(as_matrix),
+    )
     return SpanningTree(
         *execute(Data(X), device, lambda on, table: _core.reachability_tree(on, table, *options))
     )
@@ -68,15 +71,46 @@ def cluster_hierarchy(
     takes_leaves: bool = False,
     allows_one: bool = False,
 ) -> Hierarchy:
-    """Of a tree whose weights do not fall. Noise has the label -1."""
-    edges = (
-        whole_numbers(tree.sources, np.int64, "sources"),
-        whole_numbers(tree.targets, np.int64, "targets"),
-        flat_doubles(tree.weights),
+    """Merges along the edges by rising weight, and selects the most stable clusters.
+
+    Clusters that part below `epsilon` stay together. `takes_leaves` selects the smallest ones
+    instead, and `allows_one` lets all rows be one cluster.
+    """
+    weights = flat_doubles(tree.weights)
+    ends = [whole_numbers(getattr(tree, name), np.int64, name) for name in ("sources", "targets")]
+    if any(len(rows) != len(weights) for rows in ends):
+        raise ValueError("each edge must have a source, a target and a weight")
+    order = np.argsort(
+        weights
+    )  # Equal edges fall as this unstable sort leaves them in scikit-learn.
+    edges = ends[0][order], ends[1][order], weights[order]
+    sizes = (
+        count_of(min_cluster_size, "min_cluster_size"),
+        count_of(max_cluster_size or 0, "max_cluster_size"),
     )
-    sizes = min(int(min_cluster_size), _MOST), min(int(max_cluster_size or 0), _MOST)
     options = *edges, *sizes, float(epsilon), bool(takes_leaves), bool(allows_one)
-    return Hierarchy(*run_on("cpu", lambda on: _core.cluster_hierarchy(on, *options)))
+    left, right, counts, labels, chances = run_on(
+        "cpu", lambda on: _core.cluster_hierarchy(on, *options)
+    )
+    return Hierarchy(left, right, edges[2], counts, labels, chances)
+
+
+def hdbscan(
+    X: Any,
+    min_cluster_size: int,
+    *,
+    min_samples: int | None = None,
+    metric: str = "minkowski",
+    p: float = 2,
+    device: str | None = None,
+) -> Hierarchy:
+    """`reachability_tree` and then `cluster_hierarchy`, which have more options.
+
+    `min_samples` is by default `min_cluster_size`. Metrics are those of `NeighborSearch`.
+    """
+    neighbors = min_cluster_size if min_samples is None else min_samples
+    tree = reachability_tree(X, neighbors, metric=metric, p=p, device=device)
+    return cluster_hierarchy(tree, min_cluster_size)
 
 
 def medoids(
@@ -88,7 +122,10 @@ def medoids(
     p: float = 2,
     device: str | None = None,
 ) -> Indices:
-    """In each run of rows, that whose distances to the others have the least weighted sum."""
+    """In each group, the row whose distances to the others have the least weighted sum.
+
+    Group g has the rows from `offsets[g]` to `offsets[g + 1]`. `weights` has one for each row.
+    """
     groups = (
         distance_of(metric, p),
         whole_numbers(offsets, np.int64, "offsets"),

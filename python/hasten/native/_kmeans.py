@@ -10,7 +10,8 @@ from hasten._runtime.blocks import data_of, execute_blocks
 from hasten._runtime.device_arrays import export
 from hasten._runtime.execution import execute
 from hasten._runtime.random import Draws, Seed
-from hasten._runtime.tables import Data, Doubles, floats
+from hasten._runtime.tables import Data, Doubles
+from hasten.native._arguments import count_of, matrix_of
 from hasten.native._statistics import row_weights
 
 _SEEDINGS = {"k-means++": _core.KMeansInit.plus_plus, "random": _core.KMeansInit.random}
@@ -18,11 +19,14 @@ _SEEDINGS = {"k-means++": _core.KMeansInit.plus_plus, "random": _core.KMeansInit
 
 @dataclass(frozen=True, eq=False)
 class KMeansFit:
+    """The best of the runs."""
+
     labels: NDArray[np.int32]
     centers: Doubles
     inertia: float
     iterations: int
     used_clusters: int
+    """Those that have a row."""
     tolerance: float
     """The limit on the centres' squared shift that `tol` came to."""
 
@@ -36,7 +40,7 @@ def farthest_picker(dtype: np.dtype[Any]) -> Callable[[Doubles, int], list[int]]
 
 def seeding_of(init: Any) -> tuple[_core.KMeansInit, NDArray[Any] | None]:
     if not isinstance(init, str):
-        return _core.KMeansInit.given, floats(init)
+        return _core.KMeansInit.given, matrix_of(init, "init")
     if init not in _SEEDINGS:
         raise ValueError(f'init must be "k-means++", "random" or an array, not {init!r}')
     return _SEEDINGS[init], None
@@ -45,8 +49,8 @@ def seeding_of(init: Any) -> tuple[_core.KMeansInit, NDArray[Any] | None]:
 def fit_kmeans(
     X: Any,
     n_clusters: int,
-    *,
     sample_weight: Any = None,
+    *,
     init: Any = "k-means++",
     n_init: int = 1,
     max_iter: int = 300,
@@ -74,12 +78,12 @@ def fit_kmeans(
             lambda context, blocks: _core.fit_kmeans(
                 context,
                 blocks,
-                int(n_clusters),
+                count_of(n_clusters, "n_clusters"),
                 seeding,
                 centers,
-                int(n_init),
-                min(int(max_iter), 2**62),
-                tol,
+                count_of(n_init, "n_init"),
+                count_of(max_iter, "max_iter"),
+                float(tol),
                 tell,
                 farthest_picker(data.dtype),
                 draws.start(),
@@ -92,7 +96,7 @@ def fit_kmeans(
 
 def nearest_centers(X: Any, centers: Any, *, device: str | None = None) -> Any:
     """The number of each row's nearest centre, the first among equals, as int32."""
-    data, points = Data(X), floats(centers)
+    data, points = Data(X), matrix_of(centers, "centers")
     labels = data.empty((data.rows,), np.int32)
     execute(
         data,
@@ -104,7 +108,7 @@ def nearest_centers(X: Any, centers: Any, *, device: str | None = None) -> Any:
 
 def inertia(X: Any, centers: Any, sample_weight: Any = None, *, device: str | None = None) -> float:
     """The weighted sum of the squared distances from the rows to their nearest centres."""
-    data, points = Data(X), floats(centers)
+    data, points = Data(X), matrix_of(centers, "centers")
     weights = row_weights(sample_weight, data.rows)
     return execute(
         data, device, lambda context, table: _core.inertia(context, table, weights, points)
@@ -113,7 +117,7 @@ def inertia(X: Any, centers: Any, sample_weight: Any = None, *, device: str | No
 
 def center_distances(X: Any, centers: Any, *, device: str | None = None) -> Any:
     """The Euclidean distance from each row to each centre; float32 if both are."""
-    data, points = Data(X), floats(centers)
+    data, points = Data(X), matrix_of(centers, "centers")
     out = data.empty((data.rows, len(points)), np.promote_types(data.dtype, points.dtype))
     execute(
         data,

@@ -9,7 +9,16 @@ from numpy.typing import NDArray
 
 from hasten import _core
 from hasten._runtime.execution import execute, run_on
-from hasten._runtime.tables import Data, Doubles, doubles, floats, member_of, whole_numbers
+from hasten._runtime.tables import (
+    Data,
+    Doubles,
+    doubles,
+    flat_doubles,
+    floats,
+    member_of,
+    whole_numbers,
+)
+from hasten.native._arguments import count_of
 from hasten.native._statistics import row_weights
 
 Indices = NDArray[np.int64]
@@ -24,6 +33,37 @@ class Neighbors:
     distances: Doubles
 
 
+@dataclass(frozen=True, eq=False)
+class Election:
+    """The outcome of each query's vote."""
+
+    winners: Indices
+    """The first among equals."""
+    shares: Doubles
+    """A row for each query, or none without `with_shares`."""
+
+
+@dataclass(frozen=True, eq=False)
+class LocalOutliers:
+    """One value for each query."""
+
+    factors: Doubles
+    """About one among its like, and more for an outlier."""
+    densities: Doubles
+    """Local reachability densities."""
+    radii: Doubles
+    """The distance to its last neighbour."""
+
+
+@dataclass(frozen=True, eq=False)
+class DensityClusters:
+    """Clusters are numbered by their lowest core row."""
+
+    labels: Indices
+    """-1 for noise."""
+    cores: Indices
+
+
 def distance_of(name: str, p: float) -> _core.Distance:
     return _core.Distance(member_of(_core.DistanceKind, name, "metric"), float(p))
 
@@ -36,7 +76,7 @@ class NeighborSearch:
     """
 
     def __init__(
-        self, X: Any, metric: str = "minkowski", p: float = 2, *, keeps_index: bool = True
+        self, X: Any, *, metric: str = "minkowski", p: float = 2, keeps_index: bool = True
     ) -> None:
         self._points, self._metric = Data(X), distance_of(metric, p)
         self._is_given = metric == "precomputed"
@@ -44,12 +84,15 @@ class NeighborSearch:
 
     def nearest(self, queries: Any, count: int, *, device: str | None = None) -> Neighbors:
         """The nearest first. If `queries` is None, each row asks among the others."""
-        return self._search(_core.nearest_neighbors, queries, device, min(int(count), 2**62))
+        return self._search(_core.nearest_neighbors, queries, device, count_of(count, "count"))
 
     def within(
-        self, queries: Any, radius: Any, listing: str = "by_row", *, device: str | None = None
+        self, queries: Any, radius: Any, *, listing: str = "by_row", device: str | None = None
     ) -> Neighbors:
-        """With one radius, or one for each query; "by_row", "by_distance" or "rows_only"."""
+        """The rows up to `radius` away, which is one number or one for each query.
+
+        `listing` is "by_row", "by_distance", or "rows_only", which leaves the distances empty.
+        """
         order = member_of(_core.Listing, listing, "listing")
         return self._search(_core.radius_neighbors, queries, device, doubles(radius), order)
 
@@ -76,36 +119,54 @@ def elect(
     offsets: Any,
     labels: Any,
     n_classes: int,
-    weights: Any = None,
     *,
+    weights: Any = None,
     are_distances: bool = False,
     with_shares: bool = False,
-) -> tuple[Indices, Doubles]:
+) -> Election:
     """Each query's winning class and the classes' shares, from a label for each neighbour.
 
     Distances count by their inverses; but if any of a query's is zero, only those count.
     """
-    ballots = whole_numbers(offsets, np.int64, "offsets"), doubles(weights), are_distances
-    votes = whole_numbers(labels, np.int64, "labels"), int(n_classes), with_shares
-    return run_on("cpu", lambda context: _core.elect(context, *ballots, *votes))
+    ballots = whole_numbers(offsets, np.int64, "offsets"), doubles(weights), bool(are_distances)
+    votes = (
+        whole_numbers(labels, np.int64, "labels"),
+        count_of(n_classes, "n_classes"),
+        bool(with_shares),
+    )
+    return Election(*run_on("cpu", lambda context: _core.elect(context, *ballots, *votes)))
 
 
 def weighted_means(
-    offsets: Any, values: Any, weights: Any = None, *, are_distances: bool = False
+    offsets: Any, values: Any, *, weights: Any = None, are_distances: bool = False
 ) -> Doubles:
     """Of a row of values for each neighbour, weighed as in `elect`; NaN for a query with none."""
-    ballots = whole_numbers(offsets, np.int64, "offsets"), doubles(weights), are_distances
+    ballots = whole_numbers(offsets, np.int64, "offsets"), doubles(weights), bool(are_distances)
     return run_on("cpu", lambda context: _core.weighted_means(context, *ballots, floats(values)))
 
 
-def local_outliers(
+def local_outliers(neighbors: Neighbors, *, points: LocalOutliers | None = None) -> LocalOutliers:
+    """Local outlier factors, from a result of `NeighborSearch.nearest`.
+
+    Without `points`, the search must be that of the rows among themselves. For new queries, give
+    as `points` what that one returned here.
+    """
+    counts = np.diff(whole_numbers(neighbors.offsets, np.int64, "offsets"))
+    if not len(counts) or (counts != counts[0]).any() or counts[0] < 1:
+        raise ValueError("there must be queries, which all have one number of neighbours")
+    if len(neighbors.distances) != counts.sum():
+        raise ValueError("each neighbour must have its distance")
+    distances = flat_doubles(neighbors.distances).reshape(len(counts), -1)
+    radii = distances[:, -1].copy()
+    known = (radii, None) if points is None else (points.radii, points.densities)
+    densities, factors = densities_and_factors(neighbors.rows, distances, *known)
+    return LocalOutliers(factors, densities, radii)
+
+
+def densities_and_factors(
     rows: Any, distances: Any, radii: Any, densities: Any = None
 ) -> tuple[Doubles, Doubles]:
-    """The local reachability density and the outlier factor of each query, from its neighbours.
-
-    `radii` has each point's distance to its last neighbour. Without the points' `densities`, the
-    queries are the points.
-    """
+    """`radii` and `densities` are the points'. Without the latter, the queries are the points."""
     lists = whole_numbers(np.ravel(rows), np.int64, "rows"), floats(distances)
     known = floats(radii), None if densities is None else floats(densities)
     return run_on("cpu", lambda context: _core.local_outliers(context, *lists, *known))
@@ -120,10 +181,15 @@ def dbscan(
     metric: str = "minkowski",
     p: float = 2,
     device: str | None = None,
-) -> tuple[Indices, Indices]:
-    """The labels, with -1 for noise, and the core rows."""
+) -> DensityClusters:
+    """A row is a core if those within `eps`, itself included, weigh at least `min_samples`.
+
+    Metrics are those of `NeighborSearch`. Memory is linear in the rows.
+    """
     data, measure = Data(X), distance_of(metric, p)
     limits = float(eps), float(min_samples), row_weights(sample_weight, data.rows)
-    return execute(
-        data, device, lambda context, table: _core.dbscan(context, table, measure, *limits)
+    return DensityClusters(
+        *execute(
+            data, device, lambda context, table: _core.dbscan(context, table, measure, *limits)
+        )
     )

@@ -11,13 +11,18 @@ from hasten._runtime.execution import execute
 from hasten._runtime.libraries import connect_lapack
 from hasten._runtime.random import Draws, Seed
 from hasten._runtime.tables import Data, Doubles, member_of
+from hasten.native._arguments import count_of
 
 
 @dataclass(frozen=True, eq=False)
 class PcaFit:
+    """Coordinates are `project(X, components.T, shift=mean)`."""
+
     rows: float
+    """How many it has seen."""
     mean: Doubles
     components: Doubles
+    """One in each row. The entry of largest magnitude is positive."""
     singular_values: Doubles
     explained_variance: Doubles
     explained_variance_ratio: Doubles
@@ -29,14 +34,22 @@ class PcaFit:
 
 
 @dataclass(frozen=True, eq=False)
-class SvdFit:
+class TruncatedSvdFit:
+    """The leading right singular vectors."""
+
     coordinates: Any
-    """X times the transposed components, if that was asked for."""
+    """X times the transposed components, or None without `transforms`."""
     components: Doubles
+    """One in each row. The entry of largest magnitude is positive."""
     singular_values: Doubles
     variances: Doubles
     """Of the coordinates."""
     total_variance: float
+    """Of the columns of X."""
+
+
+def _effort(n_oversamples: int, power_iterations: int) -> tuple[int, int]:
+    return count_of(n_oversamples, "n_oversamples"), count_of(power_iterations, "power_iterations")
 
 
 def fit_truncated_svd(
@@ -49,11 +62,11 @@ def fit_truncated_svd(
     transforms: bool = False,
     random_state: Seed = None,
     device: str | None = None,
-) -> SvdFit:
+) -> TruncatedSvdFit:
     """The leading singular vectors of X, uncentred, by "randomized" or "arpack"."""
     data, method = Data(X), member_of(_core.PcaSolver, solver, "solver")
-    sizes = int(n_components), int(n_oversamples), int(power_iterations)
-    out = data.empty((data.rows, sizes[0]), data.dtype) if transforms else None
+    sizes = count_of(n_components, "n_components"), *_effort(n_oversamples, power_iterations)
+    out = data.empty((data.rows, min(sizes[0], data.columns)), data.dtype) if transforms else None
     connect_lapack()
     with Draws(random_state) as draws:
         found = execute(
@@ -63,7 +76,7 @@ def fit_truncated_svd(
                 context, table, method, *sizes, draws.start(), None if out is None else export(out)
             ),
         )
-    return SvdFit(out, *found)
+    return TruncatedSvdFit(out, *found)
 
 
 def fit_pca(
@@ -82,7 +95,7 @@ def fit_pca(
     """
     method = member_of(_core.PcaSolver, solver, "solver")
     if isinstance(n_components, Integral):
-        size = _core.PcaSize.count, int(n_components), 0.0
+        size = _core.PcaSize.count, count_of(n_components, "n_components"), 0.0
     elif n_components == "mle":
         size = _core.PcaSize.minka, 0, 0.0
     else:
@@ -97,8 +110,7 @@ def fit_pca(
                 blocks,
                 method,
                 *size,
-                int(n_oversamples),
-                int(power_iterations),
+                *_effort(n_oversamples, power_iterations),
                 draws.start(),
             ),
         )
@@ -108,8 +120,8 @@ def fit_pca(
 def update_pca(
     X: Any,
     n_components: int,
-    earlier: PcaFit | None = None,
     *,
+    earlier: PcaFit | None = None,
     batch_size: int | None = None,
     min_batch_size: int = 0,
     device: str | None = None,
@@ -134,7 +146,11 @@ def update_pca(
             earlier.singular_values,
             earlier.column_variance,
         )
-    sizes = int(n_components), min(int(batch_size or data.rows), data.rows), int(min_batch_size)
+    sizes = (
+        count_of(n_components, "n_components"),
+        min(count_of(batch_size or data.rows, "batch_size"), data.rows),
+        count_of(min_batch_size, "min_batch_size"),
+    )
     arguments = (*sizes, *state)
     connect_lapack()
     return PcaFit(

@@ -6,7 +6,8 @@ import numpy as np
 from hasten import _core
 from hasten._runtime.device_arrays import export
 from hasten._runtime.execution import execute
-from hasten._runtime.tables import Data, doubles, floats
+from hasten._runtime.tables import Data, doubles
+from hasten.native._arguments import matrix_of
 
 
 def _map_values(
@@ -53,8 +54,8 @@ def scale(
 
 def normalize(
     X: Any,
-    norm: Literal["l1", "l2", "max"] = "l2",
     *,
+    norm: Literal["l1", "l2", "max"] = "l2",
     in_place: bool = False,
     device: str | None = None,
 ) -> Any:
@@ -80,9 +81,7 @@ def project(
     device: str | None = None,
 ) -> Any:
     """`(X - shift) @ weights * scale + offset`; by default float32 if X and `weights` both are."""
-    data, matrix = Data(X), floats(weights)
-    if matrix.ndim != 2:
-        raise ValueError("weights must have two dimensions")
+    data, matrix = Data(X), matrix_of(weights, "weights")
     out = data.empty(
         (data.rows, matrix.shape[1]), dtype or np.promote_types(data.dtype, matrix.dtype)
     )

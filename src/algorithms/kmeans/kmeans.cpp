@@ -3,6 +3,7 @@
 #include "algorithms/kmeans/lloyd.hpp"
 #include "algorithms/kmeans/streamed.hpp"
 #include "algorithms/statistics/moments.hpp"
+#include "algorithms/statistics/underflow.hpp"
 #include "collective/collective.hpp"
 #include "core/buffer.hpp"
 #include "hasten/errors.hpp"
@@ -47,6 +48,7 @@ KMeansResult fit_kmeans(Backend& backend, Blocks blocks, const KMeansParameters&
 
   const auto columns = finite_moments(backend, blocks);
   const auto origin = blocks.front().X.is_sparse() ? std::vector<double>() : means_of(columns);
+  require_squarable(columns, origin);
   double variance = 0;
   for (const Moments& column : columns) variance += column.squares / column.weight;
   const double tolerance = variance / static_cast<double>(columns.size()) * parameters.tolerance;

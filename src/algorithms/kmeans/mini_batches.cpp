@@ -1,9 +1,12 @@
 #include "algorithms/kmeans/mini_batches.hpp"
 
+#include <cmath>
+
 #include "algorithms/kmeans/moving_centers.hpp"
 #include "algorithms/kmeans/samples.hpp"
 #include "algorithms/kmeans/seeding.hpp"
 #include "algorithms/statistics/moments.hpp"
+#include "algorithms/statistics/underflow.hpp"
 #include "core/linalg.hpp"
 #include "core/phase.hpp"
 
@@ -12,15 +15,21 @@ namespace {
 
 using Kind = MiniBatchEvent::Kind;
 
-/// Rows drawn with replacement and without regard to their weights.
+/// With replacement and without regard to the weights, which go with their rows.
+void draw_evenly(const Block& block, RandomState& random, std::span<Index> rows,
+                 std::vector<double>& weights) {
+  weights.clear();
+  for (Index& row : rows) {
+    row = static_cast<Index>(random.below(block.X.rows()));
+    if (!block.weights.empty()) weights.push_back(block.weights[row]);
+  }
+}
+
 class EvenSample {
  public:
   EvenSample(Backend& backend, const Block& block, Index count, RandomState& random)
       : gatherer_(backend, block.X), rows_(count) {
-    for (Index& row : rows_) {
-      row = static_cast<Index>(random.below(block.X.rows()));
-      if (!block.weights.empty()) weights_.push_back(block.weights[row]);
-    }
+    draw_evenly(block, random, rows_, weights_);
   }
 
   Block block() { return {gatherer_.gather(rows_), weights_}; }
@@ -97,6 +106,10 @@ class MiniBatchFit {
   MiniBatchResult finish(MovingCenters& centers, const Table& X) {
     if (labels_ != nullptr) result_.inertia = centers.label(X, block_.weights, labels_);
     centers.finish();
+    // Ordinary centres end this search at their first value that is not zero.
+    const auto is_squarable = [](double value) { return std::abs(value) >= least_squarable; };
+    if (std::ranges::none_of(values(), is_squarable))
+      require_squarable(largest_magnitude(values()));
     return result_;
   }
 
@@ -143,12 +156,18 @@ class MiniBatchFit {
   void take_steps(MovingCenters& centers) {
     const Phase phase(backend_.context, "mini-batches", parameters_.max_steps);
     const Doubles chances = parameters_.chances.empty() ? block_.weights : parameters_.chances;
-    const RowDraws draws(block_.X.rows(), chances, block_.X.dtype());
+    std::optional<RowDraws> draws;
+    if (!parameters_.draws_evenly) draws.emplace(block_.X.rows(), chances, block_.X.dtype());
     RowGatherer gatherer(backend_, block_.X);
     std::vector<Index> rows(parameters_.batch_rows);
+    std::vector<double> weights;
     while (result_.steps < parameters_.max_steps) {
-      draws.draw(random_, rows);
-      const double inertia = step(centers, gatherer.gather(rows), {});
+      if (draws) {
+        draws->draw(random_, rows);
+      } else {
+        draw_evenly(block_, random_, rows, weights);
+      }
+      const double inertia = step(centers, gatherer.gather(rows), weights);
       phase.reached(result_.steps);
       const double shift = result_.tolerance > 0 ? centers.shift() : 0;
       if (has_converged(inertia / static_cast<double>(rows.size()), shift)) break;
@@ -187,7 +206,7 @@ class MiniBatchFit {
     } else {
       std::ranges::stable_sort(starved, {}, [&](Index k) { return counts[k]; });
     }
-    starved.resize(std::min(std::ssize(starved), batch_rows / 2));
+    starved.resize(std::min<Index>(std::ssize(starved), batch_rows / 2));
     std::ranges::sort(starved);
     return starved;
   }

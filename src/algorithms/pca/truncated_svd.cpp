@@ -7,6 +7,7 @@
 #include "algorithms/pca/sparse_randomized.hpp"
 #include "algorithms/statistics/moments.hpp"
 #include "algorithms/statistics/scatter.hpp"
+#include "algorithms/statistics/underflow.hpp"
 #include "core/linalg.hpp"
 
 namespace hasten::algorithms {
@@ -47,8 +48,9 @@ TruncatedSvd fit_truncated_svd(Backend& backend, const Table& X, const PcaParame
     return std::max(column.squares, 0.0) / column.weight;
   };
   TruncatedSvd result;
-  for (const Moments& column : finite_moments(backend, block))
-    result.total_variance += variance_of(column);
+  const auto columns = finite_moments(backend, block);
+  require_squarable(columns, {});
+  for (const Moments& column : columns) result.total_variance += variance_of(column);
   Spectrum spectrum = spectrum_of(backend, block, parameters, random);
   Matrix& axes = result.components = std::move(spectrum.axes);
   for (Index i = 0; i < axes.rows(); ++i) {

@@ -31,10 +31,9 @@ def fit(self: Any, X: Any, y: Any = None, sample_weight: Any = None) -> Any:
         raise Reject
     stock_algorithm(self, X, name, metric)
     eps = comparable_radius(self.eps, X, metric)
-    self.labels_, cores = native.dbscan(
-        X, eps, self.min_samples, sample_weight, metric=metric.kind, p=metric.p
-    )
-    self.core_sample_indices_ = cores
+    found = native.dbscan(X, eps, self.min_samples, sample_weight, metric=metric.kind, p=metric.p)
+    self.labels_ = found.labels
+    self.core_sample_indices_ = cores = found.cores
     self.components_ = rows_on_host(X, cores) if len(cores) else np.empty((0, X.shape[1]))
     return self
 

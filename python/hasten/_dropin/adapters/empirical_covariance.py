@@ -6,7 +6,7 @@ from sklearn.covariance._empirical_covariance import log_likelihood
 
 from hasten import native
 from hasten._dropin.adapter import Adapter
-from hasten._dropin.validation import require_shape, validate
+from hasten._dropin.validation import require_fitted, require_shape, validate
 from hasten._dropin.versions import fitting
 from hasten._fallback import outside_level
 
@@ -42,6 +42,7 @@ def fit(self: Any, X: Any, y: Any = None) -> Any:
 def _test_data(self: Any, X: Any) -> Any:
     X = validate(self, X, reset=False, dtype="numeric")
     require_shape(getattr(self, "location_", None), X.shape[1])
+    require_fitted(self, "location_")
     return X
 
 

@@ -12,7 +12,13 @@ from hasten._dropin.validation import (
     validate,
     warn_unconverged,
 )
-from hasten._dropin.versions import MIXTURES_TAKE_A_NAMESPACE, fitting
+from hasten._dropin.versions import fitting
+from hasten._dropin.versions.unsupervised import (
+    MIXTURES_KEEP_BOUNDS,
+    MIXTURES_KEEP_FLOAT32,
+    MIXTURES_TAKE_A_NAMESPACE,
+    mixture_score,
+)
 from hasten._runtime.device_arrays import on_host, taken
 from hasten.native import _mixture as native
 
@@ -61,6 +67,8 @@ def _given_model(self: Any) -> native.Mixture:
 
 def _score_type(model: native.Mixture, X: Any) -> Any:
     """What NumPy's promotions make of scikit-learn's log densities."""
+    if not MIXTURES_KEEP_FLOAT32:
+        return np.float64
     is_square = model.covariance_type in ("full", "tied")
     parts = model.weights, model.precisions_cholesky, None if is_square else model.means
     return np.result_type(X.dtype, *(part.dtype for part in parts if part is not None))
@@ -84,8 +92,9 @@ def _observer(self: Any) -> Callable[[str, int, float], None]:
 
 
 def _store(self: Any, X: Any, start: native.Mixture, found: native.MixtureFit) -> None:
-    model, dtype = found.model, _score_type(start, X) if self.max_iter else X.dtype
-    square = X.dtype if self.covariance_type == "full" else dtype
+    model, own = found.model, X.dtype if MIXTURES_KEEP_FLOAT32 else np.float64
+    dtype = _score_type(start, X) if self.max_iter else own
+    square = own if self.covariance_type == "full" else dtype
     parts = [
         values.astype(wanted, copy=False)
         for values, wanted in [
@@ -101,7 +110,9 @@ def _store(self: Any, X: Any, start: native.Mixture, found: native.MixtureFit) -
     self._set_parameters(tuple(parts))
     bounds = list(found.lower_bounds.astype(dtype))
     self.converged_, self.n_iter_ = found.converged, len(bounds)
-    self.lower_bound_, self.lower_bounds_ = bounds[-1] if bounds else -np.inf, bounds
+    self.lower_bound_ = bounds[-1] if bounds else -np.inf
+    if MIXTURES_KEEP_BOUNDS:
+        self.lower_bounds_ = bounds
 
 
 def _fit(self: Any, X: Any) -> Any:
@@ -123,22 +134,23 @@ def _fit(self: Any, X: Any) -> Any:
     if is_warm and (self.max_iter == 0 or not hasattr(self, "lower_bound_")):
         raise Decline("the warm start has nothing to do, or no lower bound to start from")
     start = _fitted_model(self, X.shape[1], self.n_components) if is_warm else _given_model(self)
-    found = native.fit_mixture(
-        X,
-        self.n_components,
-        start,
-        init=self.init_params,
-        n_init=1 if is_warm else self.n_init,
-        max_iter=self.max_iter,
-        tol=self.tol,
-        reg_covar=self.reg_covar,
-        earlier_bound=self.lower_bound_ if is_warm else -np.inf,
-        random_state=self.random_state,
-        observer=_observer(self),
-    )
-    if found is None:
+    try:
+        found = native.fit_mixture(
+            X,
+            self.n_components,
+            **vars(start),
+            init=self.init_params,
+            n_init=1 if is_warm else self.n_init,
+            max_iter=self.max_iter,
+            tol=self.tol,
+            reg_covar=self.reg_covar,
+            earlier_bound=self.lower_bound_ if is_warm else -np.inf,
+            random_state=self.random_state,
+            observer=_observer(self),
+        )
+    except np.linalg.LinAlgError:
         stock._compute_precision_cholesky(np.zeros(1, X.dtype), "spherical")  # Raises its message.
-        raise Reject
+        raise
     if not found.converged and self.max_iter > 0:
         warn_unconverged(_UNCONVERGED)
     _store(self, X, start, found)
@@ -146,7 +158,7 @@ def _fit(self: Any, X: Any) -> Any:
 
 
 def _labels(model: native.Mixture, X: Any) -> Any:
-    return taken(np.arange(len(model.means)), native.mixture_labels(model, X))
+    return taken(np.arange(len(model.means)), native.mixture_labels(X, model))
 
 
 @adapter.replaces
@@ -167,7 +179,7 @@ def fit_predict(self: Any, X: Any, y: Any = None) -> Any:
 def _model_and_rows(self: Any, X: Any) -> tuple[native.Mixture, Any]:
     _require_stock("_estimate_log_gaussian_prob")
     require_fitted(self, "weights_")
-    X = validate(self, X, reset=False)
+    X = validate(self, X, reset=False, dtype="numeric")
     return _fitted_model(self, X.shape[1]), X
 
 
@@ -179,15 +191,15 @@ def predict(self: Any, X: Any) -> Any:
 @adapter.replaces
 def predict_proba(self: Any, X: Any) -> Any:
     model, X = _model_and_rows(self, X)
-    return native.mixture_probabilities(model, X, dtype=_score_type(model, X))
+    return native.mixture_probabilities(X, model, dtype=_score_type(model, X))
 
 
 @adapter.replaces
 def score_samples(self: Any, X: Any) -> Any:
     model, X = _model_and_rows(self, X)
-    return native.mixture_log_densities(model, X, dtype=_score_type(model, X))
+    return native.mixture_log_densities(X, model, dtype=_score_type(model, X))
 
 
 @adapter.replaces
-def score(self: Any, X: Any, y: Any = None) -> float:
-    return float(np.mean(on_host(self.score_samples(X))))
+def score(self: Any, X: Any, y: Any = None) -> Any:
+    return mixture_score(np.mean(on_host(self.score_samples(X))))

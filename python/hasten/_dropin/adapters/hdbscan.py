@@ -81,7 +81,7 @@ def _store_centers(self: Any, X: Any, metric: Metric, device: str | None) -> Non
         raise Reject
     rows = rows_on_host(X, members) if len(members) else np.empty((0, X.shape[1]), X.dtype)
     if self.store_centers != "medoid":
-        self.centroids_ = native.weighted_means(offsets, rows, weights)
+        self.centroids_ = native.weighted_means(offsets, rows, weights=weights)
     if self.store_centers != "centroid":
         found = medoids(rows, offsets, weights, metric=metric.kind, p=metric.p, device=device)
         self.medoids_ = rows[found].astype(np.float64)
@@ -107,7 +107,6 @@ def fit(self: Any, X: Any, y: Any = None) -> Any:
         warnings.warn(_COPY_WARNING, FutureWarning, outside_level())
     if np.isinf(tree.weights).any():
         warnings.warn(_INFINITY_WARNING, UserWarning, outside_level())
-    tree = tree.by_weight()
     found = cluster_hierarchy(
         tree,
         self.min_cluster_size,
@@ -118,7 +117,7 @@ def fit(self: Any, X: Any, y: Any = None) -> Any:
     )
     linkage = np.empty(len(tree.weights), HIERARCHY_dtype)
     linkage["left_node"], linkage["right_node"] = found.left, found.right
-    linkage["value"], linkage["cluster_size"] = tree.weights, found.sizes
+    linkage["value"], linkage["cluster_size"] = found.distances, found.sizes
     self._single_linkage_tree_ = aside.widened_linkage(linkage) if aside else linkage
     self.labels_, self.probabilities_ = found.labels, found.probabilities
     if aside:

@@ -7,6 +7,7 @@ from hasten._dropin.adapter import Adapter, Decline, Reject
 from hasten._dropin.adapters import projection
 from hasten._dropin.validation import require_fitted, validate, validate_width
 from hasten._dropin.versions import fitting, running_count_type
+from hasten._dropin.versions.unsupervised import scaled_array_type
 from hasten._runtime.tables import is_sparse
 
 adapter = Adapter(
@@ -27,11 +28,11 @@ def _store(self: Any, found: native.PcaFit, dtype: Any, last_batch: int) -> None
     self.components_ = found.components.astype(dtype)
     self.singular_values_ = found.singular_values.astype(dtype)
     self.mean_, self.var_ = found.mean.copy(), found.column_variance.copy()
-    self.explained_variance_ = found.explained_variance.copy()
-    self.explained_variance_ratio_ = found.explained_variance_ratio.copy()
-    self.noise_variance_ = (
-        0.0 if count in (last_batch, columns) else np.float64(found.noise_variance)
-    )
+    dtype = scaled_array_type(dtype)
+    self.explained_variance_ = found.explained_variance.astype(dtype)
+    self.explained_variance_ratio_ = found.explained_variance_ratio.astype(dtype)
+    has_noise = count not in (last_batch, columns)
+    self.noise_variance_ = dtype.type(found.noise_variance) if has_noise else 0.0
 
 
 @adapter.replaces
@@ -87,5 +88,5 @@ def partial_fit(self: Any, X: Any, y: Any = None, check_input: bool = True) -> A
         valid = self.components_.shape == (count, X.shape[1])
     if not valid:
         raise Reject
-    _store(self, native.update_pca(X, count, earlier), X.dtype, X.shape[0])
+    _store(self, native.update_pca(X, count, earlier=earlier), X.dtype, X.shape[0])
     return self

@@ -16,8 +16,9 @@ from hasten._dropin.validation import (
     validate_weights,
 )
 from hasten._dropin.versions import fitting
+from hasten._dropin.versions.unsupervised import scaled_scalar
 from hasten._fallback import outside_level
-from hasten._runtime.device_arrays import like, on_host
+from hasten._runtime.device_arrays import is_on_device, like, on_host
 from hasten._runtime.spread import Spread
 from hasten._runtime.tables import is_sparse
 
@@ -89,7 +90,7 @@ def fit(self: Any, X: Any, y: Any = None, sample_weight: Any = None) -> Any:
             ConvergenceWarning,
             outside_level(),
         )
-    self._tol = X.dtype.type(found.tolerance) if self.tol else 0
+    self._tol = scaled_scalar(found.tolerance, X.dtype) if self.tol else 0
     self._n_threads = _openmp_effective_n_threads()
     self.cluster_centers_ = found.centers.astype(X.dtype)
     self._n_features_out = len(found.centers)
@@ -127,4 +128,7 @@ def fit_predict(self: Any, X: Any, y: Any = None, sample_weight: Any = None) -> 
 
 @adapter.replaces
 def fit_transform(self: Any, X: Any, y: Any = None, sample_weight: Any = None) -> Any:
-    return transform(self.fit(X, sample_weight=sample_weight), X)
+    self.fit(X, sample_weight=sample_weight)
+    # scikit-learn converts a frame anew here, and one that NumPy sees as objects gives float64.
+    is_mixed = hasattr(X, "iloc") and not is_on_device(X) and X.iloc[:1].to_numpy().dtype == object
+    return transform(self, X.astype(np.float64) if is_mixed else X)

@@ -9,7 +9,7 @@ from hasten._dropin.validation import require_fitted, require_shape, validate_wi
 from hasten._dropin.versions import fitting
 from hasten._fallback import outside_level
 from hasten._runtime.device_arrays import like, on_host
-from hasten.native._neighbors import local_outliers
+from hasten.native._neighbors import densities_and_factors
 
 adapter = Adapter(
     parameters=f"n_neighbors contamination novelty {points.PARAMETERS}",
@@ -45,7 +45,7 @@ def fit(self: Any, X: Any, y: Any = None) -> Any:
         warnings.warn(message, None, outside_level())
     self.n_neighbors_ = min(self.n_neighbors, count - 1)
     rows, distances = _neighbors(self, None, X.dtype)
-    densities, factors = local_outliers(rows, distances, distances[:, -1])
+    densities, factors = densities_and_factors(rows, distances, distances[:, -1])
     self._distances_fit_X_, self._lrd = distances, densities.astype(distances.dtype, copy=False)
     self.negative_outlier_factor_ = scores = -factors.astype(distances.dtype, copy=False)
     is_auto = self.contamination == "auto"
@@ -72,7 +72,7 @@ def score_samples(self: Any, X: Any) -> Any:
     require_shape(self._distances_fit_X_, self.n_samples_fit_, self.n_neighbors_)
     X = validate_width(X, None, keeps_integers=True, accept_sparse="csr", dtype="numeric")
     rows, distances = _neighbors(self, X, X.dtype)
-    factors = local_outliers(rows, distances, self._distances_fit_X_[:, -1], self._lrd)[1]
+    factors = densities_and_factors(rows, distances, self._distances_fit_X_[:, -1], self._lrd)[1]
     dtype = np.result_type(distances, self._distances_fit_X_, self._lrd)
     return like(X, -factors.astype(dtype, copy=False))
 

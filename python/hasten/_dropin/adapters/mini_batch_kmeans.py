@@ -6,7 +6,7 @@ from sklearn.utils import check_array, check_random_state
 from sklearn.utils._openmp_helpers import _openmp_effective_n_threads
 
 from hasten import native
-from hasten._dropin.adapter import Adapter, Decline, Reject
+from hasten._dropin.adapter import Adapter, Reject
 from hasten._dropin.adapters import kmeans
 from hasten._dropin.validation import (
     require_fitted,
@@ -15,10 +15,11 @@ from hasten._dropin.validation import (
     validate,
     validate_weights,
 )
-from hasten._dropin.versions import DRAWS_BATCHES_AS_HASTEN, fitting
+from hasten._dropin.versions import fitting
+from hasten._dropin.versions.unsupervised import DRAWS_BATCHES_EVENLY, scaled_scalar
 from hasten._runtime.device_arrays import on_host
 from hasten._runtime.tables import is_sparse, rows_on_host
-from hasten.native._mini_batch_kmeans import MiniBatchFit, fit_mini_batches
+from hasten.native._mini_batch_kmeans import Stopping, take_steps
 
 adapter = Adapter(
     parameters="n_clusters init max_iter batch_size verbose compute_labels random_state tol "
@@ -87,11 +88,11 @@ def _best_called_seeds(self: Any, X: Any, weights: Any, state: Any) -> Any:
     return min(runs, key=lambda run: run[0])[1]
 
 
-def _run(self: Any, X: Any, weights: Any, is_first: bool, **options: Any) -> MiniBatchFit:
-    found = fit_mini_batches(
+def _run(self: Any, X: Any, weights: Any, is_first: bool, **options: Any) -> tuple[int, Stopping]:
+    found, stopping = take_steps(
         X,
         self.n_clusters,
-        sample_weight=weights,
+        weights,
         init_size=self._init_size,
         batch_size=self._batch_size,
         reassignment_ratio=self.reassignment_ratio,
@@ -100,21 +101,19 @@ def _run(self: Any, X: Any, weights: Any, is_first: bool, **options: Any) -> Min
         **options,
     )
     if is_first:
-        self._tol = X.dtype.type(found.tolerance) if self.tol else 0
+        self._tol = scaled_scalar(stopping.tolerance, X.dtype) if self.tol else 0
     self.cluster_centers_ = found.centers.astype(X.dtype, copy=False)
     self._counts = found.counts.astype(X.dtype, copy=False)
     self._n_since_last_reassign = found.rows_since_reassignment
     self._n_features_out = len(found.centers)
     if self.compute_labels:
         self.labels_, self.inertia_ = found.labels, found.inertia
-    return found
+    return found.steps, stopping
 
 
 @adapter.replaces
 @fitting
 def fit(self: Any, X: Any, y: Any = None, sample_weight: Any = None) -> Any:
-    if not DRAWS_BATCHES_AS_HASTEN:
-        raise Decline("before 1.9, scikit-learn may draw its batches in another way")
     X = validate(self, X, reset=True, **kmeans.INPUT)
     require_reproducible(self.random_state)
     weights = validate_weights(sample_weight, X)
@@ -125,7 +124,7 @@ def fit(self: Any, X: Any, y: Any = None, sample_weight: Any = None) -> Any:
         state = check_random_state(state)
         init, runs = _best_called_seeds(self, X, weights, state), 0
     steps = int(self.max_iter) * X.shape[0] // int(self._batch_size)
-    found = _run(
+    self.n_steps_, stopping = _run(
         self,
         X,
         weights,
@@ -134,15 +133,18 @@ def fit(self: Any, X: Any, y: Any = None, sample_weight: Any = None) -> Any:
         init=init,
         n_init=runs,
         max_no_improvement=self.max_no_improvement,
+        draws_evenly=DRAWS_BATCHES_EVENLY,
         random_state=state,
         observer=_printer(self, init, steps),
     )
-    self._ewa_inertia, self._ewa_inertia_min = found.average, found.lowest_average
-    self._no_improvement, self.n_steps_ = found.stalled_steps, found.steps
-    self.n_iter_ = -(-found.steps * int(self._batch_size) // X.shape[0])
-    if not self.compute_labels:
+    self._ewa_inertia, self._ewa_inertia_min = stopping.average, stopping.lowest_average
+    self._no_improvement = stopping.stalled_steps
+    self.n_iter_ = -(-self.n_steps_ * int(self._batch_size) // X.shape[0])
+    if not self.compute_labels and DRAWS_BATCHES_EVENLY:
+        self.inertia_ = self._ewa_inertia * X.shape[0]
+    elif not self.compute_labels:
         total = X.shape[0] if weights is None else weights.sum()
-        self.inertia_ = found.average * X.dtype.type(total)
+        self.inertia_ = self._ewa_inertia * X.dtype.type(total)
     return self
 
 

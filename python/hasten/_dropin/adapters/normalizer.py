@@ -27,4 +27,4 @@ def transform(self: Any, X: Any, copy: bool | None = None) -> Any:
         raise Reject
     in_place = not (self.copy if copy is None else copy)
     X = validate(self, X, reset=False, force_writeable=in_place, **_INPUT)
-    return native.normalize(X, self.norm, in_place=in_place)
+    return native.normalize(X, norm=self.norm, in_place=in_place)

@@ -12,9 +12,11 @@ from sklearn.metrics.pairwise import PAIRWISE_BOOLEAN_FUNCTIONS, check_pairwise_
 from sklearn.utils import gen_batches
 
 from hasten import _core, native
-from hasten._dropin.adapter import Adapter, Decline, Reject
+from hasten._dropin.adapter import Adapter, Decline, Reject, named
 from hasten._dropin.functions import stock_function
+from hasten._dropin.neighbors.metrics import require_measured
 from hasten._dropin.validation import is_clean, validate_width
+from hasten._dropin.versions.unsupervised import DISTANCES_TAKE_FORCE_ALL_FINITE, settle_finiteness
 from hasten._fallback import outside_level
 from hasten._runtime.device_arrays import is_on_device, like, on_host
 from hasten._runtime.execution import run_on
@@ -71,6 +73,12 @@ def _metric(metric: Any, options: dict[str, Any], allowed: Any) -> tuple[str, fl
     return {1: "manhattan", math.inf: "chebyshev"}.get(float(p), name), float(p)
 
 
+def _require_sparse_metric(name: str, metric: str) -> None:
+    """scikit-learn leaves the others to SciPy."""
+    if name not in _TAKE_SPARSE or metric == "minkowski":
+        raise Reject
+
+
 def _whitened(metric: str, X: Any, Y: Any, spread: Any) -> list[Any]:
     """Tables whose Euclidean distances are the standardised ones, or Mahalanobis's."""
     columns = X.shape[1]
@@ -115,7 +123,6 @@ def _as_booleans(metric: str, tables: list[Any], given: list[Any]) -> list[Any]:
     return [None if table is None else (table != 0).astype(np.float32) for table in tables]
 
 
-@adapter.replaces
 def pairwise_distances(
     X: Any,
     Y: Any = None,
@@ -135,8 +142,8 @@ def pairwise_distances(
         "minkowski" if whitens and not kwds else metric, kwds, _core.Dissimilarity.__members__
     )
     *tables, dtype = _tables(X, Y)
-    if any(map(is_sparse, tables)) and (name not in _TAKE_SPARSE or metric == "minkowski"):
-        raise Reject
+    if any(map(is_sparse, tables)):
+        _require_sparse_metric(name, metric)
     if whitens:
         tables = _whitened(metric, tables[0], tables[1], spread)
     if name in PAIRWISE_BOOLEAN_FUNCTIONS:
@@ -146,8 +153,26 @@ def pairwise_distances(
     elif name not in _KEEP_THE_TYPE and tables[1] is None:
         tables[1] = tables[0]  # In parallel, scikit-learn computes the diagonal like the rest.
     return native.pairwise_distances(
-        tables[0], tables[1], name, p=p if p < math.inf else 2, dtype=dtype
+        tables[0], tables[1], metric=name, p=p if p < math.inf else 2, dtype=dtype
     )
+
+
+@named("pairwise_distances")
+def _with_both_names(
+    X: Any,
+    Y: Any = None,
+    metric: Any = "euclidean",
+    *,
+    n_jobs: Any = None,
+    force_all_finite: Any = "deprecated",
+    ensure_all_finite: Any = None,
+    **kwds: Any,
+) -> Any:
+    finite = settle_finiteness(force_all_finite, ensure_all_finite)
+    return pairwise_distances(X, Y, metric, n_jobs=n_jobs, ensure_all_finite=finite, **kwds)
+
+
+adapter.replaces(_with_both_names if DISTANCES_TAKE_FORCE_ALL_FINITE else pairwise_distances)
 
 
 def _by_centers(queries: Any, points: Any, with_distances: bool) -> tuple[Any, Any]:
@@ -163,7 +188,7 @@ def _by_centers(queries: Any, points: Any, with_distances: bool) -> tuple[Any, A
 def _by_matrix(queries: Any, points: Any, name: str, p: float) -> tuple[Any, Any]:
     rows, distances = [], []
     for batch in gen_batches(queries.shape[0], max(_BATCH_VALUES // points.shape[0], 256)):
-        matrix = on_host(native.pairwise_distances(queries[batch], points, name, p=p))
+        matrix = on_host(native.pairwise_distances(queries[batch], points, metric=name, p=p))
         rows.append(matrix.argmin(axis=1))
         distances.append(matrix[np.arange(len(matrix)), rows[-1]])
     return np.concatenate(rows), np.concatenate(distances)
@@ -177,7 +202,10 @@ def _nearest(
     points = queries if points is None else points
     if name == "minkowski" and p < 1:
         raise Decline("p is less than one")
-    if name not in _KEEP_THE_TYPE or ArgKmin.is_usable_for(queries, points, metric):
+    is_reduced = ArgKmin.is_usable_for(queries, points, metric)
+    if not is_reduced and (is_sparse(queries) or is_sparse(points)):
+        _require_sparse_metric(name, metric)
+    if name not in _KEEP_THE_TYPE or is_reduced:
         dtype = np.float64
     power: float = 2 if name in ("sqeuclidean", "squared_euclidean") else 1
     is_euclidean = (name == "euclidean" or power == 2) and isinstance(points, np.ndarray)
@@ -187,13 +215,17 @@ def _nearest(
         power /= 2
     elif name in _SEARCHED and is_sparse(queries) == is_sparse(points):
         kind = "cosine" if name == "cosine" else "minkowski"
-        search = native.NeighborSearch(points, kind, _POWERS.get(name, p), keeps_index=False)
+        search = native.NeighborSearch(
+            points, metric=kind, p=_POWERS.get(name, p), keeps_index=False
+        )
         found = search.nearest(queries, 1)
         rows, distances = found.rows, found.distances
     elif name in _TAKE_SPARSE or not (is_sparse(queries) or is_sparse(points)):
         (rows, distances), power = _by_matrix(on_host(queries), on_host(points), name, p), 1
     else:
         raise Decline("for this metric, both tables must be sparse or both be dense")
+    if distances is not None:
+        require_measured(distances)
     values = like(X, (distances**power).astype(dtype, copy=False)) if with_distances else None
     return like(X, rows.astype(np.intp, copy=False)), values
 

@@ -9,6 +9,7 @@ from hasten._dropin.adapter import Adapter, Reject
 from hasten._dropin.adapters import projection
 from hasten._dropin.validation import require_fitted, require_reproducible, require_shape, validate
 from hasten._dropin.versions import fitting
+from hasten._dropin.versions.unsupervised import scaled_scalar
 from hasten._runtime.device_arrays import on_host
 from hasten._runtime.tables import is_sparse
 
@@ -67,7 +68,13 @@ def _fit(self: Any, X: Any) -> tuple[Any, native.PcaFit]:
     self._fit_svd_solver = solver
     self.n_samples_ = X.shape[0]
     self.n_components_ = size if isinstance(size, Integral) else np.intp(count)
-    self.noise_variance_ = X.dtype.type(found.noise_variance) if count < min(X.shape) else 0.0
+    noise = found.noise_variance
+    noise = (
+        X.dtype.type(noise)
+        if solver in ("full", "covariance_eigh")
+        else scaled_scalar(noise, X.dtype)
+    )
+    self.noise_variance_ = noise if count < min(X.shape) else 0.0
     for name in (
         "mean",
         "components",

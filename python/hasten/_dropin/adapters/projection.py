@@ -5,7 +5,10 @@ from typing import Any
 import numpy as np
 
 from hasten import native
+from hasten._dropin.adapter import Reject
 from hasten._dropin.validation import require_fitted, require_shape, validate, validate_width
+from hasten._dropin.versions.unsupervised import PCA_CHECKS_COORDINATES
+from hasten._runtime.device_arrays import is_on_device
 
 
 def _require_model(self: Any, columns: int | None = None) -> None:
@@ -29,10 +32,18 @@ def transform(self: Any, X: Any) -> Any:
     return native.project(X, self.components_.T, shift=self.mean_, scale=whitening(self))
 
 
+def _is_plain(X: Any) -> bool:
+    """A frame, for one, would give a frame."""
+    return isinstance(X, list) or is_on_device(X) or (type(X) is np.ndarray and X.dtype != object)
+
+
 def inverse_transform(self: Any, X: Any) -> Any:
+    if not (PCA_CHECKS_COORDINATES or (hasattr(self, "components_") and _is_plain(X))):
+        raise Reject("before 1.8, scikit-learn multiplies whatever it is given")
     require_fitted(self, "components_", "mean_")
     _require_model(self)
-    X = validate_width(X, len(self.components_), input_name="X")
+    options = {} if PCA_CHECKS_COORDINATES else {"dtype": "numeric", "keeps_integers": True}
+    X = validate_width(X, len(self.components_), input_name="X", **options)
     axes = self.components_
     if self.whiten:
         axes = np.sqrt(self.explained_variance_[:, np.newaxis]) * axes

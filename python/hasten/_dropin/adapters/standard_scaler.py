@@ -31,6 +31,8 @@ def partial_fit(self: Any, X: Any, y: Any = None, sample_weight: Any = None) -> 
     weights = validate_weights(sample_weight, X)
     found = native.summarize(X, weights if has_mean or sparse else None)
     count, mean, variance = found.count, found.mean, found.variance
+    if self.with_std and not np.isfinite(variance[count > 0]).all():
+        raise native.NonFiniteError
     if not first:
         seen = np.broadcast_to(self.n_samples_seen_, count.shape)
         earlier = [self.mean_ if has_mean else mean, self.var_ if self.with_std else variance]

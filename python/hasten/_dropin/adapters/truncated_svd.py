@@ -1,5 +1,7 @@
 from typing import Any
 
+import numpy as np
+
 from hasten import native
 from hasten._dropin.adapter import Adapter, Reject, bypassing
 from hasten._dropin.validation import (
@@ -16,10 +18,11 @@ adapter = Adapter(
     parameters="n_components algorithm n_iter n_oversamples power_iteration_normalizer "
     "random_state tol"
 )
+_INPUT: dict[str, Any] = {"accept_sparse": ("csr", "csc"), "dtype": "numeric"}
 
 
 def _fit(self: Any, X: Any, transforms: bool) -> Any:
-    X = validate(self, X, reset=True, accept_sparse=("csr", "csc"))
+    X = validate(self, X, reset=True, **_INPUT)
     require_reproducible(self.random_state)
     most = min(X.shape) - 1 if self.algorithm == "arpack" else X.shape[1]
     if X.shape[1] < 2 or self.n_components > most:
@@ -56,12 +59,16 @@ def fit_transform(self: Any, X: Any, y: Any = None) -> Any:
     return _fit(self, X, transforms=True)
 
 
+def _product_type(self: Any, X: Any) -> Any:
+    return np.result_type(X.dtype, self.components_, np.float32)
+
+
 @adapter.replaces
 def transform(self: Any, X: Any) -> Any:
     require_fitted(self, "components_")
-    X = validate(self, X, reset=False, accept_sparse=("csr", "csc"))
+    X = validate(self, X, reset=False, keeps_integers=True, **_INPUT)
     require_shape(self.components_, max(len(self.components_), 1), X.shape[1])
-    return native.project(X, self.components_.T)
+    return native.project(X, self.components_.T, dtype=_product_type(self, X))
 
 
 @adapter.replaces
@@ -69,4 +76,5 @@ def inverse_transform(self: Any, X: Any) -> Any:
     if getattr(getattr(self, "components_", None), "ndim", 0) != 2:
         raise Reject
     require_fitted(self, "components_")
-    return native.project(validate_width(X, len(self.components_)), self.components_)
+    X = validate_width(X, len(self.components_), keeps_integers=True, dtype="numeric")
+    return native.project(X, self.components_, dtype=_product_type(self, X))

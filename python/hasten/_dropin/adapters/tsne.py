@@ -12,15 +12,21 @@ from hasten._dropin.adapters import pca
 from hasten._dropin.neighbors.affinities import over_neighbors, over_pairs, say
 from hasten._dropin.validation import require_reproducible, validate
 from hasten._dropin.versions import fitting
+from hasten._dropin.versions.unsupervised import (
+    TSNE_PCA_SOLVER,
+    TSNE_STARTS_FROM_SPARSE_PCA,
+    settle_iterations,
+)
 from hasten._runtime.device_arrays import like, on_host
 from hasten._runtime.execution import device_of
 from hasten._runtime.tables import is_sparse
-from hasten.native._tsne import Descended, Schedule, descend
+from hasten.native._tsne import narrowed, random_places
+from hasten.native._tsne_steps import Descended, Schedule, descend
 
 adapter = Adapter(
     parameters="n_components perplexity early_exaggeration learning_rate max_iter "
     "n_iter_without_progress min_grad_norm metric metric_params init verbose random_state method "
-    "angle n_jobs",
+    "angle n_jobs n_iter",
     bypasses="_fit _tsne _check_params_vs_input",
     composites="fit",
 )
@@ -39,6 +45,8 @@ def _checked(self: Any, X: Any) -> Any:
         init.dtype.kind != "f" or init.size != rows * self.n_components
     ):
         raise Reject
+    if is_pca and is_sparse(X) and not TSNE_STARTS_FROM_SPARSE_PCA:
+        raise Reject
     if is_pca:
         require_reproducible(self.random_state)
     if self.metric == "precomputed":
@@ -54,11 +62,9 @@ def _start(self: Any, X: Any) -> Any:
     if not isinstance(self.init, str):
         return self.init.reshape(shape)
     if self.init == "random":
-        return 1e-4 * random.standard_normal(size=shape).astype(np.float32)
-    projected = pca.fit_transform(PCA(self.n_components, random_state=random), X)
-    places = on_host(projected).astype(np.float32, copy=False)
-    spread = np.std(places[:, 0])
-    return places / spread * 1e-4 if spread > 0 else places
+        return random_places(shape, random)
+    model = PCA(self.n_components, svd_solver=TSNE_PCA_SOLVER, random_state=random)
+    return narrowed(pca.fit_transform(model, X))
 
 
 def _descend(
@@ -89,6 +95,7 @@ def _descend(
 @fitting
 def fit_transform(self: Any, X: Any, y: Any = None) -> Any:
     device, X = device_of(X), _checked(self, X)
+    iterations = settle_iterations(self)
     is_exact, early = self.method == "exact", self._EXPLORATION_MAX_ITER
     self.learning_rate_ = self.learning_rate
     if self.learning_rate == "auto":
@@ -96,15 +103,14 @@ def fit_transform(self: Any, X: Any, y: Any = None) -> Any:
     affinities = (over_pairs if is_exact else over_neighbors)(self, X)
     start = _start(self, X)
     late = Schedule(
-        end=min(self.max_iter, 2**62),
+        end=min(iterations, 2**62),
         learning_rate=float(self.learning_rate_),
         angle=float(self.angle),
         check_every=self._N_ITER_CHECK,
         patience=min(self.n_iter_without_progress, 2**62),
         least_norm=float(self.min_grad_norm),
     )
-    exaggeration = float(self.early_exaggeration)
-    schedule = replace(late, end=early, patience=early, exaggeration=exaggeration, momentum=0.5)
+    schedule = late.exaggerated(float(self.early_exaggeration), early)
     found = _descend(self, affinities, start, schedule, device)
     heading = f"KL divergence after {found.iteration + 1} iterations"
     say(self, f"{heading} with early exaggeration: {found.divergence:f}")

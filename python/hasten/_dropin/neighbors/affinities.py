@@ -17,7 +17,8 @@ from hasten._dropin.neighbors.metrics import Metric, pairwise_metric
 from hasten._fallback import step_down
 from hasten._record import active_call
 from hasten._runtime.device_arrays import on_host
-from hasten.native._tsne import affinities_of_neighbors, affinities_of_pairs
+from hasten.native._tsne import neighbor_count
+from hasten.native._tsne_steps import affinities_of_neighbors, affinities_of_pairs
 
 
 def say(model: Any, line: str, level: int = 1) -> None:
@@ -62,7 +63,7 @@ def over_pairs(model: Any, X: Any) -> Affinities:
 
 def over_neighbors(model: Any, X: Any) -> Affinities:
     rows = X.shape[0]
-    count = min(rows - 1, int(3.0 * model.perplexity + 1))
+    count = neighbor_count(rows, model.perplexity)
     options = {"metric": model.metric, "metric_params": model.metric_params, "n_jobs": model.n_jobs}
     search, is_native = NearestNeighbors(n_neighbors=count, **options), True
     started = time.time()

@@ -10,6 +10,7 @@ from sklearn.neighbors._base import VALID_METRICS, VALID_METRICS_SPARSE
 from hasten._dropin.adapter import Decline, Reject
 from hasten._fallback import outside_level
 from hasten._runtime.tables import is_sparse
+from hasten.native import NonFiniteError
 
 _NAMES = {1: "manhattan", 2: "euclidean", math.inf: "chebyshev"}
 _POWERS = {name: p for p, name in _NAMES.items()} | {
@@ -97,6 +98,12 @@ def distance_type(name: Any, metric: Metric, tables: list[Any]) -> Any:
     follows_input = metric.kind != "minkowski" or is_sparse_euclidean
     is_narrow = follows_input and all(table.dtype == np.float32 for table in tables)
     return np.float32 if is_narrow else np.float64
+
+
+def require_measured(distances: Any) -> None:
+    """Rows whose distances overflow are in no order, and scikit-learn has its own ways to fail."""
+    if distances.max(initial=0) == np.inf:
+        raise NonFiniteError
 
 
 def comparable_radius(radius: Any, X: Any, metric: Metric) -> Any:

@@ -48,12 +48,14 @@ def _searchable(points: Any) -> Any:
 
 def search_of(self: Any, metric: Metric) -> native.NeighborSearch:
     if self._fit_method == "brute":
-        return native.NeighborSearch(_searchable(self._fit_X), *metric, keeps_index=False)
+        return native.NeighborSearch(
+            _searchable(self._fit_X), metric=metric.kind, p=metric.p, keeps_index=False
+        )
     if id(self) not in _kept:
         weakref.finalize(self, _kept.pop, id(self), None)
     kept = _kept.get(id(self))
     if kept is None or kept.points is not self._fit_X or kept.metric != metric:
-        search = native.NeighborSearch(_searchable(self._fit_X), *metric)
+        search = native.NeighborSearch(_searchable(self._fit_X), metric=metric.kind, p=metric.p)
         kept = _kept[id(self)] = _Kept(self._fit_X, metric, search)
     return kept.search
 

@@ -10,11 +10,18 @@ from sklearn.utils.validation import check_is_fitted
 
 from hasten import native
 from hasten._dropin.adapter import Reject, bypassing
-from hasten._dropin.neighbors.metrics import Metric, comparable_radius, distance_type, native_metric
+from hasten._dropin.neighbors.metrics import (
+    Metric,
+    comparable_radius,
+    distance_type,
+    native_metric,
+    require_measured,
+)
 from hasten._dropin.neighbors.points import search_of
 from hasten._dropin.placeholder import Placeholder
 from hasten._dropin.validation import validate
 from hasten._dropin.versions import sparse_result
+from hasten._dropin.versions.unsupervised import GRAPHS_ARE_WIDE
 from hasten._runtime.device_arrays import like, on_host
 from hasten._runtime.tables import is_sparse
 
@@ -34,7 +41,7 @@ class Query:
             if X.shape[1] != model.n_samples_fit_:
                 raise Reject
         elif X is not None:
-            X = validate(model, X, reset=False, accept_sparse="csr")
+            X = validate(model, X, reset=False, accept_sparse="csr", dtype="numeric", widens=True)
             if is_sparse(X) and model._fit_method != "brute":
                 raise Reject
         self._X = X
@@ -48,7 +55,10 @@ class Query:
             raise Reject
         if self._is_graph and np.diff(self._asking.indptr).min() < count + (self._X is None):
             raise Reject
-        return search_of(self._model, self._metric).nearest(self._X, int(count))
+        found = search_of(self._model, self._metric).nearest(self._X, int(count))
+        if self._metric.kind != "precomputed":
+            require_measured(found.distances)
+        return found
 
     def within(self, radius: Any = None, listing: str = "by_row") -> native.Neighbors:
         radius = self._model.radius if radius is None else radius
@@ -59,7 +69,7 @@ class Query:
         if self._is_graph:
             listing = "by_distance"
         radius = comparable_radius(radius, self._asking, self._metric)
-        return search_of(self._model, self._metric).within(self._X, radius, listing)
+        return search_of(self._model, self._metric).within(self._X, radius, listing=listing)
 
     def distances(self, found: native.Neighbors) -> Any:
         """In the type that scikit-learn gives them."""
@@ -67,7 +77,7 @@ class Query:
             [self._asking] if self._metric.kind == "precomputed" else [self._asking, self._points]
         )
         dtype = distance_type(self._model.effective_metric_, self._metric, tables)
-        return found.distances.astype(dtype, copy=False)
+        return found.distances.astype(self._asking.dtype if self._is_graph else dtype, copy=False)
 
     def result(self, values: Any) -> Any:
         """Where the queries are, if they are numbers."""
@@ -77,8 +87,9 @@ class Query:
     def graph(self, found: native.Neighbors, mode: str) -> Any:
         values = self.distances(found) if mode == "distance" else np.ones(len(found.rows))
         shape = len(found.offsets) - 1, self._model.n_samples_fit_
-        # By way of an array, which keeps the wide indices that a matrix would narrow.
-        return sparse_result(csr_array((values, found.rows, found.offsets), shape), shape)
+        parts = values, found.rows, found.offsets
+        # An array keeps the wide indices that a matrix would narrow.
+        return sparse_result(csr_array(parts, shape) if GRAPHS_ARE_WIDE else parts, shape)
 
 
 def pieces(values: Any, offsets: Any) -> Any:

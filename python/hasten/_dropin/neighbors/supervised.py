@@ -77,21 +77,24 @@ class Ballots:
             raise Reject
 
     def elect(self, classes: Any, numbers: Any, with_shares: bool) -> tuple[Any, Any]:
-        return native.elect(
+        found = native.elect(
             self._found.offsets,
             numbers[self._found.rows],
             len(classes),
-            self._weights,
+            weights=self._weights,
             are_distances=self._are_distances,
             with_shares=with_shares,
         )
+        return found.winners, found.shares
 
     def means(self, targets: Any) -> Any:
         if not isinstance(targets, np.ndarray) or targets.dtype.kind not in "fiub":
             raise Decline("y is not an array of numbers")
+        if targets.itemsize > 8:
+            raise Decline(f"y holds {targets.dtype.name}, which is not supported")
         values = targets.reshape(len(targets), -1)[self._found.rows]
         means = native.weighted_means(
-            self._found.offsets, values, self._weights, are_distances=self._are_distances
+            self._found.offsets, values, weights=self._weights, are_distances=self._are_distances
         )
         dtype = targets.dtype if self._weights is None and targets.dtype.kind == "f" else None
         return np.asarray(means if targets.ndim == 2 else means[:, 0], dtype)
