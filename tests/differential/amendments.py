@@ -4,6 +4,7 @@ import re
 from dataclasses import replace
 
 import numpy as np
+import scipy.sparse as sp
 from flattening import is_real
 from recipes import called
 
@@ -11,6 +12,38 @@ _LAYOUT_REFUSED = re.compile(
     "Buffer dtype mismatch, expected '(const )?int|not C-contiguous|is read-only|32-bit integer ind"
     "|np.int64 index|Big-endian buffer|No matching signature"
 )
+
+
+_PLAIN = (
+    dict.fromkeys(
+        ["columns", "strided", "backwards", "big-endian", "unaligned", "read-only"], "rows"
+    )
+    | dict.fromkeys(["64-bit csr", "read-only csr"], "csr_matrix")
+    | {"64-bit csc": "csc_array"}
+)
+
+
+def edited(case, edit):
+    return replace(case, model_edits=(*case.model_edits, edit))
+
+
+def _is_narrow(values):
+    return (is_real(values) or sp.issparse(values)) and values.dtype.char in "ef"
+
+
+def _widen_model(model):
+    vars(model).update({k: v.astype(float) for k, v in vars(model).items() if _is_narrow(v)})
+
+
+def in_float64(case):
+    """With the same values."""
+    wide = case.mapped(lambda d: d.holding(d.values.astype(float)) if _is_narrow(d.values) else d)
+    return edited(wide, _widen_model)
+
+
+def _narrow_indices(model):
+    for X in filter(sp.issparse, vars(model).values()):
+        X.indices, X.indptr = X.indices.astype(np.int32), X.indptr.astype(np.int32)
 
 
 @called("documented: duplicate entries are summed")
@@ -28,11 +61,10 @@ def _plain_layout(trial):
         return None
 
     def plain(data):
-        is_table = data.values.ndim > 0
-        form = "csr_matrix" if data.is_sparse else "rows" if is_table else data.form
-        return data if "frame" in data.form or data.form == "nullable" else replace(data, form=form)
+        is_odd = data.values.ndim > 0 and data.form in _PLAIN
+        return replace(data, form=_PLAIN[data.form]) if is_odd else data
 
-    return trial.case.mapped(plain)
+    return edited(trial.case.mapped(plain), _narrow_indices)
 
 
 @called("documented: of two faults, names the other")

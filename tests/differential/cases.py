@@ -75,6 +75,8 @@ class Case:
     """Whose model the methods are called on."""
     has_labels: bool = False
     threads: int = 1
+    model_edits: tuple = ()
+    """Functions that change scikit-learn's copy of a fitted model before it is queried."""
     stock_patches: tuple = ()
     """Triples of an owner, a name and what stands there while scikit-learn runs."""
 
@@ -89,6 +91,11 @@ class Case:
     @property
     def shape(self):
         return self.X.values.shape
+
+    def __str__(self):
+        shown = ["X", "y", "weights", "parameters", "fits", "queries", "methods"]
+        parts = (f"{name}={getattr(self, name)}" for name in shown if getattr(self, name))
+        return " ".join(f"{self.seed}: {self.name}, {', '.join(parts)}".split())
 
     def mapped(self, change):
         """With each table and vector changed."""

@@ -16,6 +16,7 @@ from sklearn.base import is_classifier
 from sklearn.exceptions import ConvergenceWarning
 
 import hasten
+from hasten._dropin import dispatch
 
 # Shared with the supervisor, which must know whose code was running when a worker died.
 in_scikit_learn = mmap.mmap(-1, 1)
@@ -58,6 +59,8 @@ def querying(model, method):
 
     def step(case, outcome, give):
         outcome.model = pickle.loads(stored) if in_scikit_learn[0] else model
+        for edit in case.model_edits:
+            edit(outcome.model)
         queries, options = case.queries, dict(case.methods[method])
         if method == "inverse_transform" and hasattr(model, "components_"):
             queries = queries.holding(queries.values[:, : max(len(model.components_), 1)])
@@ -101,6 +104,17 @@ def under_scikit_learn(step, case):
         outcome = _run(step, case)
     in_scikit_learn[0] = False
     return outcome
+
+
+def _falling_back(*args, run=dispatch._run_stock):
+    before, in_scikit_learn[0] = in_scikit_learn[0], True
+    try:
+        return run(*args)
+    finally:
+        in_scikit_learn[0] = before
+
+
+dispatch._run_stock = _falling_back
 
 
 def under_hasten(step, case):

@@ -16,6 +16,7 @@ import collections
 import itertools
 import multiprocessing
 import re
+import resource
 import signal
 import sys
 import traceback
@@ -28,11 +29,13 @@ from trials import Disagreement, check
 
 _CPU_SECONDS = 10
 _WALL_SECONDS = 300
+_MOST_BYTES = 4 << 30
 _FAILED = "FAILED"
 
 
 def _work(seeds, pipe):
     os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # For `verbose`.
+    resource.setrlimit(resource.RLIMIT_DATA, (_MOST_BYTES, _MOST_BYTES))
     for seed in seeds:
         signal.setitimer(signal.ITIMER_PROF, _CPU_SECONDS)
         signal.alarm(_WALL_SECONDS)
@@ -96,14 +99,14 @@ def _run(seeds, shown):
 
 def _show(seed):
     case = draw_case(seed)
-    print(case)
+    np.set_printoptions(threshold=12, edgeitems=2, linewidth=150)
+    print(f"\n{case}")
     try:
         print(*check(case))
     except Disagreement as disagreement:
-        print(*disagreement.args, disagreement.trial.ours.calls, sep="\n")
         trial = disagreement.trial
-        np.set_printoptions(threshold=24, edgeitems=3, linewidth=150)
-        for name in sorted(trial.differences())[:6]:
+        print(*disagreement.args, "(natively)" if trial.ours.is_native else trial.ours.calls)
+        for name in sorted(trial.differences())[:2]:
             for side, outcome in (("Hasten", trial.ours), ("scikit-learn", trial.stock)):
                 print(f"{name}, {side}:", outcome.error or outcome.values.get(name))
         return False

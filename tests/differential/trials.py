@@ -8,7 +8,7 @@ of its input do.
 from dataclasses import dataclass, replace
 
 import numpy as np
-from amendments import AMENDMENTS
+from amendments import AMENDMENTS, in_float64
 from draws import Draw
 from flattening import distance, is_real, size
 from outcomes import Outcome, fitting, querying, under_hasten, under_scikit_learn
@@ -67,11 +67,6 @@ class Trial:
         }
 
 
-def _widened(data):
-    is_narrow = is_real(data.values) and data.values.dtype.itemsize < 8
-    return data.holding(data.values.astype(float)) if is_narrow else data
-
-
 @called("float32: as near the float64 answer")
 def _nearer_in_float32(trial, names):
     if not any(
@@ -79,7 +74,7 @@ def _nearer_in_float32(trial, names):
         for value in [trial.case.X.values, trial.case.queries.values, *trial.stock.values.values()]
     ):
         return set()
-    wide = trial.rerun(trial.case.mapped(_widened))
+    wide = trial.rerun(in_float64(trial.case))
     if wide.error or trial.ours.error:
         return names if wide.error == trial.ours.error else set()
 
@@ -92,17 +87,16 @@ def _nearer_in_float32(trial, names):
     return {name for name in names if trial.gap(name, trial.ours, wide) <= allowed(name)}
 
 
+def nudged(case, draw):
+    labels = {key: getattr(case, key) for key in ("y", "query_targets") if case.has_labels}
+    return replace(case.mapped(lambda data: data.nudged(draw)), **labels)
+
+
 @called("rounding: within scikit-learn's own spread")
-def _within_spread(trial, names):
+def within_spread(trial, names, vary=nudged):
     left = set(names)
     for nudge in range(_NUDGES):
-        draw = Draw(trial.case.seed, nudge)
-        labels = {
-            key: getattr(trial.case, key) for key in ("y", "query_targets") if trial.case.has_labels
-        }
-        other = trial.rerun(
-            replace(trial.case.mapped(lambda data, draw=draw: data.nudged(draw)), **labels)
-        )
+        other = trial.rerun(vary(trial.case, Draw(trial.case.seed, nudge)))
         if other.error and ERROR not in names:
             continue
         left = {
@@ -152,7 +146,7 @@ def _settle(trial):
         types = (_type_of(o.values[name]) for o in (trial.ours, trial.stock))
         raise Disagreement(trial, f"type of {name}", " | ".join(types))
     names = trial.differences()
-    general = () if case.recipe.is_exact else (_nearer_in_float32, _within_spread)
+    general = () if case.recipe.is_exact else (_nearer_in_float32, within_spread)
     for judge in (*case.recipe.judges, *general):
         if names and (excused := names & judge(trial, names)):
             names -= excused
@@ -164,8 +158,7 @@ def _settle(trial):
 
 
 def _try(case, method, step):
-    stock = under_scikit_learn(step, case)
-    return Trial(case, method, step, under_hasten(step, case), stock)
+    return Trial(case, method, step, under_hasten(step, case), under_scikit_learn(step, case))
 
 
 def check(case):

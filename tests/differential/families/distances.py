@@ -2,8 +2,10 @@
 
 import numpy as np
 from data import cast
-from recipes import BOTH, recipe
+from recipes import BOTH, called, recipe
 from scipy.spatial.distance import cdist
+
+from families.plain_search import direct_distances
 
 _SEARCHED = ["euclidean", "l2", "manhattan", "l1", "cityblock", "chebyshev", "cosine", "minkowski"]
 _OTHERS = [
@@ -57,7 +59,29 @@ def matrix(draw, case):
     case.parameters = {"metric": metric} | _options(draw, metric)
 
 
-@recipe("pairwise_distances_argmin pairwise_distances_argmin_min")
+@called("documented: searches subtract, and the lower row wins a tie")
+def _is_nearest(trial, names):
+    case, options = trial.case, dict(trial.case.parameters["metric_kwargs"] or {})
+    if trial.ours.error or trial.stock.error or case.parameters["metric"] not in _SEARCHED:
+        return set()
+    power = 2 if options.pop("squared", False) else 1
+    tables = case.X.build(), case.queries.build()
+    matrix = direct_distances(*tables, case.parameters["metric"], **options) ** power
+    matrix = matrix.T if case.parameters.get("axis") == 0 else matrix
+    rows, *found = trial.ours.result if case.name.endswith("_min") else [trial.ours.result]
+    least = matrix.min(1)
+    slack = 1e-15 * (case.parameters["metric"] == "cosine")
+    return (
+        names
+        if all(
+            np.allclose(values, least, 64 * np.finfo(values.dtype).eps, slack)
+            for values in (matrix[np.arange(len(rows)), rows], *found)
+        )
+        else set()
+    )
+
+
+@recipe("pairwise_distances_argmin pairwise_distances_argmin_min", judges=(_is_nearest,))
 def nearest(draw, case):
     metric = draw.pick("euclidean", *_SEARCHED, *_OTHERS[:3])
     case.arguments = ("X", "queries")

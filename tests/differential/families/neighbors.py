@@ -1,10 +1,27 @@
 """Searches for neighbours, and the estimators that are built on them."""
 
-from recipes import BOTH, recipe
+from amendments import edited
+from recipes import BOTH, called, recipe
 
 from families.distances import draw_metric
+from families.plain_search import searching_plainly, where_distances_tie
 
 ALGORITHMS = ["auto", "brute", "kd_tree", "ball_tree"]
+
+
+@called("documented: a radius regressor predicts float64 for weights or whole targets")
+def _with_real_targets(trial):
+    if trial.case.name != "RadiusNeighborsRegressor" or trial.method not in ("predict", "score"):
+        return None
+    if trial.ours.model._y.dtype.kind == "f" and trial.ours.model.weights != "distance":
+        return None
+    return edited(trial.case, lambda model: setattr(model, "_y", model._y.astype(float)))
+
+
+_SEARCHING = {
+    "amendments": (searching_plainly, _with_real_targets),
+    "judges": (where_distances_tie,),
+}
 
 
 def draw_radius(draw, case):
@@ -27,13 +44,13 @@ def _search(draw, case):
     case.methods = {name: options.get(name, {}) for name in case.methods}
 
 
-@recipe("NearestNeighbors KNeighborsTransformer", most_rows=130)
+@recipe("NearestNeighbors KNeighborsTransformer", most_rows=130, **_SEARCHING)
 def unsupervised(draw, case):
     _search(draw, case)
     case.parameters |= draw.some(mode=["connectivity"])
 
 
-@recipe("LocalOutlierFactor", most_rows=130)
+@recipe("LocalOutlierFactor", most_rows=130, **_SEARCHING)
 def outliers(draw, case):
     _search(draw, case)
     case.parameters |= draw.some(contamination=[0.1, 0.5])
@@ -44,6 +61,7 @@ def outliers(draw, case):
     "KNeighborsClassifier KNeighborsRegressor RadiusNeighborsClassifier RadiusNeighborsRegressor",
     outputs=(1, 1, 1, 2),
     most_rows=130,
+    **_SEARCHING,
 )
 def supervised(draw, case):
     _search(draw, case)

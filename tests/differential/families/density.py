@@ -1,0 +1,60 @@
+"""DBSCAN and HDBSCAN."""
+
+from recipes import BOTH, called, recipe
+from trials import within_spread
+
+from families.distances import draw_metric
+from families.neighbors import ALGORITHMS, draw_radius
+from families.plain_search import searching_plainly, where_distances_tie
+
+
+@called("rounding: within scikit-learn's own spread")
+def _where_distances_round(trial, names):
+    """docs/neighbors.md lists the cases in which labels may differ. In all others they may not."""
+    case, metric = trial.case, trial.case.parameters["metric"]
+    if case.name == "DBSCAN":
+        rounds = case.weights is not None and "real" in case.weights.traits
+    else:
+        expands = case.X.is_sparse or case.parameters.get("algorithm") == "brute"
+        rounds = (expands and metric in ("euclidean", "l2")) or case.shape[1] > 7
+    may_differ = rounds or metric in ("cosine", "minkowski")
+    return within_spread(trial, names if may_differ else names & {"centroids_", "medoids_"})
+
+
+@recipe(
+    "DBSCAN",
+    most_rows=130,
+    is_exact=True,
+    amendments=(searching_plainly,),
+    judges=(where_distances_tie, _where_distances_round),
+)
+def dbscan(draw, case):
+    case.parameters = (
+        {"eps": draw_radius(draw, case), "min_samples": draw.pick(1, 2, 3, 5)}
+        | draw_metric(draw, case)
+        | draw.some(algorithm=ALGORITHMS, leaf_size=[1, 5])
+    )
+
+
+@called("no answer: scikit-learn's cluster_selection_epsilon fails with this NumPy")
+def _epsilon_fails(trial, names):
+    fails = "only 0-dimensional arrays" in (trial.stock.error or "")
+    return names if fails and not trial.ours.error else set()
+
+
+@recipe("HDBSCAN", most_rows=130, is_exact=True, judges=(_epsilon_fails, _where_distances_round))
+def hdbscan(draw, case):
+    case.parameters = (
+        {"min_cluster_size": draw.pick(2, 3, 5), "copy": True}
+        | draw_metric(draw, case, takes_power=False)
+        | draw.some(
+            min_samples=[1, 2, 7],
+            cluster_selection_epsilon=[0.0, 1.5],
+            max_cluster_size=[6, 20],
+            alpha=[0.5, 1.3],
+            algorithm=ALGORITHMS,
+            cluster_selection_method=["leaf"],
+            allow_single_cluster=BOTH,
+            store_centers=["centroid", "medoid", "both"],
+        )
+    )
