@@ -32,6 +32,7 @@ if(HASTEN_CUDA)
     set_target_properties(hasten_cuda PROPERTIES CUDA_RUNTIME_LIBRARY Shared
       INSTALL_RPATH $ORIGIN/../../nvidia/cu13/lib)
     install(TARGETS hasten_cuda LIBRARY DESTINATION hasten_cuda/${interface} COMPONENT cuda)
+    install(FILES LICENSE DESTINATION hasten_cuda COMPONENT cuda)
   else()
     install(TARGETS hasten_cuda LIBRARY DESTINATION ${library_folder})
   endif()

@@ -2,6 +2,7 @@
 
 import argparse
 import atexit
+import importlib
 import os
 import runpy
 import sys
@@ -33,6 +34,9 @@ def _parser() -> argparse.ArgumentParser:
     parser.add_argument("--timeout", type=float, help="seconds that a rank waits for another")
     parser.add_argument(
         "--report", action="store_true", help="end with a table of where each call ran"
+    )
+    parser.add_argument(
+        "--info", action="store_true", help="print versions, threads, BLAS and devices, and exit"
     )
     parser.add_argument("--version", action="version", version=f"hasten {hasten.__version__}")
     parser.add_argument("-m", dest="module", action="store_true", help="the program is a module")
@@ -78,9 +82,11 @@ def main() -> None:
     parser = _parser()
     options = parser.parse_args()
     command = options.command[1:] if options.command[:1] == ["--"] else options.command
-    if not command:
+    if options.info and command:
+        parser.error("--info takes no program")
+    if not options.info and not command:
         parser.error("give a script, or -m and a module")
-    if not options.module and not os.path.exists(command[0]):
+    if command and not options.module and not os.path.exists(command[0]):
         parser.error(f"cannot open {command[0]!r}: no such file")
     given: dict[str, Any] = {
         name: getattr(options, name)
@@ -90,6 +96,9 @@ def main() -> None:
         hasten.set_config(**{name: value for name, value in given.items() if value is not None})
     except ValueError as error:
         parser.error(str(error))
+    if options.info:
+        print(importlib.import_module("hasten._info").describe())
+        return
 
     hasten.patch()
     children.patch_spawned(_start_report() if options.report else None)

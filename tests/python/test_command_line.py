@@ -2,7 +2,10 @@ import multiprocessing
 import re
 
 import pytest
+import sklearn
 from support import run_python
+
+import hasten
 
 PROGRAM = """
 import sys
@@ -85,3 +88,29 @@ def test_mistakes_are_named(arguments, message):
     done = run_python("-m", "hasten", *arguments, check=False)
     assert done.returncode == 2
     assert message in done.stderr
+
+
+def info(*options, **variables):
+    printed = run_python("-m", "hasten", "--info", *options, env=variables).stdout
+    return {line[:17].strip(): line[17:] for line in printed.splitlines()}
+
+
+def test_info_tells_what_would_run():
+    lines = info("--threads", "3")
+    assert lines["hasten"].startswith(f"{hasten.__version__}, built with ")
+    assert lines["scikit-learn"] == sklearn.__version__
+    assert lines["instruction set"].startswith(hasten.native.instruction_set())
+    assert lines["threads"] == "3"
+    assert lines["BLAS"].startswith("SciPy's")
+    assert lines["devices"] == ", ".join(hasten.devices())
+    for kind in ("cuda", "sycl"):
+        assert kind in lines["devices"] or re.fullmatch(r"unavailable: .{10,}", lines[kind])
+
+
+def test_info_survives_a_wrong_instruction_set():
+    assert info(HASTEN_ISA="mmx")["instruction set"].startswith("none: HASTEN_ISA is 'mmx'")
+
+
+def test_info_takes_no_program():
+    done = run_python("-m", "hasten", "--info", "script.py", check=False)
+    assert done.returncode == 2 and "--info takes no program" in done.stderr
