@@ -40,7 +40,7 @@ class Environment:
         self.python("-m", "pip", "install", "--quiet", "--no-compile", *requirements, **variables)
 
     def check_demo(self):
-        """The demo's script, and the README's first example, with nothing of the checkout at hand."""
+        """The demo's script and the README's example, with nothing of the checkout at hand."""
         script = shutil.copy(ROOT / "examples" / "patches.py", self.folder)
         printed = self.python("-m", "hasten", "--fallback", "error", "--report", script)
         assert "531,720 patches" in printed and re.search(r"KMeans\.fit_predict +cpu", printed)
