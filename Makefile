@@ -6,6 +6,7 @@ CMAKE_FLAGS ?=
 CLANG ?= clang++
 FUZZ_SECONDS ?= 600
 SYCL ?= $(or $(HASTEN_SYCL_PREFIX),$(HOME)/.cache/hasten/sycl)
+PYTHONS ?= $(HOME)/.cache/hasten/python
 
 export PATH := $(abspath $(VENV))/bin:$(PATH)
 export PYTHONPATH := $(abspath python)
@@ -16,7 +17,9 @@ RUN := $(VENV)/bin/python
 PYTEST := OPENBLAS_NUM_THREADS=1 OMP_WAIT_POLICY=passive $(RUN) -m pytest -q
 CPP_FILES = $(shell git ls-files --cached --others --exclude-standard '*.cpp' '*.hpp' '*.cu')
 
-.PHONY: build demo test test-device test-sycl-kernels test-processors test-upstream test-all fuzz lint format bench docs clean
+.PHONY: build demo test test-installed test-device test-sycl-kernels test-processors test-upstream \
+	test-versions test-packages test-sanitizers test-hardening test-differential test-all test-release \
+	fuzz lint format bench docs clean
 
 $(VENV)/%.installed: pyproject.toml
 	test -x $(RUN) || $(PYTHON) -m venv $(VENV)
@@ -38,6 +41,10 @@ test: $(VENV)/test.installed build
 	$(RUN) tools/check_structure.py $(BUILD)
 	$(RUN) tests/upstream/run.py
 	$(PYTEST) -n 2
+
+# The C++ package, and programs built against it. Needs a BLAS and LAPACK.
+test-installed: $(VENV)/test.installed build
+	HASTEN_CMAKE_FLAGS="$(LAUNCHERS) $(CMAKE_FLAGS)" $(PYTEST) tests/installed
 
 # For a build with a GPU module: make test-device DEVICE=cuda CMAKE_FLAGS=-DHASTEN_CUDA=ON
 test-device: $(VENV)/test.installed build
@@ -75,15 +82,27 @@ test-processors: build
 test-upstream: $(VENV)/test.installed build
 	PYTHONPATH=$(PYTHONPATH):tests/upstream $(PYTEST) -n auto -p patched -c /dev/null -p no:cacheprovider --pyargs sklearn
 
-# Adds what is slow: other processors, the estimators on SYCL and on every instruction set, and
-# `pip install .`.
-test-all: test test-processors test-sycl-kernels
+test-versions: $(VENV)/test.installed build
+	$(RUN) tests/versions/run.py
+
+$(PYTHONS)/%/bin/python:
+	micromamba create -q -y -p $(PYTHONS)/$* -c conda-forge python=$* pip
+
+# The sdist and the wheels, each in a clean environment. Needs Clang and nvcc.
+test-packages: $(VENV)/packages.installed $(PYTHONS)/3.10/bin/python $(PYTHONS)/3.15/bin/python
+	HASTEN_TEST_PYTHONS="$(filter %/python,$^)" CLANG=$(CLANG) $(PYTEST) tests/packages
+
+test-differential: $(VENV)/test.installed build
+	$(RUN) tests/differential/run.py --cases 100000
+
+# Adds what is slow: other processors, and the estimators on SYCL and on every instruction set.
+test-all: test test-installed test-processors test-sycl-kernels
 	$(ON_SYCL) $(MAKE) test-device DEVICE=sycl:cpu
 	for isa in $$($(RUN) -c 'import hasten.native as n; print(*n.instruction_sets()[:-1])'); do \
 		HASTEN_ISA=$$isa $(PYTEST) -n 2 && HASTEN_ISA=$$isa $(RUN) tests/upstream/run.py || exit; done
-	rm -rf build/installed && $(PYTHON) -m venv build/installed
-	PYTHONPATH= build/installed/bin/pip install --quiet . pillow
-	PYTHONPATH= build/installed/bin/python -m hasten --fallback error --report examples/patches.py
+
+# Adds what takes hours.
+test-release: test-all test-versions test-packages test-sanitizers test-hardening test-differential
 
 # The readers of model files, under libFuzzer and sanitizers. Needs Clang 19 or later.
 fuzz: $(VENV)/test.installed build
