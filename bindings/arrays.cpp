@@ -61,11 +61,11 @@ void make_sparse(BorrowedTable* self, const Context& context, const Input& value
       offsets.size() == 0) {
     throw InvalidInput("the arrays of a sparse matrix must be contiguous vectors in host memory");
   }
-  const CsrView view{stored.data, stored.dtype,   static_cast<Index>(offsets.size()) - 1,
-                     columns,     indices.data(), offsets.data()};
+  CsrView view{stored.data, stored.dtype,   static_cast<Index>(offsets.size()) - 1,
+               columns,     indices.data(), offsets.data()};
   const Index size = std::min(stored.rows, static_cast<Index>(indices.size()));
-  const bool distinct = released([&] { return check_structure(context, view, size); });
-  new (self) BorrowedTable{view, {values, Input(indices), Input(offsets)}, !distinct};
+  view.is_checked = released([&] { return check_structure(context, view, size); });
+  new (self) BorrowedTable{view, {values, Input(indices), Input(offsets)}, !view.is_checked};
 }
 
 }  // namespace

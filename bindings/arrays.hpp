@@ -11,6 +11,8 @@
 #include <optional>
 #include <vector>
 
+#include "callbacks.hpp"
+#include "gil.hpp"
 #include "hasten/blocks.hpp"
 #include "hasten/matrix.hpp"
 
@@ -84,12 +86,5 @@ void bind_scores(nb::module_& module);
 void bind_trees(nb::module_& module);
 void bind_tree_models(nb::module_& module);
 void bind_boosting(nb::module_& module);
-
-/// Runs `call` without the GIL.
-template <class Call>
-auto released(const Call& call) {
-  const nb::gil_scoped_release release;
-  return call();
-}
 
 }  // namespace hasten::bindings

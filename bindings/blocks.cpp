@@ -1,5 +1,3 @@
-#include <nanobind/stl/function.h>
-
 #include "arrays.hpp"
 #include "hasten/errors.hpp"
 
@@ -36,7 +34,12 @@ void add_fetched(BorrowedBlocks& self, const BorrowedBlocks& form, Index rows, b
 }  // namespace
 
 Table with_rows(const Table& form, Index rows) {
-  if (form.is_sparse()) return CsrView{nullptr, form.dtype(), rows, form.columns()};
+  if (form.is_sparse()) {
+    return CsrView{.dtype = form.dtype(),
+                   .rows = rows,
+                   .columns = form.columns(),
+                   .is_checked = form.sparse().is_checked};
+  }
   return DenseView{nullptr, form.dtype(), rows, form.columns(), form.columns()};
 }
 

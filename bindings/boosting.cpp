@@ -1,6 +1,5 @@
 #include "hasten/boosting.hpp"
 
-#include <nanobind/stl/function.h>
 #include <nanobind/stl/vector.h>
 
 #include "arrays.hpp"
@@ -225,7 +224,7 @@ void bind_boosting(nb::module_& module) {
            "X"_a, "labels"_a, "weights"_a.none(), "margins"_a.none(), "query_sizes"_a,
            "first_row"_a = -1, "fetch"_a = nb::none());
 
-  const nb::call_guard<nb::gil_scoped_release> without_gil;
+  const nb::call_guard<WithoutGil> without_gil;
   nb::class_<PythonTrainer>(module, "Trainer")
       .def(nb::init<const Context&, std::vector<std::vector<BorrowedRows>>,
                     const BoostingParameters&>(),

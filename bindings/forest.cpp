@@ -90,12 +90,12 @@ void bind_growing(nb::module_& module) {
          const HostVector<Index>& classes, const OptionalDoubles& weights, const TreeGrowth& growth,
          Index draws, const OptionalDoubles& cumulative, bool balances,
          const HostVector<std::uint32_t>& seeds, const nb::callable& receive) {
-        const nb::gil_scoped_release release;
+        const WithoutGil release;
         grow_forest(context, X.checked(), targets_of(y, classes, weights), growth,
                     {draws, doubles_of(cumulative), balances}, span_of(seeds),
                     [&](Index number, DecisionTree tree) {
-                      const nb::gil_scoped_acquire acquire;
-                      receive(number, to_python(std::move(tree)));
+                      const WithGil acquire;
+                      call_python(receive, number, to_python(std::move(tree)));
                     });
       },
       "context"_a, "X"_a, "y"_a, "classes"_a, "weights"_a.none(), "growth"_a, "draws"_a,
@@ -120,8 +120,8 @@ void bind_isolation(nb::module_& module) {
                                        span_of(seeds));
         });
         for (IsolationTree& own : forest)
-          receive(to_numpy(std::move(own.features)), own.random_state,
-                  to_python(std::move(own.tree)));
+          call_python(receive, to_numpy(std::move(own.features)), own.random_state,
+                      to_python(std::move(own.tree)));
       },
       "context"_a, "X"_a, "y"_a, "rows"_a, "features"_a, "bootstrap"_a, "chances"_a.none(),
       "max_depth"_a, "seeds"_a, "receive"_a);

@@ -1,6 +1,5 @@
 #include "hasten/kmeans.hpp"
 
-#include <nanobind/stl/function.h>
 #include <nanobind/stl/vector.h>
 
 #include "arrays.hpp"
@@ -24,7 +23,7 @@ auto fit(const Context& context, const BorrowedBlocks& rows, Index clusters, KMe
     };
   }
   parameters.pick_farthest = [&](Doubles distances, Index count) {
-    const nb::gil_scoped_acquire gil;
+    const WithGil gil;
     return pick_farthest(to_numpy(std::vector(distances.begin(), distances.end())), count);
   };
   KMeansResult found = released(
@@ -60,7 +59,7 @@ auto mini_batches(const Context& context, const BorrowedTable& X, const Optional
     };
   }
   parameters.order_by_count = [&](Doubles values) {
-    const nb::gil_scoped_acquire gil;
+    const WithGil gil;
     return order_by_count(to_numpy(std::vector(values.begin(), values.end())));
   };
   MiniBatchModel model{

@@ -1,6 +1,5 @@
 #include "hasten/linear.hpp"
 
-#include <nanobind/stl/function.h>
 #include <nanobind/stl/vector.h>
 
 #include "arrays.hpp"
@@ -73,7 +72,7 @@ auto logistic(const Context& context, const BorrowedBlocks& rows, Index classes,
                                 view_or_empty(start)};
   if (observer) {
     parameters.on_iteration = [&tell = *observer](const Matrix& iterate) {
-      const nb::gil_scoped_acquire gil;
+      const WithGil gil;
       tell(to_numpy(iterate));
     };
   }
@@ -141,7 +140,7 @@ auto ridge_choice(const Context& context, const BorrowedBlocks& rows, const Host
   LeaveOneOutParameters parameters{doubles_of(penalties), fits_intercept, per_target};
   if (judge) {
     parameters.judge = [&ask = *judge](Index candidate, const DenseView& residuals) {
-      const nb::gil_scoped_acquire gil;
+      const WithGil gil;
       return ask(candidate, to_numpy(Matrix(residuals)));
     };
   }

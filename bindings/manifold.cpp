@@ -82,8 +82,8 @@ void bind_tsne(nb::module_& module) {
                                  angle, check_every, patience,     least_norm};
         if (observer) {
           schedule.on_check = [&tell = *observer](const DescentState& state) {
-            const nb::gil_scoped_acquire gil;
-            tell(state.iteration, state.divergence, state.gradient_norm);
+            const WithGil gil;
+            call_python(tell, state.iteration, state.divergence, state.gradient_norm);
           };
         }
         const DenseView view = view_of(Input(start));

@@ -1,7 +1,5 @@
 #include "hasten/mixture.hpp"
 
-#include <nanobind/stl/function.h>
-
 #include "arrays.hpp"
 
 namespace hasten::bindings {
@@ -30,7 +28,7 @@ std::optional<Fitted> fit(const Context& context, const BorrowedTable& X, Index 
     observer(event.kind, event.number, event.value);
   };
   parameters.pick_farthest = [&](Doubles distances, Index count) {
-    const nb::gil_scoped_acquire gil;
+    const WithGil gil;
     return pick_farthest(to_numpy(std::vector(distances.begin(), distances.end())), count);
   };
   MixtureResult found;

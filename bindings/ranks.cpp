@@ -19,7 +19,7 @@ std::unique_ptr<Communicator> communicator_on(std::unique_ptr<Transport> transpo
   const auto handle_signals = [next = Clock::now()]() mutable {
     if (Clock::now() < next) return;
     next = Clock::now() + std::chrono::milliseconds(50);
-    const nb::gil_scoped_acquire gil;
+    const WithGil gil;
     if (PyErr_CheckSignals() != 0) throw nb::python_error();
   };
   return std::make_unique<Communicator>(
@@ -39,7 +39,7 @@ void reduce_in_place(Communicator& self, const Numbers<T>& values, Reduction red
 }
 
 void bind_operations(nb::class_<Communicator>& bound) {
-  const nb::call_guard<nb::gil_scoped_release> without_gil;
+  const nb::call_guard<WithoutGil> without_gil;
   bound.def("barrier", &Communicator::barrier, without_gil)
       .def("fail", &Communicator::fail, without_gil)
       .def("allgather",

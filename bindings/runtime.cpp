@@ -1,11 +1,11 @@
 #include "arrays.hpp"
 
-#include <nanobind/stl/function.h>
 #include <nanobind/stl/map.h>
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
 
 #include <chrono>
+#include <new>
 
 #include "api/front.hpp"
 #include "hasten/context.hpp"
@@ -34,7 +34,7 @@ class PythonMonitor final : public Monitor {
 
   bool cancelled() override {
     if (!handles_signals_ || !is_due(next_poll_)) return false;
-    const nb::gil_scoped_acquire gil;
+    const WithGil gil;
     if (PyErr_CheckSignals() != 0) throw nb::python_error();
     return false;
   }
@@ -43,9 +43,11 @@ class PythonMonitor final : public Monitor {
     if (progress_ && is_due(next_report_)) progress_(phase, done, total);
   }
 
-  // NOLINTNEXTLINE(bugprone-exception-escape): only if a few bytes cannot be allocated
   void timed(std::string_view phase, double seconds) noexcept override {
-    timings[std::string(phase)] += seconds;
+    try {
+      timings[std::string(phase)] += seconds;
+    } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): the call matters more
+    }
   }
 
   std::map<std::string, double> timings;
