@@ -7,9 +7,12 @@
 #include <condition_variable>
 #include <cstdlib>
 #include <future>
+#include <list>
+#include <memory>
 #include <numeric>
 #include <system_error>
 #include <thread>
+#include <utility>
 
 #include "core/system.hpp"
 #include "hasten/errors.hpp"
@@ -29,6 +32,7 @@ struct Loop {
   const std::function<void(Index, int)>& task;
   Index tasks;
   int seats;
+  const Loop* outer;  ///< The loop from one of whose tasks this one was started.
   int seats_taken = 1;
   std::atomic<Index> next = 0;
   std::atomic<int> helpers = 0;
@@ -56,6 +60,10 @@ void take_part(Loop& loop, int worker) {
   }
   current_loop = outer;
 }
+
+/// A thread's record of its exceptions may be allocated at its first `throw`, and the process
+/// aborts if that fails, as it would if the exception were `bad_alloc`.
+void prepare_to_throw() { static_cast<void>(std::current_exception()); }
 
 template <class Condition>
 bool spin_until(const Condition& condition) {
@@ -106,6 +114,7 @@ class Pool {
   }
 
   [[noreturn]] void serve() {
+    prepare_to_throw();
     in_pool = true;
     std::unique_lock lock(mutex_);
     for (;;) {
@@ -143,11 +152,56 @@ class Pool {
   int threads_ = 0;
 };
 
-// Never destroyed: its threads may outlive `main`. A forked child has none of them, and may have
-// inherited a held lock, so it starts a new pool.
-Pool* pool = [] {  // NOLINT(bugprone-throwing-static-initialization)
-  os::in_forked_child([] { pool = new Pool; });
-  return new Pool;
+/// The threads of jobs that may be abandoned.
+class Jobs {
+ public:
+  /// Returns false if the system grants no more threads.
+  bool start(const std::shared_ptr<std::packaged_task<void()>>& task) {
+    const std::scoped_lock lock(mutex_);
+    jobs_.remove_if([](const Job& job) { return job.has_ended.load(); });
+    Job& job = jobs_.emplace_back();
+    try {
+      job.thread = std::thread([own = task, &has_ended = job.has_ended]() mutable {
+        prepare_to_throw();
+        (*std::exchange(own, nullptr))();
+        has_ended = true;
+      });
+    } catch (const std::exception&) {
+      jobs_.pop_back();
+      return false;
+    }
+    return true;
+  }
+
+  void wait_for_all() {
+    const std::scoped_lock lock(mutex_);
+    jobs_.clear();
+  }
+
+ private:
+  struct Job {
+    std::atomic<bool> has_ended = false;
+    std::thread thread;
+
+    ~Job() {
+      if (thread.joinable()) thread.join();
+    }
+  };
+
+  std::mutex mutex_;
+  std::list<Job> jobs_;
+};
+
+struct Threads {
+  Pool pool;
+  Jobs jobs;
+};
+
+// Never destroyed: they may outlive `main`. A forked child has none of them, and may have inherited
+// a held lock, so it starts afresh.
+Threads* all_threads = [] {  // NOLINT(bugprone-throwing-static-initialization)
+  os::in_forked_child([] { all_threads = new Threads; });
+  return new Threads;
 }();
 
 }  // namespace
@@ -155,8 +209,8 @@ Pool* pool = [] {  // NOLINT(bugprone-throwing-static-initialization)
 int default_threads() {
   if (thread_limit > 0) return thread_limit;
   // OpenMP allows a list, of which the first number is for the outermost level.
-  const long wanted = std::strtol(os::environment("OMP_NUM_THREADS").c_str(), nullptr, 10);
-  return wanted > 0 ? static_cast<int>(std::min<long>(wanted, most_threads))
+  const Index wanted = std::strtoll(os::environment("OMP_NUM_THREADS").c_str(), nullptr, 10);
+  return wanted > 0 ? static_cast<int>(std::min<Index>(wanted, most_threads))
                     : os::available_cores();
 }
 
@@ -171,7 +225,9 @@ int thread_count(const Context& context) {
 }
 
 void checkpoint(const Context& context) {
-  if (current_loop != nullptr && current_loop->failed) throw Cancelled();
+  for (const Loop* loop = current_loop; loop != nullptr; loop = loop->outer) {
+    if (loop->failed) throw Cancelled();
+  }
   if (!in_pool && context.monitor != nullptr && context.monitor->cancelled()) throw Cancelled();
 }
 
@@ -185,8 +241,8 @@ void parallel_for(const Context& context, Index tasks,
     }
     return;
   }
-  Loop loop{context, task, tasks, static_cast<int>(seats)};
-  pool->run(loop);
+  Loop loop{context, task, tasks, static_cast<int>(seats), current_loop};
+  all_threads->pool.run(loop);
   if (loop.failure) std::rethrow_exception(loop.failure);
 }
 
@@ -204,9 +260,11 @@ std::vector<Range> even_ranges(std::span<const Index> sizes, Index parts) {
 }
 
 void run_abandonable(const Context& context, std::function<void()> job) {
-  std::packaged_task<void()> task(std::move(job));
-  auto done = task.get_future();
-  std::thread(std::move(task)).detach();
+  // As the process exits, BLAS frees the memory that a job is working in.
+  [[maybe_unused]] static const int hook = std::atexit([] { all_threads->jobs.wait_for_all(); });
+  const auto task = std::make_shared<std::packaged_task<void()>>(std::move(job));
+  auto done = task->get_future();
+  if (!all_threads->jobs.start(task)) (*task)();
   while (done.wait_for(poll_time) != std::future_status::ready) checkpoint(context);
   done.get();
 }

@@ -64,6 +64,17 @@ TEST(partial_results_merge_in_order) {
   CHECK(order.size() == 100 && std::ranges::is_sorted(order));
 }
 
+TEST(a_failed_loop_ends_the_loops_within_its_other_tasks) {
+  const Context context{.threads = 3};
+  std::atomic<bool> has_begun = false;
+  const auto task = [&](Index number, int) {
+    while (number == 0) parallel_for(context, 2, [&](Index, int) { has_begun = true; });
+    while (!has_begun) std::this_thread::yield();
+    throw InvalidInput("task 1");
+  };
+  CHECK(throws<InvalidInput>([&] { parallel_for(context, 2, task); }));
+}
+
 TEST(errors_and_cancellation_end_a_loop) {
   Recorder monitor;
   const Context context{.threads = 3, .monitor = &monitor};
