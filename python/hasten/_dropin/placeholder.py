@@ -1,7 +1,8 @@
 import copy
-import functools
 from collections.abc import Callable
 from typing import Any
+
+from hasten._runtime.attributes import computed_once
 
 
 class Placeholder:
@@ -10,7 +11,7 @@ class Placeholder:
     def __init__(self, kind: type, build: Callable[[Any], Any], source: Any) -> None:
         self._kind, self._build, self.source = kind, build, source
 
-    @functools.cached_property
+    @computed_once
     def built(self) -> Any:
         return self._build(self.source)
 

@@ -5,6 +5,7 @@ import threading
 from collections.abc import Callable, Iterator
 from typing import Any, TypeVar
 
+import hasten._runtime.libraries  # noqa: F401 (it tells the library where the GPU modules are)
 from hasten import _core
 from hasten._config import checked, config_context, get_config
 from hasten._fallback import step_down

@@ -13,7 +13,8 @@ from hasten import _core
 Seed = int | np.random.RandomState | None
 
 _lent: dict[int, threading.Thread] = {}
-os.register_at_fork(after_in_child=_lent.clear)
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_lent.clear)
 
 
 def resolve(seed: Any) -> Any:

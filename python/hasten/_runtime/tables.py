@@ -70,8 +70,11 @@ def _compressed_table(context: _core.Context, X: Any, values: NDArray[Any]) -> _
         raise ValueError(f"a sparse matrix may have at most {MOST_SPARSE_COLUMNS} columns")
     if len(X.indptr) != major + 1 or X.indptr[0] != 0:
         raise ValueError("the sparse matrix is corrupt: its index pointer does not fit its shape")
-    # Narrowing must not turn an index that is out of range into one that is not.
-    indices = X.indices if X.indices.dtype == np.int32 else np.clip(X.indices, -1, minor)
+    if (indices := X.indices).dtype != np.int32:
+        # Narrowing must not turn an index that is out of range into one that is not.
+        indices = np.clip(
+            indices, -1, minor, out=np.empty(indices.shape, np.int32), casting="unsafe"
+        )
     offsets = np.ascontiguousarray(X.indptr, np.int64)
     return _core.Table(context, values, np.ascontiguousarray(indices, np.int32), offsets, minor)
 
