@@ -64,7 +64,7 @@ class Draws:
                 self._state = self._source.get_state()
             else:
                 # Threads that share a generator have no order, but must not repeat each other.
-                self._source = int.from_bytes(os.urandom(4))
+                self._source = int.from_bytes(os.urandom(4), "big")
         return self
 
     def start(self) -> _core.Random:

@@ -58,10 +58,10 @@ class Ranks:
         if self.size == 1:
             return [value]
         own = pickle.dumps(value, pickle.HIGHEST_PROTOCOL)
-        joined = memoryview(self.communicator.allgather(len(own).to_bytes(8) + own))
+        joined = memoryview(self.communicator.allgather(len(own).to_bytes(8, "big") + own))
         values = []
         while joined:
-            end = 8 + int.from_bytes(joined[:8])
+            end = 8 + int.from_bytes(joined[:8], "big")
             values.append(pickle.loads(joined[8:end]))
             joined = joined[end:]
         return values
