@@ -43,7 +43,8 @@ auto least_squares(const Context& context, const BorrowedBlocks& rows,
 auto elastic_net(const Context& context, const BorrowedBlocks& rows, bool is_transposed, double l1,
                  double l2, bool fits_intercept, bool positive, double tolerance,
                  Index iteration_limit, const std::vector<std::uint32_t>& seeds,
-                 const OptionalMatrix& start, const OptionalMatrix& gram) {
+                 const OptionalMatrix& start, const OptionalMatrix& gram, bool screens,
+                 bool checks_start) {
   const ElasticNetParameters parameters{l1,
                                         l2,
                                         fits_intercept,
@@ -52,7 +53,9 @@ auto elastic_net(const Context& context, const BorrowedBlocks& rows, bool is_tra
                                         iteration_limit,
                                         seeds,
                                         view_or_empty(start),
-                                        view_or_empty(gram)};
+                                        view_or_empty(gram),
+                                        screens,
+                                        checks_start};
   return to_python(
       released([&] { return fit_elastic_net(context, rows.blocks, parameters, is_transposed); }));
 }
@@ -95,11 +98,11 @@ std::vector<Fold> folds_of(const BorrowedFolds& borrowed) {
 
 /// The fields of `ElasticNetPathParameters`.
 using PathOptions = std::tuple<HostDoubles, bool, HostDoubles, bool, bool, double, Index, bool,
-                               std::vector<std::uint32_t>>;
+                               std::vector<std::uint32_t>, bool>;
 
 ElasticNetPathParameters path_parameters(const PathOptions& options) {
   const auto& [strengths, are_relative, shares, fits_intercept, positive, tolerance, limit, screens,
-               seeds] = options;
+               seeds, checks_start] = options;
   return {doubles_of(strengths),
           are_relative,
           doubles_of(shares),
@@ -108,7 +111,8 @@ ElasticNetPathParameters path_parameters(const PathOptions& options) {
           tolerance,
           limit,
           screens,
-          seeds};
+          seeds,
+          checks_start};
 }
 
 auto elastic_net_path(const Context& context, const BorrowedBlocks& rows, bool is_transposed,
@@ -212,7 +216,7 @@ void bind_linear(nb::module_& module) {
              "tolerance"_a, "iteration_limit"_a);
   module.def("fit_elastic_net", &elastic_net, "context"_a, "rows"_a, "is_transposed"_a, "l1"_a,
              "l2"_a, "fits_intercept"_a, "positive"_a, "tolerance"_a, "iteration_limit"_a,
-             "seeds"_a, "start"_a.none(), "gram"_a.none());
+             "seeds"_a, "start"_a.none(), "gram"_a.none(), "screens"_a, "checks_start"_a);
   module.def("fit_logistic", &logistic, "context"_a, "rows"_a, "classes"_a, "l1"_a, "l2"_a,
              "fits_intercept"_a, "intercept_scaling"_a, "solver"_a, "tolerance"_a,
              "iteration_limit"_a, "start"_a.none(), "observer"_a.none());

@@ -94,6 +94,8 @@ def fit_elastic_net(
     positive: bool = False,
     tol: float = 1e-4,
     max_iter: int = 1000,
+    screening: bool = True,
+    check_start: bool = True,
     seeds: Sequence[int] = (),
     start: Any = None,
     gram: Any = None,
@@ -101,8 +103,10 @@ def fit_elastic_net(
 ) -> ElasticNetFit:
     """Minimises half the mean squared error plus `l1 * |w|₁ + l2 * |w|² / 2`.
 
-    It stops when the duality gap is at most `tol` times the targets' mean square. With a seed for
-    each target, coordinates come in random order. `gram` is that of the centred, weighted X.
+    It stops when the duality gap is at most `tol` times the targets' mean square; with
+    `check_start`, even before a first sweep. `screening` drops coefficients that the gap proves to
+    be zero. With a seed for each target, coordinates come in random order. `gram` is that of the
+    centred, weighted X.
     """
     data = data_of(X, keep_columns=True)
     transposed = isinstance(data, Data) and data.transposed
@@ -116,6 +120,8 @@ def fit_elastic_net(
         seed_list(seeds),
         optional_matrix(start, "start"),
         optional_matrix(gram, "gram"),
+        bool(screening),
+        bool(check_start),
     )
     found = fit_examples(
         data,

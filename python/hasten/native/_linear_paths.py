@@ -91,6 +91,7 @@ def fit_elastic_net_path(
     tol: float = 1e-4,
     max_iter: int = 1000,
     screening: bool = True,
+    check_start: bool = True,
     seeds: Sequence[int] = (),
     start: Any = None,
     gram: Any = None,
@@ -116,6 +117,7 @@ def fit_elastic_net_path(
             int(max_iter),
             bool(screening),
             seed_list(seeds),
+            bool(check_start),
         ),
         optional_matrix(start, "start"),
         optional_matrix(gram, "gram"),
@@ -150,6 +152,7 @@ def choose_elastic_net(
     tol: float = 1e-4,
     max_iter: int = 1000,
     screening: bool = True,
+    check_start: bool = True,
     seeds: Sequence[int] = (),
     device: str | None = None,
 ) -> ElasticNetChoice:
@@ -169,6 +172,7 @@ def choose_elastic_net(
         int(max_iter),
         bool(screening),
         seed_list(seeds),
+        bool(check_start),
     )
     coefficients, intercepts, iterations, _, gaps, allowed, grid, errors, best = fit_examples(
         data,

@@ -54,7 +54,8 @@ class Descender {
 
   DescentResult run() {
     Index sweeps = 0;
-    if (is_close(descent_.opening_share * descent_.allowed_gap)) return {gap_, sweeps};
+    if (descent_.checks_start && is_close(descent_.opening_share * descent_.allowed_gap))
+      return {gap_, sweeps};
     for (bool looks = false;
          !(looks && (is_close(descent_.allowed_gap) || sweeps == descent_.sweep_limit));) {
       if (descent_.hurries && sweeps > 0) settle_support();

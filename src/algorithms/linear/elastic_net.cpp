@@ -24,6 +24,8 @@ ElasticNetFit fit_targets(const ElasticNetParameters& parameters, Index columns,
                     parameters.tolerance * target_squares[k],
                     parameters.iteration_limit};
     if (!parameters.seeds.empty()) descent.seed = parameters.seeds[k];
+    descent.screens = parameters.screens;
+    descent.checks_start = parameters.checks_start;
     descent.hurries = columns > 256 && parameters.iteration_limit > 20;
     const DescentResult found = solve(k, result.fit.coefficients.row(k), descent);
     if (std::isnan(found.gap)) throw NonFiniteInput();

@@ -108,7 +108,8 @@ class WorkingSets {
     DescentResult result{correlations_.rows() > 0 ? gap() : measure()};
     // A set is solved well beyond the tolerance before its gap may end the fit, since descent on
     // all columns would end far inside it too.
-    for (bool is_settled = !(result.gap > descent_.opening_share * descent_.allowed_gap);
+    for (bool is_settled =
+             descent_.checks_start && !(result.gap > descent_.opening_share * descent_.allowed_gap);
          result.sweeps < limit && (result.gap > descent_.allowed_gap || !is_settled);) {
       choose();
       const Index sweeps_per_whole = std::ssize(w_) / std::ssize(members_);

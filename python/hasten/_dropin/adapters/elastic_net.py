@@ -126,6 +126,8 @@ def fit(self: Any, X: Any, y: Any, sample_weight: Any = None, check_input: bool 
         positive=self.positive,
         tol=self.tol,
         max_iter=self.max_iter,
+        screening=descent.SCREENS,
+        check_start=descent.CHECKS_START,
         seeds=draw_seeds(self.random_state, targets, needed=self.selection == "random"),
         start=start,
         gram=gram,

@@ -81,6 +81,7 @@ def fit(self: Any, X: Any, y: Any, sample_weight: Any = None, **params: Any) -> 
         tol=self.tol,
         max_iter=self.max_iter,
         screening=descent.SCREENS,
+        check_start=descent.CHECKS_START,
         seeds=paths.draw_path_seeds(self.random_state, lengths, self.selection == "random"),
         **options,
     )

@@ -183,6 +183,7 @@ def enet_path(
         tol=float(tol),
         max_iter=int(limit),
         screening=extras.get("do_screening", False),
+        check_start=descent.CHECKS_START,
         seeds=draw_path_seeds(extras["random_state"], [count], extras["selection"] == "random"),
         start=coef_init,
         **options,

@@ -11,7 +11,7 @@ from hasten._fallback import outside_level
 # Which of scikit-learn's four routines would run: they warn in different words.
 Routine = Literal["dense", "sparse", "gram", "several"]
 
-SCREENS = VERSION >= (1, 8)
+SCREENS = CHECKS_START = VERSION >= (1, 8)
 GRID_KNOWS_POSITIVE = VERSION >= (1, 9)
 TAKES_SPARSE_WITH_SEVERAL_TARGETS = VERSION >= (1, 9)
 MAKES_GRAM_WITHOUT_CHECKS = VERSION >= (1, 9)
