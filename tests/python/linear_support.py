@@ -5,7 +5,8 @@ import warnings
 import numpy as np
 import scipy.sparse as sp
 from sklearn.base import clone
-from support import both, dense, sparse_table, table
+from sklearn.linear_model import LogisticRegression, LogisticRegressionCV
+from support import SKLEARN, both, dense, sparse_table, table
 
 LAYOUTS = {
     "rows": np.ascontiguousarray,
@@ -13,6 +14,44 @@ LAYOUTS = {
     "csr": sp.csr_matrix,
     "csc": sp.csc_array,
 }
+
+
+def _penalty(ratios):
+    return "l2" if not np.any(ratios) else "l1" if np.all(np.equal(ratios, 1)) else "elasticnet"
+
+
+def logistic(C=1.0, l1_ratio=0, **options):
+    """A `LogisticRegression`, in the words of the installed version."""
+    if SKLEARN >= (1, 10):
+        return LogisticRegression(alpha=1 / C, l1_ratio=l1_ratio, **options)
+    if SKLEARN >= (1, 8):
+        return LogisticRegression(C=C, l1_ratio=l1_ratio, **options)
+    if np.inf == C:
+        return LogisticRegression(penalty=None, **options)
+    ratio = l1_ratio if 0 < l1_ratio < 1 else None
+    return LogisticRegression(penalty=_penalty(l1_ratio), C=C, l1_ratio=ratio, **options)
+
+
+def logistic_terms(model):
+    """Its C, its share of L1 and the scaling of its intercept."""
+    penalty = getattr(model, "penalty", "deprecated")
+    with np.errstate(divide="ignore"):
+        C = 1 / np.float64(model.alpha) if isinstance(model.C, str) else model.C
+    scaling = 1 if isinstance(model.intercept_scaling, str) else model.intercept_scaling
+    share = {"l1": 1, "l2": 0}.get(penalty, model.l1_ratio or 0)
+    return np.inf if penalty is None else C, share, scaling
+
+
+def logistic_cv(Cs=10, **options):
+    """Likewise. Before 1.8, the attributes have only their legacy form."""
+    if SKLEARN >= (1, 10):
+        return LogisticRegressionCV(alphas=1 / np.array(Cs) if np.ndim(Cs) else Cs, **options)
+    if SKLEARN < (1, 8):
+        options.pop("use_legacy_attributes", None)
+        options.setdefault("penalty", _penalty(options.get("l1_ratios", 0)))
+        if options["penalty"] != "elasticnet":
+            options.pop("l1_ratios", None)
+    return LogisticRegressionCV(Cs=Cs, **options)
 
 
 def features(rows, columns, layout="rows", dtype=np.float64):

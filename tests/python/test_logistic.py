@@ -8,6 +8,8 @@ from linear_support import (
     features,
     fit_both,
     ill_conditioned,
+    logistic,
+    logistic_terms,
     relative_error,
     warnings_of,
     weights_for,
@@ -16,7 +18,17 @@ from scipy.special import expit, logsumexp, softmax
 from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
-from support import assert_close, assert_same_state, both, dense, natively, table, tolerance_for
+from support import (
+    SKLEARN,
+    assert_close,
+    assert_same_state,
+    both,
+    dense,
+    natively,
+    needs_sklearn,
+    table,
+    tolerance_for,
+)
 
 METHODS = ("predict", "decision_function", "predict_proba", "predict_log_proba")
 
@@ -28,10 +40,11 @@ def objective(model, X, y, weights=None):
     scores = np.c_[np.zeros(len(y)), scores] if len(w) == 1 else scores
     weights = np.ones(len(y)) if weights is None else weights
     loss = weights @ (logsumexp(scores, 1) - scores[np.arange(len(y)), y])
+    C, share, scaling = logistic_terms(model)
     if model.solver == "liblinear":
-        w = np.append(w, b / model.intercept_scaling)
-    penalty = model.l1_ratio * np.abs(w).sum() + (1 - model.l1_ratio) * np.sum(w**2) / 2
-    return (loss + penalty / model.C) / weights.sum()
+        w = np.append(w, b / scaling)
+    penalty = share * np.abs(w).sum() + (1 - share) * np.sum(w**2) / 2
+    return (loss + penalty / C) / weights.sum()
 
 
 def largest_slope(model, X, y, weights=None):
@@ -39,8 +52,9 @@ def largest_slope(model, X, y, weights=None):
     w, scores = model.coef_, dense(X) @ model.coef_.T + model.intercept_
     errors = expit(scores) - y[:, None] if len(w) == 1 else softmax(scores, 1) - np.eye(len(w))[y]
     weights = np.ones(len(y)) if weights is None else weights
-    slopes = errors.T * weights @ dense(X) + (1 - model.l1_ratio) / model.C * w
-    l1 = model.l1_ratio / model.C
+    C, share, _ = logistic_terms(model)
+    slopes = errors.T * weights @ dense(X) + (1 - share) / C * w
+    l1 = share / C
     return (
         np.abs(slopes + np.where(w == 0, np.clip(-slopes, -l1, l1), l1 * np.sign(w))).max()
         / weights.sum()
@@ -60,7 +74,7 @@ def largest_slope(model, X, y, weights=None):
 def test_lbfgs_takes_the_same_steps(layout, count, options, weighted):
     X = features(400, 9, layout)
     y, weights = classes_of(X, count), weights_for(X) if weighted else None
-    model = LogisticRegression(**options)
+    model = logistic(**options)
     found, expected = fit_both(model, X, y, sparse_on_device=True, sample_weight=weights)
     # Many steps magnify rounding: scikit-learn's own result moves with the order of the rows.
     backwards = clone(model).fit(X[::-1], y[::-1], None if weights is None else weights[::-1])
@@ -71,7 +85,7 @@ def test_lbfgs_takes_the_same_steps(layout, count, options, weighted):
 @pytest.mark.parametrize("count", [2, 3])
 def test_lbfgs_that_is_cut_short_is_at_the_same_point_and_warns_alike(steps, count):
     X = table(300, 20) * np.geomspace(0.1, 10, 20)
-    model, y = LogisticRegression(max_iter=steps), classes_of(X, count)
+    model, y = logistic(max_iter=steps), classes_of(X, count)
     (found, ours), (expected, theirs) = both(
         lambda X: warnings_of(lambda: clone(model).fit(X, y)), X
     )
@@ -90,6 +104,13 @@ SOLVERS = [
     {"solver": "liblinear", "intercept_scaling": 0.2},
     {"solver": "liblinear", "dual": True, "C": 0.1},
     {"solver": "liblinear", "l1_ratio": 1, "C": 0.1, "intercept_scaling": 3},
+    *(
+        pytest.param(options, marks=needs_sklearn(1, 10))
+        for options in (
+            {"solver": "auto", "l1_ratio": 0.5, "C": 0.1},
+            {"solver": "newton-cd", "l1_ratio": 1, "C": 0.1},
+        )
+    ),
 ]
 
 
@@ -101,7 +122,7 @@ def test_each_solver_ends_at_least_as_low(options, layout, columns, count):
     X = features(1500, columns, layout)
     y = classes_of(X, 2 if options["solver"] == "liblinear" else count)
     weights = weights_for(X) if count == 3 else None
-    model = LogisticRegression(max_iter=3000, random_state=0, **options)
+    model = logistic(max_iter=3000, random_state=0, **options)
     found, expected = fit_both(model, X, y, sparse_on_device=True, sample_weight=weights)
     assert objective(found, X, y, weights) <= objective(expected, X, y, weights) + 1e-9
     assert vars(found).keys() == vars(expected).keys()
@@ -124,9 +145,9 @@ def test_hard_data_reaches_the_float64_optimum(kind, solver, count):
     X = HARD[kind]
     centred = X - X.mean(0, dtype=np.float64)
     y = classes_of(centred / centred.std(0), count)
-    exact = LogisticRegression(solver="newton-cholesky", tol=1e-11).fit(centred, y)
+    exact = logistic(solver="newton-cholesky", tol=1e-11).fit(centred, y)
     with natively():
-        found = LogisticRegression(solver=solver, tol=1e-7).fit(X, y)
+        found = logistic(solver=solver, tol=1e-7).fit(X, y)
     scales = centred.std(0)
     assert relative_error(found.coef_ * scales, exact.coef_ * scales) < 1e-5
 
@@ -136,7 +157,7 @@ def test_hard_data_reaches_the_float64_optimum(kind, solver, count):
 def test_float32_ends_as_low_as_float64(count, layout):
     X = features(9000, 20, layout, np.float32)
     y = classes_of(X, count)
-    found, expected = fit_both(LogisticRegression(max_iter=500), X, y, sparse_on_device=True)
+    found, expected = fit_both(logistic(max_iter=500), X, y, sparse_on_device=True)
     exact = clone(expected).fit(X.astype(np.float64), y)
     assert found.coef_.dtype == expected.coef_.dtype
     assert objective(found, X, y) == pytest.approx(objective(exact, X, y), abs=1e-5)
@@ -147,7 +168,7 @@ def test_float32_ends_as_low_as_float64(count, layout):
 @pytest.mark.parametrize("count", [2, 3, 20])
 def test_a_stock_model_is_served(dtype, layout, count):
     X = features(500, 30, layout, dtype)
-    model = LogisticRegression(C=0.01).fit(X, classes_of(X, count) * 3 - 1)
+    model = logistic(C=0.01).fit(X, classes_of(X, count) * 3 - 1)
     for name in METHODS:
         found, expected = both(lambda X, name=name: getattr(model, name)(X), X, True)
         assert_close(found, expected, tolerance_for(dtype), name)
@@ -155,7 +176,7 @@ def test_a_stock_model_is_served(dtype, layout, count):
 
 def test_edited_and_sparsified_coefficients_are_seen():
     X = table(100, 6)
-    model = LogisticRegression().fit(X, classes_of(X, 3))
+    model = logistic().fit(X, classes_of(X, 3))
     for edit in (lambda: model.coef_.__imul__(500), model.sparsify):
         edit()
         assert_close(*both(lambda X: model.predict_proba(X), X))
@@ -165,7 +186,7 @@ def test_edited_and_sparsified_coefficients_are_seen():
 def test_a_warm_start_goes_on_from_the_coefficients(solver):
     X = table(300, 6)
     y = classes_of(X, 3)
-    first = LogisticRegression(solver=solver, warm_start=True, tol=1e-10, max_iter=999).fit(X, y)
+    first = logistic(solver=solver, warm_start=True, tol=1e-10, max_iter=999).fit(X, y)
     with natively():
         again = copy.deepcopy(first).set_params(tol=1e-4).fit(X, y)
     assert again.n_iter_[0] == 0
@@ -177,7 +198,61 @@ def test_separable_classes_without_a_penalty_end():
     y = X[:, 0] > np.median(X[:, 0])
     for solver in ("lbfgs", "newton-cholesky", "saga"):
         with natively():
-            model, _ = warnings_of(
-                lambda s=solver: LogisticRegression(C=np.inf, solver=s).fit(X, y)
-            )
+            model, _ = warnings_of(lambda s=solver: logistic(C=np.inf, solver=s).fit(X, y))
             assert model.score(X, y) == 1
+
+
+@pytest.mark.skipif(SKLEARN >= (1, 8), reason="multi_class went in scikit-learn 1.8")
+@pytest.mark.parametrize("count", [2, 3])
+@pytest.mark.parametrize("class_weight", [None, "balanced", {1: 3}], ids=str)
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"multi_class": "ovr"},
+        {"multi_class": "multinomial", "warm_start": True},
+        {"solver": "liblinear", "n_jobs": 2},
+    ],
+    ids=str,
+)
+def test_classes_against_the_rest_or_mirrored(options, class_weight, count):
+    X = table(200, 5)
+    y, model = classes_of(X, count), logistic(0.1, tol=1e-8, class_weight=class_weight, **options)
+    (found, ours), (expected, theirs) = both(
+        lambda X: warnings_of(lambda: clone(model).fit(X, y, weights_for(X)).fit(X, y)), X
+    )
+    assert ours == theirs
+    assert found.n_iter_.shape == expected.n_iter_.shape
+    found.n_iter_ = expected.n_iter_
+    assert_same_state(found, expected, 1e-5)
+    for name in METHODS:
+        assert_close(*both(lambda X, name=name: getattr(expected, name)(X), X), name=name)
+
+
+@needs_sklearn(1, 10)
+@pytest.mark.filterwarnings("ignore::FutureWarning")
+def test_the_deprecated_C_still_applies():
+    X = table(100, 4)
+    model, y = LogisticRegression(C=0.02), classes_of(X, 3)
+    (found, ours), (expected, theirs) = both(
+        lambda X: warnings_of(lambda: clone(model).fit(X, y)), X
+    )
+    assert ours == theirs != []
+    assert_same_state(found, expected)
+
+
+@needs_sklearn(1, 10)
+def test_a_callback_can_end_the_fit():
+    from sklearn.callback import FitCallback
+
+    class Impatient(FitCallback):
+        def setup(self, estimator, context): ...
+        def teardown(self, estimator, context): ...
+        def on_fit_task_begin(self, estimator, context): ...
+        def on_fit_task_end(self, estimator, context):
+            return context.task_id == 2
+
+    X = table(100, 4)
+    model = logistic(solver="lbfgs").set_callbacks(Impatient())
+    found, expected = fit_both(model, X, classes_of(X, 3))
+    assert found.n_iter_ == expected.n_iter_ == [3]
+    assert_close(found.coef_, expected.coef_)

@@ -1,9 +1,8 @@
 import numpy as np
 import pandas as pd
 import pytest
-from linear_support import classes_of, features, fit_both, warnings_of, weights_for
+from linear_support import classes_of, features, fit_both, logistic_cv, warnings_of, weights_for
 from sklearn.base import clone
-from sklearn.linear_model import LogisticRegressionCV
 from sklearn.model_selection import KFold
 from support import DEVICE, assert_close, assert_same_state, both, natively, outcome
 
@@ -38,7 +37,7 @@ def assert_same_fit(found, expected, tolerance=1e-7):
 def test_lbfgs_takes_the_same_steps(layout, count, options, weighted):
     X = features(150, 5, layout)
     model, weights = (
-        LogisticRegressionCV(Cs=CS, cv=3, **options),
+        logistic_cv(Cs=CS, cv=3, **options),
         weights_for(X) if weighted else None,
     )
     found, expected = fit_both(model, X, classes_of(X, count), True, sample_weight=weights)
@@ -54,7 +53,7 @@ def test_lbfgs_takes_the_same_steps(layout, count, options, weighted):
 @pytest.mark.parametrize("cv", [3, KFold(3, shuffle=True, random_state=0)])
 def test_long_folds(cv):
     X = features(5000, 6, "columns")
-    model = LogisticRegressionCV(Cs=[1e-4, 1e-3], cv=cv, scoring="neg_log_loss")
+    model = logistic_cv(Cs=[1e-4, 1e-3], cv=cv, scoring="neg_log_loss")
     assert_same_fit(*fit_both(model, X, classes_of(X, 2)))
 
 
@@ -71,7 +70,7 @@ def test_long_folds(cv):
 )
 def test_other_solvers_find_the_same_optima(count, options):
     X = features(90, 4)
-    model = LogisticRegressionCV(
+    model = logistic_cv(
         Cs=[0.1, 0.5],
         cv=2,
         scoring="neg_log_loss",
@@ -90,31 +89,31 @@ def test_other_forms_of_input():
     X = np.rint(features(90, 4) * 2)
     y = np.array(["one", "two", "three"])[classes_of(X, 3)]
     for form in (X.tolist(), X.astype(int), X.astype(np.float32), pd.DataFrame(X).add_prefix("x")):
-        assert_same_fit(*fit_both(LogisticRegressionCV(Cs=CS[:2], cv=2), form, y))
+        assert_same_fit(*fit_both(logistic_cv(Cs=CS[:2], cv=2), form, y))
 
 
 def test_a_fold_may_lack_a_class():
     X = features(60, 3)
-    model = LogisticRegressionCV(Cs=[0.01], cv=KFold(3), scoring="neg_log_loss", max_iter=8)
+    model = logistic_cv(Cs=[0.01], cv=KFold(3), scoring="neg_log_loss", max_iter=8)
     assert_same_fit(*warnings_of(lambda: fit_both(model, X, np.arange(60) // 20))[0])
 
 
 def test_warnings_and_errors_match():
     X = features(40, 4)
     y = classes_of(X, 3)
-    for model in (LogisticRegressionCV(Cs=2, max_iter=1), LogisticRegressionCV(Cs=1, penalty="l2")):
+    for model in (logistic_cv(Cs=2, max_iter=1), logistic_cv(Cs=1, penalty="l2")):
         found, expected = both(lambda X, m=model: warnings_of(lambda: clone(m).fit(X, y))[1], X)
         assert found == expected
     last = [(np.arange(30), np.arange(30, 39))]
     actions = [
-        lambda: LogisticRegressionCV(cv=last, refit=False).fit(np.r_[X[1:], [[np.nan] * 4]], y),
-        lambda: LogisticRegressionCV().fit(X, y * 0),
-        lambda: LogisticRegressionCV().fit(X, y + 0.5),
-        lambda: LogisticRegressionCV(solver="liblinear").fit(X, y),
-        lambda: LogisticRegressionCV(l1_ratios=[0.5]).fit(X, y),
-        lambda: LogisticRegressionCV(l1_ratios=[2], solver="saga").fit(X, y),
-        lambda: LogisticRegressionCV(class_weight={7: 1}).fit(X, y),
-        lambda: LogisticRegressionCV().fit(X, y, groups=y),
+        lambda: logistic_cv(cv=last, refit=False).fit(np.r_[X[1:], [[np.nan] * 4]], y),
+        lambda: logistic_cv().fit(X, y * 0),
+        lambda: logistic_cv().fit(X, y + 0.5),
+        lambda: logistic_cv(solver="liblinear").fit(X, y),
+        lambda: logistic_cv(l1_ratios=[0.5]).fit(X, y),
+        lambda: logistic_cv(l1_ratios=[2], solver="saga").fit(X, y),
+        lambda: logistic_cv(class_weight={7: 1}).fit(X, y),
+        lambda: logistic_cv().fit(X, y, groups=y),
     ]
     expected = [outcome(action) for action in actions]
     hasten.patch()

@@ -6,7 +6,7 @@ import pickle
 import numpy as np
 import pytest
 import scipy.sparse as sp
-from linear_support import classes_of, responses, weights_for
+from linear_support import classes_of, logistic, responses, weights_for
 from sklearn import linear_model, naive_bayes, svm
 from sklearn.model_selection import KFold, cross_val_score
 from support import assert_close, table
@@ -80,7 +80,7 @@ def test_choosing_a_ridge():
 @FORMS
 def test_logistic_regression_and_its_paths(form):
     fit = native.fit_logistic(form(X), LABELS, 3, l2=0.1, tol=1e-8, max_iter=1000)
-    stock = linear_model.LogisticRegression(C=10, tol=1e-8, max_iter=1000)
+    stock = logistic(C=10, tol=1e-8, max_iter=1000)
     model = native.ScoringModel(fit.coefficients, fit.intercepts)
     found = model.predict(form(X), output="probabilities")
     assert_close(found, stock.fit(X, LABELS).predict_proba(X), 1e-4)

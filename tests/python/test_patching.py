@@ -251,7 +251,8 @@ def test_metadata_routing():
 def test_the_three_fallback_policies():
     half, state = X.astype(np.float16), np.random.RandomState(np.random.PCG64(0))
     hasten.patch()
-    with warnings.catch_warnings(action="error"):
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
         assert backends(lambda: StandardScaler().fit_transform(half)) == ["sklearn"]
     with hasten.config_context(fallback="warn"), pytest.warns(hasten.FallbackWarning) as caught:
         for _ in range(2):

@@ -5,7 +5,7 @@ import textwrap
 
 import numpy as np
 from sklearn.preprocessing import StandardScaler
-from support import SKLEARN, needs_sklearn, run_python
+from support import SKLEARN, run_python
 
 import hasten
 from hasten._dropin import trust
@@ -76,10 +76,11 @@ def test_every_adapter_passes_and_the_program_sees_nothing():
             settings = hasten.get_config(), sklearn.get_config(), np.geterr()
             return draws, settings, threading.active_count()
         with (
-            warnings.catch_warnings(record=True, action="always") as caught,
+            warnings.catch_warnings(record=True) as caught,
             joblib.parallel_config("threading", n_jobs=2),
             hasten.record() as calls,
         ):
+            warnings.simplefilter("always")
             before = state()
             faults = [*filter(None, map(distrust, COVERED))]
             assert state() == before
@@ -163,20 +164,18 @@ def test_joblibs_workers_hold_their_own_trials(tmp_path):
     )
 
 
-@needs_sklearn(1, 9)
-def test_code_written_for_a_version_that_never_ran_is_tried_first():
-    """Under the next version's number, it meets a scikit-learn that is not as it was foreseen."""
+def test_a_later_number_alone_brings_on_the_trials():
+    """Unless it is the newest, the code written for that meets a scikit-learn that it never saw."""
     major, minor = TESTED[-1]
     run(
         f"import sklearn; sklearn.__version__ = '{major}.{minor + 1}.0'",
         DATA,
-        """
-        from sklearn import cluster, ensemble
+        f"""
+        from sklearn import linear_model, naive_bayes
         hasten.patch()
-        assert backends(lambda: cluster.KMeans(2).fit(X)) == (["cpu"], None)
-        booster = ensemble.HistGradientBoostingRegressor(max_iter=2)
-        found, reason = backends(lambda: booster.fit(X, y))
-        assert found == ["sklearn"] and "max_n_threads" in reason, reason
+        assert backends(lambda: naive_bayes.MultinomialNB().fit(X, y)) == (["cpu"], None)
+        found, reason = backends(lambda: linear_model.LogisticRegressionCV(cv=2).fit(X, y))
+        assert found == ["cpu"] if {SKLEARN >= (1, 10)} else "failed its check" in reason, reason
         """,
     )
 

@@ -22,7 +22,9 @@ RELEASES = {
     "1.7": "scikit-learn==1.7.2 numpy==2.3.* scipy==1.16.* pandas==2.3.* polars==1.33.* pytest<9",
     "1.8": "scikit-learn==1.8.0 numpy==2.3.* scipy==1.16.* pandas==2.3.* polars==1.36.* pytest<9",
     "1.9": "scikit-learn==1.9.1 pandas polars pytest",
+    "1.10": "scikit-learn==1.10.0 pandas polars pytest",
 }
+OLDEST_PYTHON = {"1.6": (3, 9), "1.7": (3, 10), "1.8": (3, 11), "1.9": (3, 11), "1.10": (3, 12)}
 TOOLS = ["hypothesis", "ipython", "matplotlib", "tqdm"]
 # These are not about scikit-learn's estimators, and need other libraries.
 OTHER_TESTS = ["boosting_*", "trees_*", "command_line", "dask", "docs", "mpi"]
@@ -36,12 +38,19 @@ SUITES = {
 
 
 def environment(folder, release):
-    """Its Python, which is this one's version, so that it can load the same extension."""
-    python = folder / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
-    if not python.exists():
-        venv.create(folder, symlinks=os.name != "nt")
+    """Its Python: this one, or else the newest from conda-forge, with an extension of its own."""
+    python = folder / "bin" / "python"
+    if not python.exists() and sys.version_info >= OLDEST_PYTHON[release]:
+        venv.create(folder, symlinks=True)
+    elif not python.exists():
+        create = ["micromamba", "create", "-q", "-y", "-p", folder, "-c", "conda-forge"]
+        subprocess.run([*create, "python", "pip"], check=True)
     install = [sys.executable, "-m", "pip", "--python", python, "install", "-q", "--no-compile"]
     subprocess.run([*install, *RELEASES[release].split(), *TOOLS], check=True)
+    version = subprocess.check_output([python, "-c", "import sys; print(sys.version_info[:2])"])
+    if version.decode().strip() != str(sys.version_info[:2]):
+        build = ["make", "build", f"VENV={folder}", f"BUILD={folder / 'build'}"]
+        subprocess.run(build, cwd=ROOT, check=True)
     return python
 
 

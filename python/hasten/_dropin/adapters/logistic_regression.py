@@ -1,20 +1,23 @@
+import functools
 from typing import Any
 
 import numpy as np
 from scipy.special import expit
+from sklearn.linear_model._logistic import LogisticRegression
 
 from hasten import native
-from hasten._dropin.adapter import Adapter, Decline, Reject, bypassing
+from hasten._dropin.adapter import Adapter, Decline, Reject, bypassing, named
 from hasten._dropin.adapters import linear_models, logistic_solvers, scoring
 from hasten._dropin.targets import class_factors, several_classes, times_factors
 from hasten._dropin.validation import validate, validate_weights
-from hasten._dropin.versions import fitting, logistic, single_fit_task
+from hasten._dropin.versions import fitting, logistic
+from hasten._dropin.versions.logistic_callbacks import Listeners
 from hasten._runtime.device_arrays import like, on_host
 from hasten._runtime.spread import Spread
 from hasten._runtime.tables import Doubles, is_sparse
 
 adapter = Adapter(
-    parameters="penalty C l1_ratio dual tol fit_intercept intercept_scaling class_weight "
+    parameters="penalty alpha C l1_ratio dual tol fit_intercept intercept_scaling class_weight "
     "random_state solver max_iter verbose warm_start n_jobs multi_class",
     sparse_on_gpu=True,
 )
@@ -61,57 +64,71 @@ def _start(self: Any, scores: int, columns: int) -> Doubles:
     return start
 
 
-def _set_model(self: Any, fits: list[native.LinearFit], scale: int, dtype: Any) -> None:
-    iterations = [min(found.iterations[0], self.max_iter) for found in fits]
+def _set_model(
+    self: Any, solver: logistic.Solver, fits: list[native.LinearFit], scale: int, dtype: Any
+) -> None:
     # liblinear draws and warns once for all classes.
     worst = max(fits, key=lambda found: found.stop != "converged")
-    for found in [worst] if self.solver == "liblinear" else fits:
-        logistic_solvers.finish(self, found.iterations[0], found.stop)
-    self.n_iter_ = np.array(iterations, np.int32)
-    self.coef_ = (np.concatenate([found.coefficients for found in fits]) / scale).astype(dtype)
+    for found in [worst] if solver.name == "liblinear" else fits:
+        logistic_solvers.finish(self, solver, found.iterations[0], found.stop)
+    self.n_iter_ = np.array([min(found.iterations[0], self.max_iter) for found in fits], np.int32)
+    coefficients = np.concatenate([found.coefficients for found in fits]) / scale
     intercepts = np.concatenate([found.intercepts for found in fits]) / scale
-    if self.fit_intercept:
-        self.intercept_ = intercepts.astype(dtype)
-    elif self.solver == "liblinear":
-        self.intercept_ = 0.0
-    else:
-        self.intercept_ = intercepts.astype(np.float64 if logistic.HAS_SCHEMES else dtype)
+    self.coef_ = coefficients.astype(logistic.logistic_type(solver.name, dtype))
+    self.intercept_ = logistic.shown_intercepts(self, solver.name, intercepts, dtype)
 
 
-@adapter.replaces
-@fitting
-def fit(self: Any, X: Any, y: Any, sample_weight: Any = None) -> Any:
-    if self.verbose and self.solver != "lbfgs":
+def _fit(self: Any, X: Any, y: Any, sample_weight: Any, params: dict[str, Any]) -> Any:
+    strength, l1_share = logistic.logistic_penalty(self)
+    if self.verbose and (self.solver not in ("lbfgs", "auto") or l1_share):
         raise Decline("verbose reports steps of this solver, which Hasten does not take")
-    logistic_solvers.check_parameters(self)
-    is_liblinear = self.solver == "liblinear"
-    takes_large = self.solver not in ("liblinear", "sag", "saga")
+    if params or not logistic.is_plain(self):
+        logistic_solvers.run_until_data(LogisticRegression.fit, self, **params)
+    takes_large = logistic.takes_large_sparse(self)
     X = validate(self, X, reset=True, accept_sparse="csr", accept_large_sparse=takes_large)
-    classes, labels = several_classes(y, X, stays_on_device=True)
-    if is_liblinear and _largest(X) > 1e30:
-        raise Reject("liblinear takes no values above 1e30")
-    self.classes_ = classes
-    start = _start(self, 1 if len(classes) == 2 else len(classes), X.shape[1])
-    scheme = logistic.settle_scheme(self, len(classes), "LogisticRegression")
-    scale, fits = 2 if scheme == "mirrored" else 1, []
-    if is_liblinear:
+    self.classes_, labels = several_classes(y, X, stays_on_device=True)
+    classes = len(self.classes_)
+    solver = logistic.settle_solver(self, X, classes, l1_share > 0)
+    if solver.name == "liblinear" and (strength == 0 or _largest(X) > 1e30):
+        raise Reject("liblinear needs a penalty, and takes no values above 1e30")
+    start = _start(self, 1 if classes == 2 else classes, X.shape[1])
+    weights = total_weights(self, X, self.classes_, labels, sample_weight)
+    scheme = logistic.settle_scheme(self, classes, "LogisticRegression")
+    if solver.name == "liblinear":
         logistic.warn_of_idle_jobs(self)
-    with single_fit_task(
-        self, X, y, max(self.max_iter, 1) + 1, sample_weight=sample_weight
-    ) as task:
-        for k, (own, count) in enumerate(logistic_solvers.problems(scheme, labels, len(classes))):
+    # Two mirrored scores have the magnitude of the usual one, and half its square.
+    scale = 2 if scheme == "mirrored" else 1
+    penalties = {"l1": strength * l1_share, "l2": strength * (1 - l1_share) / scale}
+    listeners, fits = Listeners(self, X, y, weights, params), []
+    with listeners.fit_task(sample_weight):
+        for k, (own, count) in enumerate(logistic_solvers.problems(scheme, labels, classes)):
+            first = start * scale
             if scheme == "against_rest":
-                weights = _weights_against_rest(self, X, labels, k, own, sample_weight)
-            else:
-                weights = total_weights(self, X, classes, own, sample_weight)
-            options = logistic_solvers.solver_options(self, own, scheme)
-            options["start"] = start[k] if scheme == "against_rest" else start * scale
-            with logistic.lbfgs_tasks(task, self, X, y, weights, start) as observer:
-                fits.append(
-                    native.fit_logistic(X, own, count, weights, observer=observer, **options)
+                first, weights = (
+                    start[k],
+                    _weights_against_rest(self, X, labels, k, own, sample_weight),
                 )
-        _set_model(self, fits, scale, logistic.logistic_type(self.solver, X.dtype))
+            options = logistic_solvers.options(
+                self, solver, logistic_solvers.tolerance(self, solver, own)
+            )
+            solve = functools.partial(
+                native.fit_logistic, X, own, count, weights, start=first, **penalties, **options
+            )
+            fits.append(listeners.follow(solver.name, first, solve))
+        _set_model(self, solver, fits, scale, X.dtype)
     return self
+
+
+def fit(self: Any, X: Any, y: Any, sample_weight: Any = None) -> Any:
+    return _fit(self, X, y, sample_weight, {})
+
+
+@named("fit")
+def _fit_with_routing(self: Any, X: Any, y: Any, sample_weight: Any = None, **params: Any) -> Any:
+    return _fit(self, X, y, sample_weight, params)
+
+
+adapter.replaces(fitting(_fit_with_routing if logistic.HAS_ALPHA else fit))
 
 
 def _probabilities(self: Any, X: Any, output: str) -> Any:

@@ -7,19 +7,21 @@ from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
+import sklearn
 from sklearn.linear_model import _logistic
 from sklearn.utils.optimize import _check_optimize_result
 
-from hasten._dropin.adapter import Reject
 from hasten._dropin.validation import draw_seeds, warn_unconverged
 from hasten._dropin.versions.linear import SAG_WARNING
-from hasten._dropin.versions.logistic import LBFGS_ENDINGS, PLAIN_PENALTY, Scheme, logistic_penalty
+from hasten._dropin.versions.logistic import LBFGS_ENDINGS, Scheme, Solver
 from hasten._runtime.device_arrays import on_host
 from hasten._runtime.spread import Along, per_row, summed
 
 RULES = {
     "lbfgs": "lbfgs",
     "liblinear": "relative_gradient",
+    "newton-cd": "largest_gradient",
+    "newton-cd-gram": "largest_gradient",
     "newton-cg": "largest_gradient",
     "newton-cholesky": "largest_gradient",
     "sag": "relative_step",
@@ -28,10 +30,10 @@ RULES = {
 _WARNINGS = {
     "liblinear": "Liblinear failed to converge, increase the number of iterations.",
     "newton-cg": "newton-cg failed to converge. Increase the number of iterations.",
-    "newton-cholesky": "Newton solver did not converge after {} iterations.",
     "sag": SAG_WARNING,
     "saga": SAG_WARNING,
 }
+_NEWTON_WARNING = "Newton solver did not converge after {} iterations."
 
 
 class _DataReached(Exception):
@@ -39,6 +41,11 @@ class _DataReached(Exception):
 
 
 class _Tripwire:
+    shape = (1, 1)
+
+    def __len__(self) -> int:
+        return 1
+
     def __array__(self, *args: Any, **kwargs: Any) -> Any:
         raise _DataReached
 
@@ -48,22 +55,16 @@ def run_until_data(fit: Any, self: Any, **params: Any) -> None:
 
     What it warns of and refuses there changes with every version, and is in no helper.
     """
-    with contextlib.suppress(_DataReached):
+    with contextlib.suppress(_DataReached), sklearn.config_context(array_api_dispatch=False):
         inspect.unwrap(fit)(self, _Tripwire(), (), **params)
 
 
-def check_parameters(self: Any) -> None:
-    is_plain = (getattr(self, "penalty", "deprecated"), self.l1_ratio) == PLAIN_PENALTY
-    if not is_plain or self.dual or np.inf == self.C or getattr(self, "n_jobs", None) is not None:
-        run_until_data(_logistic.LogisticRegression.fit, self)
-
-
-def tolerance(self: Any, labels: Any, dual: bool) -> float:
+def tolerance(self: Any, solver: Solver, labels: Any) -> float:
     """liblinear's is in proportion to the smaller class. In the dual, it asks for far more."""
-    if self.solver != "liblinear":
+    if solver.name != "liblinear":
         return float(self.tol)
     share = summed(np.count_nonzero, on_host(labels)) / labels.shape[0]
-    return float(self.tol * min(share, 1 - share) / (1000 if dual else 1))
+    return float(self.tol * min(share, 1 - share) / (1000 if solver.dual else 1))
 
 
 def problems(scheme: Scheme, labels: Any, classes: int) -> Iterator[tuple[Any, int]]:
@@ -77,39 +78,28 @@ def problems(scheme: Scheme, labels: Any, classes: int) -> Iterator[tuple[Any, i
         yield labels, classes
 
 
-def penalties(strength: Any, l1_share: Any, scheme: Scheme) -> tuple[Any, Any]:
-    """L1 and L2, on the usual scores. Two mirrored ones have its magnitude, and half its square."""
-    return strength * l1_share, strength * (1 - l1_share) / (2 if scheme == "mirrored" else 1)
-
-
-def solver_options(self: Any, labels: Any, scheme: Scheme) -> dict[str, Any]:
-    strength, l1_share = logistic_penalty(self)
-    if self.solver == "liblinear" and strength == 0:
-        raise Reject("liblinear needs a penalty")
-    l1, l2 = penalties(strength, l1_share, scheme)
+def options(self: Any, solver: Solver, tol: Any) -> dict[str, Any]:
+    """Those that a fit and a path share."""
     return {
-        "l1": l1,
-        "l2": l2,
         "fit_intercept": self.fit_intercept,
-        "solver": RULES[self.solver],
-        "tol": tolerance(self, labels, self.dual),
+        "intercept_scaling": solver.intercept_scaling,
+        "solver": RULES[solver.name],
+        "tol": tol,
         "max_iter": self.max_iter,
-        "intercept_scaling": self.intercept_scaling if self.solver == "liblinear" else None,
     }
 
 
-def finish(self: Any, iterations: Any, stop: str) -> int:
-    """Warns and draws as the solver would have, and returns its iterations."""
+def finish(self: Any, solver: Solver, iterations: Any, stop: str) -> None:
+    """Warns and draws as the solver would have."""
     iterations = min(int(iterations), int(self.max_iter))
-    if self.solver in ("liblinear", "sag", "saga"):
-        draw_seeds(self.random_state, 1, low=int(self.solver != "liblinear"), needed=False)
+    if solver.name in ("liblinear", "sag", "saga"):
+        draw_seeds(self.random_state, 1, low=int(solver.name != "liblinear"), needed=False)
     if stop == "converged":
-        return iterations
-    if self.solver != "lbfgs":
-        warn_unconverged(_WARNINGS[self.solver].format(iterations))
-        return iterations
+        return
+    if solver.name != "lbfgs":
+        warn_unconverged(_WARNINGS.get(solver.name, _NEWTON_WARNING.format(iterations)))
+        return
     status, message = LBFGS_ENDINGS[stop]
     result = SimpleNamespace(status=status, message=message, nit=iterations)
     advice = _logistic._LOGISTIC_SOLVER_CONVERGENCE_MSG
     _check_optimize_result("lbfgs", result, self.max_iter, extra_warning_msg=advice)
-    return iterations

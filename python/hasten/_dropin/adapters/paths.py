@@ -27,7 +27,7 @@ _EXTRAS: dict[str, Any] = {
     "max_iter": 1000,
     "random_state": None,
     "selection": "cyclic",
-} | ({"do_screening": True} if descent.SCREENS else {})
+} | descent.SWITCHES
 
 
 def draw_path_seeds(random_state: Any, lengths: list[int], needed: bool) -> list[int]:
@@ -182,8 +182,8 @@ def enet_path(
         relative=relative,
         tol=float(tol),
         max_iter=int(limit),
-        screening=extras.get("do_screening", False),
-        check_start=descent.CHECKS_START,
+        screening=extras.get("do_screening", descent.SCREENS),
+        check_start=extras.get("early_stopping", descent.CHECKS_START),
         seeds=draw_path_seeds(extras["random_state"], [count], extras["selection"] == "random"),
         start=coef_init,
         **options,

@@ -9,6 +9,7 @@ import scipy.sparse
 
 from hasten._dropin.catalog import CATALOG, COVERED, FINITENESS
 from hasten._dropin.installer import load_adapter
+from hasten._dropin.versions.logistic import HAS_ALPHA
 
 _ROWS = 60
 
@@ -50,7 +51,7 @@ _SETUPS = {
     "ridge_classifier": _Setup({"tol": 1e-10}),
     "elastic_net": _Setup({"alpha": 0.05}),
     "elastic_net_cv": _Setup({"alphas": [0.3, 0.1, 0.01], "cv": 2}),
-    "logistic_regression_cv": _Setup({"Cs": [0.1, 1.0], "cv": 2}),
+    "logistic_regression_cv": _Setup({"alphas" if HAS_ALPHA else "Cs": [1.0, 0.5], "cv": 2}),
     # For sparse X, scikit-learn leaves this attribute's memory as it finds it.
     "svr": _Setup(own="_n_support"),
     "one_class_svm": _Setup(own="_n_support"),

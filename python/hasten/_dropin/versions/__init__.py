@@ -14,7 +14,7 @@ import sklearn.base
 from hasten._dropin.adapter import Method
 
 VERSION = tuple(int(part) for part in re.findall(r"\d+", sklearn.__version__)[:2])
-TESTED = ((1, 6), (1, 7), (1, 8), (1, 9))
+TESTED = ((1, 6), (1, 7), (1, 8), (1, 9), (1, 10))
 BIN_MAPPER_THREADS = "max_n_threads" if VERSION >= (1, 10) else "n_threads"
 STOPS_EARLY_ON_GIVEN_ROWS = VERSION >= (1, 10)
 GROWS_TREES_AS_HASTEN = VERSION >= (1, 9)
@@ -57,12 +57,18 @@ def sparse_result(parts: Any, shape: tuple[int, int]) -> Any:
     return (scipy.sparse.csr_array if wants_array else scipy.sparse.csr_matrix)(parts, shape=shape)
 
 
+def has_listeners(estimator: Any) -> bool:
+    """Whether it tells of its fits, and it or an estimator around it has callbacks."""
+    is_heard = hasattr(estimator, "_skl_callbacks") or hasattr(estimator, "_parent_callback_ctx")
+    return is_heard and hasattr(estimator, "_init_callback_context")
+
+
 @contextlib.contextmanager
 def single_fit_task(
     estimator: Any, X: Any, y: Any, steps: int = 0, **metadata: Any
 ) -> Iterator[Any]:
     """Tells the estimator's callbacks, which exist from 1.9 on, of a fit; yields their context."""
-    if not hasattr(estimator, "_skl_callbacks") and not hasattr(estimator, "_parent_callback_ctx"):
+    if not has_listeners(estimator):
         yield None
         return
     context = estimator._init_callback_context(max_subtasks=steps)

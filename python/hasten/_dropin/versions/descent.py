@@ -12,6 +12,12 @@ from hasten._fallback import outside_level
 Routine = Literal["dense", "sparse", "gram", "several"]
 
 SCREENS = CHECKS_START = VERSION >= (1, 8)
+# Further parameters of the paths, with their defaults.
+SWITCHES = {
+    name: True
+    for name, since in (("do_screening", 8), ("early_stopping", 10))
+    if (1, since) <= VERSION
+}
 GRID_KNOWS_POSITIVE = VERSION >= (1, 9)
 TAKES_SPARSE_WITH_SEVERAL_TARGETS = VERSION >= (1, 9)
 MAKES_GRAM_WITHOUT_CHECKS = VERSION >= (1, 9)

@@ -1,11 +1,8 @@
 """What differs between versions in logistic regression."""
 
-import contextlib
-import importlib
 import re
 import warnings
-from collections.abc import Callable, Iterator
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import joblib
 import numpy as np
@@ -14,23 +11,29 @@ import scipy
 from hasten._dropin.adapter import Reject
 from hasten._dropin.versions import VERSION
 from hasten._fallback import outside_level
+from hasten._runtime.tables import is_sparse
 
 # Before 1.8, each class may be fitted against the rest, and two classes may have a score each.
 # Those are mirrored: one is half of the usual score, and the other minus that.
 Scheme = Literal["together", "against_rest", "mirrored"]
 
 HAS_SCHEMES = VERSION < (1, 8)
-TELLS_SCORER_OF_CLASSES = VERSION >= (1, 9)
-# What `LogisticRegressionCV` reports for a penalty that has no ratio, if it does not refit.
-UNUSED_RATIO = 0.0 if VERSION >= (1, 9) else None
-PLAIN_PENALTY = ("l2", None) if HAS_SCHEMES else ("deprecated", 0)
+# 1.10 has `alpha` for `C`, chooses a solver, and hands further parameters of `fit` to callbacks.
+HAS_ALPHA = VERSION >= (1, 10)
+_SCIPY = tuple(int(part) for part in re.findall(r"\d+", scipy.__version__)[:2])
+_PLAIN = {
+    "penalty": "l2" if HAS_SCHEMES else "deprecated",
+    "l1_ratio": None if HAS_SCHEMES else 0,
+    "dual": "deprecated" if HAS_ALPHA else False,
+    "n_jobs": None,
+} | (dict.fromkeys(["C", "intercept_scaling"], "deprecated") if HAS_ALPHA else {})
 LBFGS_ENDINGS = (
     {
         "iteration_limit": (1, "STOP: TOTAL NO. OF ITERATIONS REACHED LIMIT"),
         "evaluation_limit": (1, "STOP: TOTAL NO. OF F,G EVALUATIONS EXCEEDS LIMIT"),
         "stalled": (2, "ABNORMAL: "),
     }
-    if [*map(int, re.findall(r"\d+", scipy.__version__)[:2])] >= [1, 15]
+    if _SCIPY >= (1, 15)
     else {
         "iteration_limit": (1, "STOP: TOTAL NO. of ITERATIONS REACHED LIMIT"),
         "evaluation_limit": (1, "STOP: TOTAL NO. of f AND g EVALUATIONS EXCEEDS LIMIT"),
@@ -39,16 +42,64 @@ LBFGS_ENDINGS = (
 )
 
 
+class Solver(NamedTuple):
+    name: str
+    dual: bool
+    intercept_scaling: float | None
+    """None unless the intercept is penalised."""
+
+
+def _given(value: Any, default: Any) -> Any:
+    return default if isinstance(value, str) else value
+
+
+def is_plain(estimator: Any) -> bool:
+    """Whether `LogisticRegression.fit` surely has no word to say about the parameters."""
+    is_odd = estimator.solver == "liblinear" if HAS_ALPHA else np.inf == estimator.C
+    return not is_odd and all(getattr(estimator, name, own) == own for name, own in _PLAIN.items())
+
+
+def takes_large_sparse(estimator: Any) -> bool:
+    return estimator.solver not in ("liblinear", "newton-cd", "sag", "saga")
+
+
+def settle_solver(estimator: Any, X: Any, classes: int, has_l1: bool) -> Solver:
+    name = estimator.solver
+    if name == "auto":
+        is_tall = X.shape[0] >= X.shape[1]
+        name = "lbfgs" if not has_l1 else "newton-cd-gram" if is_tall else "newton-cd"
+    if name == "newton-cd" and classes > 2 and is_sparse(X) and _SCIPY < (1, 17):
+        raise Reject("newton-cd needs a newer SciPy for this")
+    if HAS_ALPHA:
+        estimator.solver_ = name
+    scaling = _given(estimator.intercept_scaling, 1.0) if name == "liblinear" else None
+    return Solver(name, bool(_given(estimator.dual, False)), scaling)
+
+
 def logistic_penalty(estimator: Any) -> tuple[float, float]:
     """Its strength, and the share of it that is L1. From 1.8 on, `l1_ratio` replaces `penalty`."""
     penalty = getattr(estimator, "penalty", "deprecated")
-    share = {"l1": 1, "l2": 0, None: 0}.get(penalty, estimator.l1_ratio or 0)
-    return 0 if penalty is None else 1 / float(estimator.C), float(share)
+    strength = float(estimator.alpha) if isinstance(estimator.C, str) else 1 / float(estimator.C)
+    if penalty is None or strength == 0:
+        return 0, 0
+    return strength, float({"l1": 1, "l2": 0}.get(penalty, estimator.l1_ratio or 0))
 
 
 def logistic_type(solver: str, dtype: Any) -> Any:
     is_wide = solver == "liblinear" or (solver == "lbfgs" and VERSION < (1, 9))
     return np.float64 if is_wide else dtype
+
+
+def shown_intercepts(estimator: Any, solver: str, found: Any, dtype: Any) -> Any:
+    """`dtype` is that of X."""
+    if estimator.fit_intercept:
+        level = found.mean() if HAS_ALPHA and len(found) > 1 else 0
+        return (found - level).astype(logistic_type(solver, dtype))
+    if HAS_ALPHA:
+        return found.astype(dtype)
+    if solver == "liblinear":
+        return 0.0
+    return found.astype(np.float64 if HAS_SCHEMES else logistic_type(solver, dtype))
 
 
 def scheme_of(estimator: Any, classes: int) -> Scheme:
@@ -90,23 +141,6 @@ def settle_scheme(estimator: Any, classes: int, name: str) -> Scheme:
     return scheme
 
 
-def scored_labels(y: Any, classes: Any, labels: Any, count: int) -> tuple[Any, Any]:
-    """The labels and the classes that `LogisticRegressionCV` shows its scorer, for one fit."""
-    if not HAS_SCHEMES:
-        return y, classes
-    if count == 2:
-        return 2 * labels.astype(np.float64) - 1, np.array([-1, 1])
-    return labels.astype(np.intp), np.arange(count)
-
-
-def best_candidates(scores: Any) -> tuple[Any, Any]:
-    """The best ratio and C of each fold. Among equals the first C wins; or before 1.8, ratio."""
-    folds, ratios, strengths = scores.shape
-    if VERSION < (1, 8):
-        return np.divmod(scores.reshape(folds, -1).argmax(1), strengths)
-    return np.divmod(scores.swapaxes(1, 2).reshape(folds, -1).argmax(1), ratios)[::-1]
-
-
 def warn_of_idle_jobs(estimator: Any) -> None:
     """For liblinear."""
     if HAS_SCHEMES and (jobs := joblib.effective_n_jobs(estimator.n_jobs)) != 1:
@@ -115,33 +149,3 @@ def warn_of_idle_jobs(estimator: Any) -> None:
             f"Got 'n_jobs' = {jobs}."
         )
         warnings.warn(message, UserWarning, outside_level())
-
-
-@contextlib.contextmanager
-def lbfgs_tasks(
-    context: Any, estimator: Any, X: Any, y: Any, weights: Any, start: Any
-) -> Iterator[Callable[[Any], None] | None]:
-    """Yields what tells `LogisticRegression`'s callbacks of each iterate, if it has any."""
-    if estimator.solver != "lbfgs" or not hasattr(estimator, "_skl_callbacks"):
-        yield None
-        return
-
-    def flat(iterate: Any) -> Any:
-        return (iterate if estimator.fit_intercept else iterate[:, :-1]).ravel(order="F")
-
-    bridge = importlib.import_module("sklearn.linear_model._logistic")._LbfgsCallbackBridge(
-        context,
-        estimator,
-        X,
-        y,
-        None if weights is None else {"sample_weight": weights},
-        flat(start),
-        n_classes=len(estimator.classes_),
-        is_binary=len(start) == 1,
-        fit_intercept=estimator.fit_intercept,
-        coefs_order="K",
-        xp=np,
-        device_=None,
-    )
-    yield lambda iterate: bridge(flat(iterate))
-    bridge.close()
