@@ -10,6 +10,8 @@
 
 namespace hasten::gpu {
 
+using hasten::detail::Number;
+
 /// Sets `reason` if there are none. Throws `Unsupported` if the driver was started before a fork.
 std::vector<DeviceInfo> list_devices(std::string& reason);
 
