@@ -2,6 +2,7 @@
 
 #include <nanobind/stl/vector.h>
 
+#include "api/front.hpp"
 #include "arrays.hpp"
 #include "hasten/errors.hpp"
 
@@ -285,6 +286,11 @@ void bind_boosting(nb::module_& module) {
         });
       },
       "context"_a, "X"_a, "rows"_a, "weights"_a.none(), "max_bins"_a);
+  module.def("midpoint_cuts", [](const Context& context, const BorrowedTable& X,
+                                 const HostVector<Index>& rows, Index max_bins) {
+    return released(
+        [&] { return midpoint_cuts(context, X.checked().dense(), span_of(rows), max_bins); });
+  });
 }
 
 }  // namespace hasten::bindings

@@ -10,18 +10,18 @@
 namespace hasten::bindings {
 namespace {
 
-using Bytes = HostVector<std::uint8_t>;
+/// A row for each node.
+using Bytes = nb::ndarray<const std::uint8_t, nb::ndim<2>, nb::c_contig, nb::device::cpu>;
 using Values = nb::ndarray<const double, nb::c_contig, nb::device::cpu>;
 using Sums = nb::ndarray<double, nb::ndim<2>, nb::c_contig, nb::device::cpu>;
 using Targets = nb::ndarray<const double, nb::ndim<2>, nb::c_contig, nb::device::cpu>;
 /// The bytes of each tree's nodes, and its values.
 using Trees = std::vector<std::pair<Bytes, Values>>;
 
-std::span<const DecisionNode> nodes_of(const Bytes& bytes) {
-  if (bytes.size() % sizeof(DecisionNode) != 0 ||
-      reinterpret_cast<std::uintptr_t>(bytes.data()) % 8 != 0)
+DecisionNodes nodes_of(const Bytes& bytes) {
+  if (bytes.shape(1) < sizeof(DecisionNode))
     throw InvalidInput("the nodes are not laid out as scikit-learn's");
-  return {reinterpret_cast<const DecisionNode*>(bytes.data()), bytes.size() / sizeof(DecisionNode)};
+  return {bytes.data(), bytes.shape(0), bytes.shape(1) - sizeof(DecisionNode)};
 }
 
 MutableDenseView room_in(const Sums& out) {
@@ -70,10 +70,11 @@ void bind_growing(nb::module_& module) {
       .value("poisson", Criterion::poisson);
   nb::class_<TreeGrowth>(module, "TreeGrowth")
       .def(nb::init<Criterion, bool, Index, Index, Index, Index, Index, double, double, double,
-                    std::vector<std::int8_t>, Index, bool>(),
+                    std::vector<std::int8_t>, Index, bool, float, bool, bool>(),
            "criterion"_a, "draws_thresholds"_a, "max_features"_a, "max_depth"_a, "max_leaves"_a,
            "min_split_rows"_a, "min_leaf_rows"_a, "min_leaf_share"_a, "min_improvement"_a,
-           "leaf_cost"_a, "monotone"_a, "bins"_a, "refuses_nan"_a);
+           "leaf_cost"_a, "monotone"_a, "bins"_a, "refuses_nan"_a, "resolution"_a,
+           "tries_missing_alone_last"_a, "draws_missing_side_first"_a);
   module.def(
       "grow_tree",
       [](const Context& context, const BorrowedTable& X, const Targets& y,
@@ -111,20 +112,44 @@ void bind_growing(nb::module_& module) {
 void bind_isolation(nb::module_& module) {
   module.def(
       "grow_isolation_forest",
-      [](const Context& context, const BorrowedTable& X, const HostVector<double>& y, Index rows,
-         Index features, bool bootstrap, const OptionalDoubles& chances, Index max_depth,
-         const HostVector<std::uint32_t>& seeds, const nb::callable& receive) {
+      [](const Context& context, const BorrowedTable& X, const OptionalDoubles& y, Index rows,
+         Index features, bool bootstrap, const OptionalDoubles& chances,
+         const OptionalDoubles& weights, const TreeGrowth& growth,
+         const HostVector<std::uint32_t>& seeds) {
+        const IsolationSampling sampling{rows,
+                                         features,
+                                         bootstrap,
+                                         doubles_of(chances),
+                                         doubles_of(weights),
+                                         growth.resolution,
+                                         growth.draws_missing_side_first};
         std::vector<IsolationTree> forest = released([&] {
-          return grow_isolation_forest(context, X.checked(), span_of(y),
-                                       {rows, features, bootstrap, doubles_of(chances)}, max_depth,
-                                       span_of(seeds));
+          return grow_isolation_forest(context, X.checked(), doubles_of(y), sampling,
+                                       growth.max_depth, span_of(seeds));
         });
+        nb::list grown;
         for (IsolationTree& own : forest)
-          call_python(receive, to_numpy(std::move(own.features)), own.random_state,
-                      to_python(std::move(own.tree)));
+          grown.append(std::tuple(to_numpy(std::move(own.features)), own.random_state,
+                                  to_python(std::move(own.tree))));
+        return grown;
       },
-      "context"_a, "X"_a, "y"_a, "rows"_a, "features"_a, "bootstrap"_a, "chances"_a.none(),
-      "max_depth"_a, "seeds"_a, "receive"_a);
+      "context"_a, "X"_a, "y"_a.none(), "rows"_a, "features"_a, "bootstrap"_a, "chances"_a.none(),
+      "weights"_a.none(), "growth"_a, "seeds"_a);
+  module.def("isolation_scores", [](const Context& context, const BorrowedTable& X,
+                                    const std::vector<std::pair<HostVector<Index>, Bytes>>& trees,
+                                    Index rows) {
+    std::vector<IsolationTree> forest;
+    forest.reserve(trees.size());
+    for (const auto& [features, bytes] : trees) {
+      const std::span<const Index> columns = span_of(features);
+      const DecisionNodes nodes = nodes_of(bytes);
+      IsolationTree& own = forest.emplace_back();
+      own.features.assign(columns.begin(), columns.end());
+      for (std::size_t at = 0; at < nodes.size(); ++at) own.tree.nodes.push_back(nodes[at]);
+    }
+    return to_numpy(
+        released([&] { return isolation_scores(context, forest, {.rows = rows}, X.checked()); }));
+  });
 }
 
 void bind_forest(nb::module_& module) {

@@ -2,6 +2,9 @@
 // an absent sparse entry is zero, and NaN in a dense table is a missing value.
 #pragma once
 
+#include <concepts>
+#include <cstddef>
+#include <cstring>
 #include <functional>
 #include <limits>
 #include <vector>
@@ -10,7 +13,7 @@
 
 namespace hasten {
 
-/// Byte for byte scikit-learn's node. A row goes left if its value is at most the threshold.
+/// Laid out as scikit-learn 1.9's node. A row goes left if its value is at most the threshold.
 struct DecisionNode {
   Index left = -1;  ///< -1 for a leaf.
   Index right = -1;
@@ -20,7 +23,8 @@ struct DecisionNode {
   Index rows = 0;
   double weight = 0;
   std::uint8_t missing_left = 0;
-  std::uint8_t padding[7] = {};
+  std::uint8_t is_cut_off = 0;  ///< A leaf whose split the limit on leaves left out.
+  std::uint8_t padding[6] = {};
 };
 
 /// The root is the first node. Each has a row of values: its mean of each output, or for each
@@ -55,6 +59,8 @@ struct TreeGrowth {
   /// Without bins, a split of the missing values from all others loses a tie against one that sends
   /// them left, as in scikit-learn 1.8.
   bool tries_missing_alone_last = false;
+  /// Without bins, the side for missing values is drawn before the threshold, as from 1.10 on.
+  bool draws_missing_side_first = false;
 };
 
 struct TreeTargets {
@@ -84,9 +90,40 @@ void grow_forest(const Context& context, const Table& X, const TreeTargets& targ
                  const TreeGrowth& growth, const Bootstrap& bootstrap,
                  std::span<const std::uint32_t> seeds, const ReceiveTree& receive);
 
+/// Borrows nodes in host memory.
+class DecisionNodes {
+ public:
+  DecisionNodes() = default;
+  template <std::convertible_to<std::span<const DecisionNode>> Nodes>
+  // NOLINTNEXTLINE(google-explicit-constructor): as a span would
+  DecisionNodes(const Nodes& nodes) : DecisionNodes(std::data(nodes), std::size(nodes), 0) {}
+  /// Each node has `gap` other bytes after its threshold, as scikit-learn's have from 1.10 on.
+  DecisionNodes(const void* data, std::size_t size, std::size_t gap)
+      : data_(static_cast<const std::byte*>(data)), size_(size), gap_(gap) {}
+
+  [[nodiscard]] std::size_t size() const { return size_; }
+  [[nodiscard]] bool empty() const { return size_ == 0; }
+  DecisionNode operator[](std::size_t at) const {
+    const std::byte* next = data_ + at * (sizeof(DecisionNode) + gap_);
+    const auto read = [&next](auto&... fields) {
+      ((std::memcpy(&fields, next, sizeof(fields)), next += sizeof(fields)), ...);
+    };
+    DecisionNode node;
+    read(node.left, node.right, node.feature, node.threshold);
+    next += gap_;
+    read(node.impurity, node.rows, node.weight, node.missing_left);
+    return node;
+  }
+
+ private:
+  const std::byte* data_ = nullptr;
+  std::size_t size_ = 0;
+  std::size_t gap_ = 0;
+};
+
 /// In host memory. A tree whose nodes lead nowhere is `InvalidInput`.
 struct DecisionTreeView {
-  std::span<const DecisionNode> nodes;
+  DecisionNodes nodes;
   Doubles values{};
 };
 
@@ -96,7 +133,7 @@ struct PruningPath {
   std::vector<double> impurities;
 };
 
-PruningPath pruning_path(const Context& context, std::span<const DecisionNode> nodes);
+PruningPath pruning_path(const Context& context, DecisionNodes nodes);
 
 /// Which values of X are `NonFiniteInput`.
 enum class Refusal : std::uint8_t { nothing, infinity, infinity_and_nan };

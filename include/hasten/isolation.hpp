@@ -12,7 +12,9 @@ struct IsolationSampling {
   Doubles chances{};       ///< Of each row, if they are unequal.
   /// Optional. A drawn row's weight is multiplied by its own, as before scikit-learn 1.8.
   Doubles weights{};
-  float resolution = 1e-7F;  ///< As in `TreeGrowth`.
+  /// These two are as in `TreeGrowth`.
+  float resolution = 1e-7F;
+  bool draws_missing_side_first = false;
 };
 
 struct IsolationTree {

@@ -56,9 +56,9 @@ _SUBMODULES = (
 
 def devices() -> list[str]:
     """The values of the `device` setting that are usable here, "cpu" first."""
-    from hasten import _core
+    from hasten._runtime import libraries
 
-    return _core.devices()
+    return libraries.devices()
 
 
 def load_ipython_extension(ipython: object) -> None:

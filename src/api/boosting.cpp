@@ -9,6 +9,7 @@
 #include "algorithms/boosting/intercepts.hpp"
 #include "api/boosting_checks.hpp"
 #include "api/checks.hpp"
+#include "api/front.hpp"
 #include "api/session.hpp"
 #include "core/phase.hpp"
 
@@ -139,9 +140,11 @@ Ensemble fit_boosted_trees(const Context& context, LabelledBlocks rows,
   return model;
 }
 
-std::vector<std::vector<double>> percentile_cuts(const Context& context, const DenseView& X,
-                                                 std::span<const Index> rows, Doubles weights,
-                                                 Index max_bins) {
+namespace {
+
+std::vector<std::vector<double>> cuts_of(const Context& context, const DenseView& X,
+                                         std::span<const Index> rows, Doubles weights,
+                                         Index max_bins, algorithms::Percentiles method) {
   require(max_bins >= 2 && max_bins <= most_bins, "there must be 2 to 65535 bins");
   require(std::ranges::all_of(rows, [&](Index row) { return row >= 0 && row < X.rows; }),
           "a chosen row does not exist");
@@ -152,13 +155,26 @@ std::vector<std::vector<double>> percentile_cuts(const Context& context, const D
   Backend& backend = session.backend();
   const Phase phase(context, "quantiles");
   LabelledRows block{session.streamed_input(X), {}, weights};
-  if (rows.empty()) return algorithms::percentile_cuts(backend, {&block, 1}, max_bins);
+  if (rows.empty()) return algorithms::percentile_cuts(backend, {&block, 1}, max_bins, method);
   Backend host = open_backend({.threads = context.threads});
   Backend& holder = block.X.dense().device.is_host() ? host : backend;
   const algorithms::Workspace sample(holder, std::ssize(rows), X.columns, X.dtype);
   holder.memory->gather_rows(block.X.dense(), rows, sample.view());
   block.X = sample.view();
-  return algorithms::percentile_cuts(backend, {&block, 1}, max_bins);
+  return algorithms::percentile_cuts(backend, {&block, 1}, max_bins, method);
+}
+
+}  // namespace
+
+std::vector<std::vector<double>> percentile_cuts(const Context& context, const DenseView& X,
+                                                 std::span<const Index> rows, Doubles weights,
+                                                 Index max_bins) {
+  return cuts_of(context, X, rows, weights, max_bins, algorithms::Percentiles::averaged);
+}
+
+std::vector<std::vector<double>> midpoint_cuts(const Context& context, const DenseView& X,
+                                               std::span<const Index> rows, Index max_bins) {
+  return cuts_of(context, X, rows, {}, max_bins, algorithms::Percentiles::midpoint);
 }
 
 }  // namespace hasten

@@ -1,5 +1,7 @@
 #include "algorithms/forest/forest.hpp"
 
+#include <cmath>
+
 #include "api/forest_checks.hpp"
 #include "api/session.hpp"
 #include "hasten/random.hpp"
@@ -44,6 +46,8 @@ void require_growth(const TreeGrowth& growth, const TreeTargets& targets, Index 
           "a limit on the size of a tree or of its nodes is too low");
   require(growth.min_leaf_share >= 0 && growth.min_improvement >= 0 && growth.leaf_cost >= 0,
           "the least share, the least improvement and the cost of a leaf must not be negative");
+  require(growth.resolution >= 0 && std::isfinite(growth.resolution),
+          "the resolution must be finite, and not negative");
   require(growth.bins == 0 || (growth.bins >= 2 && growth.bins <= most_bins),
           "there must be from 2 to 65535 bins");
   if (growth.monotone.empty()) return;

@@ -9,7 +9,7 @@
 namespace hasten {
 namespace {
 
-void require_orderly(std::span<const DecisionNode> nodes) {
+void require_orderly(DecisionNodes nodes) {
   constexpr const char* fault = "a tree is corrupt: each node must come after its one parent";
   std::vector<bool> has_parent(nodes.size());
   require(!nodes.empty(), fault);
@@ -29,7 +29,9 @@ Tree tree_of(const DecisionTreeView& source, Index width) {
   };
   Tree tree{.width = width};
   tree.nodes.reserve(source.nodes.size());
-  for (const double* values = source.values.data(); const DecisionNode& node : source.nodes) {
+  for (Index at = 0; at < std::ssize(source.nodes); ++at) {
+    const DecisionNode node = source.nodes[at];
+    const double* values = &source.values[at * width];
     if (node.left == -1) {
       tree.nodes.push_back({.value = *values});
       if (width > 1) tree.leaf_vectors.insert(tree.leaf_vectors.end(), values, values + width);
@@ -39,7 +41,6 @@ Tree tree_of(const DecisionTreeView& source, Index width) {
                             .children = {narrow(node.left), narrow(node.right)},
                             .missing_left = node.missing_left != 0});
     }
-    values += width;
   }
   return tree;
 }
@@ -116,9 +117,10 @@ void divide_leaves(const Context& context, const FittedTrees& forest, const Tabl
 
 }  // namespace
 
-PruningPath pruning_path(const Context& context, std::span<const DecisionNode> nodes) {
+PruningPath pruning_path(const Context& context, DecisionNodes nodes) {
   require_orderly(nodes);
-  std::vector copy(nodes.begin(), nodes.end());
+  std::vector<DecisionNode> copy(nodes.size());
+  for (std::size_t at = 0; at < nodes.size(); ++at) copy[at] = nodes[at];
   return algorithms::prune(context, copy, std::numeric_limits<double>::max());
 }
 

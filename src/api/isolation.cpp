@@ -18,6 +18,7 @@ void require_sampling(const IsolationSampling& sampling, const Table& X) {
   require(sampling.features > 0 && sampling.features <= X.columns(),
           "a tree must draw from one feature to all");
   require(sampling.rows > 0 && sampling.rows < limit, "a tree must draw from one to 2^31 - 1 rows");
+  require_weights(sampling.weights, X.rows());
   require_weights(sampling.chances, X.rows());
   require(std::ranges::all_of(sampling.chances,
                               [](double chance) { return chance >= 0 && chance <= 1; }),
@@ -72,7 +73,9 @@ std::vector<IsolationTree> grow_isolation_forest(const Context& context, const T
   const TreeGrowth growth{.criterion = Criterion::squared_error,
                           .draws_thresholds = true,
                           .max_features = 1,
-                          .max_depth = max_depth};
+                          .max_depth = max_depth,
+                          .resolution = sampling.resolution,
+                          .draws_missing_side_first = sampling.draws_missing_side_first};
   std::vector<IsolationTree> forest(seeds.size());
   parallel_for(
       context, chunks_by_cost(std::ssize(seeds), 256 * sampling.rows), [&](Range trees, int) {

@@ -4,6 +4,7 @@ import numpy as np
 import scipy.sparse as sp
 from sklearn import ensemble, tree
 from sklearn.base import is_classifier
+from support import SKLEARN
 
 CLASSIFIERS = [
     tree.DecisionTreeClassifier,
@@ -32,6 +33,13 @@ def awkward_columns(random, rows, columns):
         lambda: random.standard_cauchy(rows) * 1e20,
     ]
     return np.column_stack([makers[k]() for k in random.integers(len(makers), size=columns)]) * 1.0
+
+
+def takes_nan_natively(model):
+    """Elsewhere, older versions of scikit-learn refuse it, or split it by the order of the rows."""
+    is_plain = model.criterion != "poisson" and model.monotonic_cst is None
+    is_best = not type(model).__name__.startswith("Extra")
+    return SKLEARN >= (1, 9) or (SKLEARN == (1, 8) and is_plain and is_best)
 
 
 def random_problem(seed, sizes=(2, 9, 60, 300, 2500)):
@@ -77,7 +85,7 @@ def random_problem(seed, sizes=(2, 9, 60, 300, 2500)):
         model.set_params(n_estimators=3, bootstrap=pick(True, False))
         model.set_params(max_samples=pick(None, rows // 2 + 1) if model.bootstrap else None)
     form = pick("dense", "dense", "missing", "sparse")
-    if form == "missing":
+    if form == "missing" and takes_nan_natively(model):
         X[random.random(X.shape) < random.choice([0, 0.05, 0.6, 1], columns)] = np.nan
     if form == "sparse":
         X = pick(sp.csr_matrix, sp.csc_array)(
@@ -91,7 +99,7 @@ def trees_of(model):
     return [member.tree_ for member in getattr(model, "estimators_", [model])]
 
 
-def assert_same_trees(found, expected, impurity_error=0):
+def assert_same_trees(found, expected, impurity_error=0, value_error=0):
     for ours, theirs in zip(trees_of(found), trees_of(expected), strict=True):
         a, b = ours.__getstate__(), theirs.__getstate__()
         assert (a["node_count"], a["max_depth"]) == (b["node_count"], b["max_depth"])
@@ -100,4 +108,4 @@ def assert_same_trees(found, expected, impurity_error=0):
             np.testing.assert_allclose(
                 a["nodes"][field], b["nodes"][field], error, error, err_msg=field
             )
-        np.testing.assert_array_equal(a["values"], b["values"])
+        np.testing.assert_allclose(a["values"], b["values"], value_error)

@@ -5,7 +5,14 @@ import os
 import numpy as np
 import pytest
 import scipy.sparse as sp
-from forest_support import CLASSIFIERS, REGRESSORS, assert_same_trees, random_problem, trees_of
+from forest_support import (
+    CLASSIFIERS,
+    REGRESSORS,
+    assert_same_trees,
+    random_problem,
+    takes_nan_natively,
+    trees_of,
+)
 from sklearn.base import clone, is_classifier
 from sklearn.ensemble import (
     ExtraTreesRegressor,
@@ -15,7 +22,7 @@ from sklearn.ensemble import (
     RandomForestRegressor,
 )
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor, export_text
-from support import assert_close, assert_same_state, outcome, table
+from support import SKLEARN, assert_close, assert_same_state, outcome, table
 
 import hasten
 
@@ -40,6 +47,39 @@ def test_random_problems_give_the_same_trees(batch):
         print(seed, model)
         found, expected = fit_both(model, X, y, sample_weight=weights)
         assert_same_trees(found, expected, 1e-11 if model.criterion == "poisson" else 0)
+
+
+@pytest.mark.parametrize("kind", [*CLASSIFIERS, IsolationForest])
+def test_nan_falls_back_only_where_the_version_differs(kind):
+    model, holed = kind(random_state=np.random.RandomState(0)), np.where(X > 2, np.nan, X)
+    if hasattr(model, "bootstrap"):
+        model.set_params(n_estimators=3)
+    expected = clone(model).fit(holed, LABELS)
+    hasten.patch()
+    with hasten.config_context(device="cpu", fallback="allow"), hasten.record() as calls:
+        assert_same_trees(clone(model).fit(holed, LABELS), expected, 1e-12, 1e-12)
+    is_native = SKLEARN >= (1, 9) if kind is IsolationForest else takes_nan_natively(model)
+    assert calls[-1].backend == "cpu" if is_native else "treats NaN otherwise" in calls[-1].reason
+
+
+@pytest.mark.skipif(SKLEARN < (1, 8), reason="NaN falls back")
+def test_the_split_of_nan_alone_ties_as_in_this_version():
+    X, y = [[0], [1], [np.nan]], [0, 1, 2]
+    weights = [1, 2, 2]  # Parting the last row ties with parting the second.
+    found, expected = fit_both(DecisionTreeClassifier(max_depth=1), X, y, sample_weight=weights)
+    assert_same_trees(found, expected)
+    assert found.tree_.threshold[0] == (np.inf if SKLEARN >= (1, 9) else 0.5)
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("kind", [RandomForestRegressor, IsolationForest])
+def test_a_tree_may_draw_only_rows_without_weight(kind):
+    model = kind(n_estimators=4, bootstrap=True, max_samples=2, random_state=0)
+    weights = np.eye(len(X))[0]
+    expected = clone(model).fit(X, TARGETS, weights)
+    hasten.patch()
+    with hasten.config_context(device="cpu", fallback="allow"):
+        assert_same_trees(clone(model).fit(X, TARGETS, weights), expected, 1e-12, 1e-12)
 
 
 @pytest.mark.parametrize("form", [np.asarray, sp.csc_array])

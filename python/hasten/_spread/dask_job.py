@@ -110,7 +110,9 @@ def _first_cause(watch: Watch, futures: list[Any], workers: Sequence[str]) -> Ba
     error: BaseException = errors[0] if errors else _core.ClusterError("the job was cancelled")
     for rank in sorted({int(rank) for rank in re.findall(r"\brank (\d+)", str(error))}):
         if rank < len(workers):
-            error.add_note(f"Rank {rank} ran on the worker {workers[rank]}.")
+            # As `add_note`, which Python 3.10 lacks.
+            note = f"Rank {rank} ran on the worker {workers[rank]}."
+            vars(error).setdefault("__notes__", []).append(note)
     return error
 
 

@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 from sklearn.base import is_classifier
 from sklearn.metrics import accuracy_score, r2_score
-from sklearn.tree._tree import Tree
 from sklearn.utils import check_random_state
 
 from hasten._dropin.adapter import Decline
 from hasten._dropin.forest import growth
 from hasten._dropin.targets import class_factors, times_factors
 from hasten._dropin.validation import validate
+from hasten._dropin.versions.trees import FORESTS_DRAW_BY_WEIGHT, empty_tree
 from hasten._runtime.spread import Along, per_row
 from hasten._spread.source import Source
 from hasten._spread.survey import Rules, joined, survey
@@ -36,7 +36,10 @@ def _with_class_weights(local: Any, y: Along, weights: Along | None) -> Along | 
     choices = given if isinstance(given, list) else [given] * len(y.classes)
     for output, (classes, choice) in enumerate(zip(y.classes, choices, strict=True)):
         labels, choice = _column(y, output), "balanced" if isinstance(choice, str) else choice
-        combined = times_factors(class_factors(choice, classes, labels, weights), labels, combined)
+        factors = class_factors(
+            choice, classes, labels, weights if FORESTS_DRAW_BY_WEIGHT else None
+        )
+        combined = times_factors(factors, labels, combined)
     return combined
 
 
@@ -53,7 +56,7 @@ def _adopt_classes(local: Any, classes: list[Any]) -> None:
     counts = np.array([len(known) for known in classes])
     for tree in local.estimators_ if list(map(len, own)) != counts.tolist() else ():
         state = tree.tree_.__getstate__()
-        tree.tree_ = Tree(tree.n_features_in_, counts, len(classes))
+        tree.tree_ = empty_tree(tree.n_features_in_, counts)
         tree.tree_.__setstate__(state | {"values": _widened(state["values"], own, classes)})
         growth.set_classes(tree, [np.arange(float(count)) for count in counts], counts.copy())
     if local.oob_score:
@@ -88,6 +91,8 @@ def fit(fit_locally: Callable[..., Any], forest: Any, source: Source) -> None:
     forest._validate_params()
     if forest.warm_start and hasattr(forest, "estimators_"):
         raise Decline("a warm start would add trees to a fitted forest")
+    if getattr(forest, "categorical_features", None) is not None:
+        raise Decline("trees that split on categories are not accelerated")
     X, y, weights = survey(source, Rules.of(forest))
     assert y is not None
     local = copy.copy(forest)
@@ -112,7 +117,9 @@ def fit(fit_locally: Callable[..., Any], forest: Any, source: Source) -> None:
             fitted = {name: value for name, value in vars(local).items() if name not in dropped}
     generator.randint(2**31 - 1, size=forest.n_estimators)
     shares = list(filter(None, ranks.gather(fitted and (fitted, np.shape(found)[1:]))))
-    vars(forest).update(fitted or shares[0][0], _sample_weight=vars(local).get("_sample_weight"))
+    vars(forest).update(fitted or shares[0][0])
+    if FORESTS_DRAW_BY_WEIGHT:
+        forest._sample_weight = vars(local).get("_sample_weight")
     forest.estimators_ = [tree for share, _ in shares for tree in share["estimators_"]]
     validate(forest, X, reset=True, accept_sparse="csr")
     if forest.oob_score:

@@ -61,7 +61,7 @@ class Endpoint:
     def _call(self, rank: int, peer: int, address: Address, token: bytes, timeout: float) -> None:
         try:
             self._peers[peer] = socket.create_connection(address, min(timeout, 1e6))
-            self._peers[peer].sendall(token + rank.to_bytes(4))
+            self._peers[peer].sendall(token + rank.to_bytes(4, "big"))
         except OSError as error:
             raise _core.ClusterError(f"rank {rank} could not reach rank {peer}: {error}") from error
 
@@ -77,7 +77,7 @@ class Endpoint:
             def settle(connection: socket.socket) -> None:
                 selector.unregister(connection)
                 greeting = greetings.pop(connection)
-                peer = int.from_bytes(greeting[TOKEN_BYTES:])
+                peer = int.from_bytes(greeting[TOKEN_BYTES:], "big")
                 is_whole = len(greeting) == _GREETING_BYTES and peer in peers - self._peers.keys()
                 if is_whole and hmac.compare_digest(greeting[:TOKEN_BYTES], token):
                     self._peers[peer] = connection

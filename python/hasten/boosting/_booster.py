@@ -4,7 +4,7 @@ import math
 import os
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,6 +17,9 @@ from hasten._runtime.files import require_format, write_atomically
 from hasten._runtime.tables import Doubles, floats
 from hasten.boosting._features import Features
 from hasten.boosting._settings import canonical, checked
+
+if TYPE_CHECKING:
+    from typing import Self
 
 Source = str | os.PathLike[str] | bytes | bytearray
 PICKLE_FORMAT = 1
@@ -49,12 +52,12 @@ class Booster:
         content = bytes(model_file) if is_content else Path(model_file).expanduser().read_bytes()  # type: ignore[arg-type]
         self._adopt(_core.XgboostModel.read(content))
 
-    def _adopt(self, model: _core.XgboostModel) -> Self:
+    def _adopt(self, model: _core.XgboostModel) -> "Self":
         self._model, self._features = model, Features.of_model(model)
         return self
 
     @classmethod
-    def _of(cls, model: _core.XgboostModel) -> Self:
+    def _of(cls, model: _core.XgboostModel) -> "Self":
         return cls.__new__(cls)._adopt(model)
 
     def __getstate__(self) -> dict[str, Any]:
@@ -64,7 +67,7 @@ class Booster:
         require_known_format(state["format"])
         self._adopt(_core.XgboostModel.read(state["model"]))
 
-    def copy(self) -> Self:
+    def copy(self) -> "Self":
         return self._of(self._model.copy())
 
     def save_raw(self, raw_format: str = "ubj") -> bytearray:
@@ -94,7 +97,7 @@ class Booster:
     def _trees_per_round(self) -> int:
         return self._model.parallel_trees * self._model.trees.outputs
 
-    def __getitem__(self, rounds: int | slice) -> Self:
+    def __getitem__(self, rounds: int | slice) -> "Self":
         """A model of the chosen rounds alone."""
         chosen = range(self.num_boosted_rounds())[rounds]
         width = self._trees_per_round()

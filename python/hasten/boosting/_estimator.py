@@ -6,7 +6,7 @@ import inspect
 import json
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import Any, NamedTuple, Self, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -30,6 +30,9 @@ from hasten.boosting._objectives import Objective
 from hasten.boosting._rows import Given, numeric_targets
 from hasten.boosting._settings import RULES, checked, placed
 from hasten.boosting._training import Training, settings_after
+
+if TYPE_CHECKING:
+    from typing import Self
 
 IterationRange = tuple[int, int] | None
 
@@ -120,7 +123,7 @@ class BoostingModel(BaseEstimator):  # type: ignore[misc]
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         return dict(super().get_params(deep)) | getattr(self, "kwargs", {})
 
-    def set_params(self, **params: Any) -> Self:
+    def set_params(self, **params: Any) -> "Self":
         own = self._get_param_names()
         others = {
             name: params.pop(name) for name in list(params) if name.partition("__")[0] not in own
@@ -181,7 +184,7 @@ class BoostingModel(BaseEstimator):  # type: ignore[misc]
 
     def _fit(
         self, inputs: Inputs, verbose: bool | int | None, xgb_model: Any, feature_weights: Any
-    ) -> Self:
+    ) -> "Self":
         if inputs.y is None:
             raise ValueError(
                 f"{type(self).__name__} requires y to be passed, but the target y is None"

@@ -1,6 +1,5 @@
 """What a model knows of its features, and how the caller's data becomes a table of them."""
 
-import functools
 import itertools
 from collections import Counter
 from collections.abc import Sequence
@@ -10,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from hasten import _core
+from hasten._runtime.attributes import computed_once
 from hasten._runtime.categories import NO_LABELS, codes_of, labels_of
 from hasten._runtime.columns import Column, ObjectColumn, columns_of, names_of, plain_values
 from hasten._runtime.features import blanked, data_of_array
@@ -62,7 +62,7 @@ class Features:
         ]
         return Features(count, names, kinds, labels if any(labels) else [])
 
-    @functools.cached_property
+    @computed_once
     def positions(self) -> dict[str, int]:
         return {name: position for position, name in enumerate(self.names)}
 

@@ -1,11 +1,14 @@
 """The `fit` of the estimators whose rows are not grouped into queries."""
 
 from collections.abc import Sequence
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any
 
 from hasten.boosting._estimator import BoostingModel
 from hasten.boosting._inputs import WholeInputs
 from hasten.boosting._rows import Given, eval_sets
+
+if TYPE_CHECKING:
+    from typing import Self
 
 
 class PointwiseModel(BoostingModel):
@@ -22,7 +25,7 @@ class PointwiseModel(BoostingModel):
         sample_weight_eval_set: Sequence[Any] | None = None,
         base_margin_eval_set: Sequence[Any] | None = None,
         feature_weights: Any = None,
-    ) -> Self:
+    ) -> "Self":
         """Trains from the start, or adds rounds to a copy of `xgb_model`: a model, or its file.
 
         y may have a column for each target or label. For `survival:aft` it has two: the lower and

@@ -1,5 +1,5 @@
 from collections.abc import Sequence
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any
 
 from hasten._runtime.columns import names_of, without
 from hasten._runtime.device_arrays import on_host
@@ -11,6 +11,9 @@ from hasten.boosting._objectives import Objective
 from hasten.boosting._rows import Given, eval_sets
 from hasten.boosting._settings import settings_of
 from hasten.boosting._training import metrics_of
+
+if TYPE_CHECKING:
+    from typing import Self
 
 
 def _features_of(X: Any) -> Any:
@@ -62,7 +65,7 @@ class BoostingRanker(BoostingModel):
         sample_weight_eval_set: Sequence[Any] | None = None,
         base_margin_eval_set: Sequence[Any] | None = None,
         feature_weights: Any = None,
-    ) -> Self:
+    ) -> "Self":
         """`qid` gives each row's query, in order; `group` instead gives the size of each query.
 
         A weight is that of a whole query. The other arguments are as for `BoostingRegressor.fit`.

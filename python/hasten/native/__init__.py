@@ -11,6 +11,21 @@ from hasten._public import publish as _publish
 from hasten.native._boosting import BoosterFit, LabelledRows, fit_booster
 from hasten.native._collectives import Communicator, over_mpi, over_sockets, over_threads, peers_of
 from hasten.native._distances import pairwise_distances
+from hasten.native._forest import (
+    Bootstrap,
+    DecisionTree,
+    TreeGrowth,
+    grow_forest,
+    grow_tree,
+    pruning_path,
+)
+from hasten.native._forest_scores import (
+    average_leaves,
+    average_out_of_bag,
+    decision_paths,
+    find_leaves,
+    sum_leaves,
+)
 from hasten.native._hierarchy import (
     Hierarchy,
     SpanningTree,
@@ -18,6 +33,12 @@ from hasten.native._hierarchy import (
     hdbscan,
     medoids,
     reachability_tree,
+)
+from hasten.native._isolation import (
+    IsolationFit,
+    IsolationTree,
+    grow_isolation_forest,
+    isolation_scores,
 )
 from hasten.native._kmeans import KMeansFit, center_distances, fit_kmeans, inertia, nearest_centers
 from hasten.native._linear import (
@@ -98,11 +119,13 @@ from hasten.native._tsne import Embedding, fit_tsne
 
 __all__ = [
     "BoosterFit",
+    "Bootstrap",
     "ClassCounts",
     "ClassMoments",
     "ClusterError",
     "Communicator",
     "Covariance",
+    "DecisionTree",
     "DensityClusters",
     "DeviceError",
     "ElasticNetChoice",
@@ -112,6 +135,8 @@ __all__ = [
     "Embedding",
     "Hierarchy",
     "InvalidInputError",
+    "IsolationFit",
+    "IsolationTree",
     "KMeansFit",
     "Kernel",
     "LabelledRows",
@@ -133,8 +158,11 @@ __all__ = [
     "SpanningTree",
     "Summary",
     "SvmFit",
+    "TreeGrowth",
     "TreeModel",
     "TruncatedSvdFit",
+    "average_leaves",
+    "average_out_of_bag",
     "category_counts",
     "category_hash",
     "center_distances",
@@ -146,7 +174,9 @@ __all__ = [
     "cluster_hierarchy",
     "covariance",
     "dbscan",
+    "decision_paths",
     "elect",
+    "find_leaves",
     "fit_booster",
     "fit_elastic_net",
     "fit_elastic_net_path",
@@ -163,10 +193,14 @@ __all__ = [
     "fit_svr",
     "fit_truncated_svd",
     "fit_tsne",
+    "grow_forest",
+    "grow_isolation_forest",
+    "grow_tree",
     "hdbscan",
     "inertia",
     "instruction_set",
     "instruction_sets",
+    "isolation_scores",
     "local_outliers",
     "medoids",
     "mixture_labels",
@@ -181,6 +215,7 @@ __all__ = [
     "peers_of",
     "predict_svm",
     "project",
+    "pruning_path",
     "pseudo_inverse",
     "quantiles",
     "reachability_tree",
@@ -189,6 +224,7 @@ __all__ = [
     "scale",
     "score_ridge_folds",
     "squared_mahalanobis",
+    "sum_leaves",
     "summarize",
     "update_mini_batch_kmeans",
     "update_pca",

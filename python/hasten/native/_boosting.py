@@ -1,10 +1,10 @@
-import functools
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from hasten._runtime.attributes import computed_once
 from hasten._runtime.device_arrays import on_host
 from hasten._runtime.tables import is_sparse
 from hasten.native._tree_model import TreeModel, read_model
@@ -41,7 +41,7 @@ class BoosterFit:
     metrics: list[dict[str, list[float]]]
     """For each watched set and metric, the value after every round."""
 
-    @functools.cached_property
+    @computed_once
     def model(self) -> TreeModel:
         """The booster's trees, as they were when this was first read."""
         return read_model(bytes(self.booster.save_raw())).model

@@ -1,10 +1,10 @@
-import functools
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from hasten import _core
+from hasten._runtime.attributes import computed_once
 from hasten._runtime.blocks import data_of, execute_blocks
 from hasten._runtime.device_arrays import export
 from hasten._runtime.execution import execute, run_on
@@ -37,7 +37,7 @@ class Covariance:
     mean: Doubles
     covariance: Doubles
 
-    @functools.cached_property
+    @computed_once
     def correlation(self) -> Doubles:
         """NaN in the row and the column of a constant."""
         return _core.correlation(self.covariance)

@@ -4,7 +4,7 @@ import math
 import operator
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -13,6 +13,9 @@ from hasten import _core
 from hasten._runtime.device_arrays import export
 from hasten._runtime.execution import execute
 from hasten._runtime.tables import Data, doubles, flat_doubles, floats, member_of, whole_numbers
+
+if TYPE_CHECKING:
+    from typing import Self
 
 Rounds = tuple[int, int] | None
 
@@ -93,13 +96,13 @@ class TreeModel:
         self._model = _core.TreeModel(sums, int(trees_per_round), kind, *output)
 
     @classmethod
-    def _of(cls, model: _core.TreeModel) -> Self:
+    def _of(cls, model: _core.TreeModel) -> "Self":
         made = cls.__new__(cls)
         made._model = model
         return made
 
     @classmethod
-    def unpack(cls, content: bytes) -> Self:
+    def unpack(cls, content: bytes) -> "Self":
         """Reads what `pack` wrote, in this release or an earlier one."""
         return cls._of(_core.TreeModel.unpack(bytes(memoryview(content))))
 

@@ -117,7 +117,7 @@ class Model:
         """The labels of a classifier's columns. With two, the one column is the second's."""
         return None if self._classes is None else np.array(self._classes)
 
-    def predict(self, X: Any, raw: bool = False, *, iteration_range: IterationRange = None) -> Any:
+    def predict(self, X: Any, *, raw: bool = False, iteration_range: IterationRange = None) -> Any:
         """Probabilities or values, or the `raw` scores. With one output, the result is a vector."""
         raw = bool(raw)
         tail = self._tails[raw]

@@ -1,6 +1,5 @@
 """How the caller's data becomes a table of a model's features, by the rules of its library."""
 
-import functools
 import math
 from dataclasses import dataclass, field
 from typing import Any
@@ -9,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hasten import _core
+from hasten._runtime.attributes import computed_once
 from hasten._runtime.columns import (
     ArrayColumn,
     Column,
@@ -39,15 +39,15 @@ class Schema:
     takes_sparse: bool = True
     integers_as: str = "float32"
 
-    @functools.cached_property
+    @computed_once
     def takes_floats_as_they_are(self) -> bool:
         return math.isnan(self.missing) and not self._reads_labels_in_arrays and not self._unclear
 
-    @functools.cached_property
+    @computed_once
     def _reads_labels_in_arrays(self) -> bool:
         return self.library in ("catboost", "sklearn") and bool(self.categorical)
 
-    @functools.cached_property
+    @computed_once
     def _unclear(self) -> list[int]:
         """Hasten's boosters do not guess whether an array holds these features' labels or codes."""
         return [
@@ -58,14 +58,14 @@ class Schema:
             and labels != list(range(len(labels)))
         ]
 
-    @functools.cached_property
+    @computed_once
     def _codes(self) -> dict[int, dict[Any, int]]:
         return {
             place: {label: code for code, label in enumerate(labels)}
             for place, labels in self.labels.items()
         }
 
-    @functools.cached_property
+    @computed_once
     def _stored_labels(self) -> dict[int, _core.CategoryLabels]:
         return {place: _labels.stored(labels) for place, labels in self.labels.items()}
 

@@ -27,6 +27,7 @@ _HISTOGRAM_BOOSTERS = (
     ensemble.HistGradientBoostingRegressor,
 )
 _SCORING_METHODS = {"predict", "predict_proba", "decision_function", "_raw_predict"}
+_BY_HASH = 2
 _RESPONSES = {
     "IdentityLink": ("identity", 1),
     "LogLink": ("exponential", 1),
@@ -53,9 +54,50 @@ def from_estimator(estimator: Any) -> Model:
         )
     else:
         trees = _booster(estimator) if isinstance(estimator, _BOOSTERS) else _forest(estimator)
-        schema = Schema("sklearn", names)
+        labels = _labels_of(estimator, getattr(estimator, "_categorical_encoder", None))
+        schema = Schema("sklearn", names, list(labels), labels)
     has_classes = is_classifier(estimator) and getattr(estimator, "n_outputs_", 1) == 1
     return model_of(trees, schema, classes=estimator.classes_ if has_classes else None)
+
+
+def _labels_of(estimator: Any, encoder: Any) -> dict[int, list[Any]]:
+    """For each categorical feature. The trees read a label's place among them."""
+    if encoder is None:
+        return {}
+    features = np.flatnonzero(estimator.is_categorical_).tolist()
+    return {
+        feature: [label for label in values.tolist() if not is_null(label)]
+        for feature, values in zip(features, encoder.categories_, strict=True)
+    }
+
+
+def _right_of_bitset(words: NDArray[Any], count: int) -> list[int]:
+    goes_left = np.unpackbits(words.astype("<u4").view(np.uint8), bitorder="little")
+    return list(np.flatnonzero(goes_left[:count] == 0))
+
+
+def _right_of_hash(seed: int, count: int) -> list[int]:
+    """An extremely randomised tree sends a category by the last bit of Wellons's lowbias32."""
+    mixed = np.arange(count, dtype=np.uint32) ^ np.uint32(seed)
+    for shift, factor in ((16, 0x7FEB352D), (15, 0x846CA68B), (16, 1)):
+        mixed = (mixed ^ (mixed >> np.uint32(shift))) * np.uint32(factor)
+    return list(np.flatnonzero(mixed % 2 == 0))
+
+
+def _right_categories(source: Any) -> dict[int, list[int]]:
+    """Trees split on categories from scikit-learn 1.10 on."""
+    if not hasattr(source, "split_kind"):
+        return {}
+    kinds, sets = source.split_kind, source._left_cat_bitset
+    features, counts = source.feature, source._n_categories
+    if kinds.max() > _BY_HASH:
+        raise ValueError("a tree has a kind of split that Hasten does not know")
+    return {
+        node: _right_of_hash(sets[node, 0], counts[features[node]])
+        if kinds[node] == _BY_HASH
+        else _right_of_bitset(sets[node], counts[features[node]])
+        for node in np.flatnonzero((kinds > 0) & (source.children_left >= 0)).tolist()
+    }
 
 
 def _exact_model(
@@ -82,6 +124,7 @@ def _exact_tree(source: Any, values: NDArray[Any], output: int = 0) -> ScoringTr
         missing_left=source.missing_go_to_left,
         values=values,
         covers=source.weighted_n_node_samples,
+        right_categories=_right_categories(source),
         output=output,
     )
 
@@ -139,9 +182,8 @@ def _histogram_tree(
     is_split = nodes["is_leaf"] == 0
     for place in np.flatnonzero(is_split & (nodes["is_categorical"] != 0)):
         words = predictor.raw_left_cat_bitsets[nodes["bitset_idx"][place]]
-        goes_left = np.unpackbits(words.astype("<u4").view(np.uint8), bitorder="little")
         count = len(labels[order[nodes["feature_idx"][place]]])
-        right_sets[int(place)] = np.flatnonzero(goes_left[:count] == 0).tolist()
+        right_sets[int(place)] = _right_of_bitset(words, count)
     return ScoringTree(
         lefts=np.where(is_split, nodes["left"].astype(np.int64), -1),
         rights=nodes["right"],
@@ -161,9 +203,7 @@ def _histogram_booster(estimator: Any) -> tuple[TreeModel, dict[int, list[Any]]]
     labels = {}
     if estimator._preprocessor is not None:
         order = np.argsort(~estimator.is_categorical_, kind="stable")
-        known = estimator._preprocessor.named_transformers_["encoder"].categories_
-        for feature, values in zip(order.tolist(), known, strict=False):
-            labels[feature] = [label for label in values.tolist() if not is_null(label)]
+        labels = _labels_of(estimator, estimator._preprocessor.named_transformers_["encoder"])
     trees = (
         _histogram_tree(predictor, order, labels, output)
         for predictors in estimator._predictors

@@ -208,6 +208,26 @@ Cuts averaged_percentiles(const RankedGroups& groups, Index group, Index bins, d
   return cuts;
 }
 
+/// NumPy's "midpoint" percentiles at the same places, of values without weights.
+Cuts midpoint_percentiles(const RankedGroups& groups, Index group, Index bins) {
+  const auto last = static_cast<double>(groups.total(group) - 1);
+  std::vector<double> places;
+  std::vector<RankedValue> lows;
+  std::vector<RankedValue> highs;
+  for (Index j = 1; j < bins; ++j) {
+    const auto below = static_cast<std::int64_t>(places.emplace_back(
+        static_cast<double>(j) * (100 / static_cast<double>(bins)) / 100 * last));
+    lows.push_back(groups.query(group, below + 1));
+    highs.push_back(groups.query(group, below + 2));
+  }
+  groups.select(lows);
+  groups.select(highs);
+  Cuts cuts(bins - 1);
+  for (Index j = 0; j < bins - 1; ++j)
+    cuts[j] = between(lows[j].value, highs[j].value, places[j] == std::floor(places[j]) ? 0 : 0.5);
+  return cuts;
+}
+
 }  // namespace
 
 Bins find_bins(Backend& backend, LabelledBlocks blocks, const BoostingParameters& parameters) {
@@ -215,7 +235,8 @@ Bins find_bins(Backend& backend, LabelledBlocks blocks, const BoostingParameters
                                             : given_bins(parameters);
 }
 
-std::vector<Cuts> percentile_cuts(Backend& backend, LabelledBlocks blocks, Index max_bins) {
+std::vector<Cuts> percentile_cuts(Backend& backend, LabelledBlocks blocks, Index max_bins,
+                                  Percentiles method) {
   constexpr double highest_cut = 1e300;
   const double scale = weight_scale(total_weight(backend.context, blocks));
   const bool weighted = has_weights(backend.context, blocks);
@@ -226,7 +247,9 @@ std::vector<Cuts> percentile_cuts(Backend& backend, LabelledBlocks blocks, Index
         for (Index j = 0; j < groups.size(); ++j) {
           Cuts& cuts = all.emplace_back();
           if (std::ssize(values[j]) > max_bins) {
-            cuts = averaged_percentiles(groups, j, max_bins, weighted ? scale : 0);
+            cuts = method == Percentiles::midpoint
+                       ? midpoint_percentiles(groups, j, max_bins)
+                       : averaged_percentiles(groups, j, max_bins, weighted ? scale : 0);
           } else {
             for (std::size_t k = 1; k < values[j].size(); ++k)
               cuts.push_back((values[j][k - 1] + values[j][k]) / 2);

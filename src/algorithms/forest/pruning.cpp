@@ -53,8 +53,10 @@ DecisionTree selected_nodes(const DecisionTree& tree, std::span<const Index> ord
     } else {
       // A node that best-first growth never reached keeps its side for missing values.
       const std::uint8_t missing_left = node.missing_left;
+      const bool is_cut_off = node.left >= 0;
       make_leaf(node);
       node.missing_left = missing_left;
+      node.is_cut_off = static_cast<std::uint8_t>(is_cut_off);
     }
   }
   return copy;

@@ -10,16 +10,16 @@
 namespace hasten::algorithms {
 namespace {
 
-/// Gives every class that was drawn the same weight, for each output in turn.
-void balance_classes(const ForestSetup& setup, RowSample& sample) {
+/// Weighs each class as if all that were drawn had been drawn equally often, for each output.
+void balance_classes(const ForestSetup& setup, std::span<const std::uint32_t> counts,
+                     RowSample& sample) {
   const Index outputs = setup.targets.outputs;
-  const auto slot = [&](std::size_t i, Index k) {
-    return k * setup.classes +
-           static_cast<Index>(setup.targets.values[sample.rows[i] * outputs + k]);
+  const auto slot = [&](Index row, Index k) {
+    return k * setup.classes + static_cast<Index>(setup.targets.values[row * outputs + k]);
   };
   std::vector<double> factors(setup.width());
-  for (std::size_t i = 0; i < sample.rows.size(); ++i) {
-    for (Index k = 0; k < outputs; ++k) factors[slot(i, k)] += sample.weights[i];
+  for (Index row = 0; row < std::ssize(counts); ++row) {
+    for (Index k = 0; k < outputs; ++k) factors[slot(row, k)] += counts[row];
   }
   for (Index k = 0; k < outputs; ++k) {
     const std::span own(&factors[k * setup.classes], setup.classes);
@@ -29,7 +29,7 @@ void balance_classes(const ForestSetup& setup, RowSample& sample) {
   }
   for (std::size_t i = 0; i < sample.rows.size(); ++i) {
     double factor = 1;
-    for (Index k = 0; k < outputs; ++k) factor *= factors[slot(i, k)];
+    for (Index k = 0; k < outputs; ++k) factor *= factors[slot(sample.rows[i], k)];
     sample.weights[i] *= factor;
   }
 }
@@ -88,7 +88,7 @@ void RowDraws::sample(const Context& context, const ForestSetup& setup, std::uin
   if (kept == 0) throw InvalidInput("a tree has no row of positive weight");
   sample.rows.resize(kept);
   sample.weights.resize(kept);
-  if (bootstrap_.balances_classes) balance_classes(setup, sample);
+  if (bootstrap_.balances_classes) balance_classes(setup, counts, sample);
   sample.weight = std::accumulate(sample.weights.begin(), sample.weights.end(), 0.0);
 }
 

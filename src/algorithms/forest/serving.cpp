@@ -48,7 +48,7 @@ DecisionPaths paths_to(const Context& context, std::span<const DecisionTreeView>
   for (Index t = 0; t < std::ssize(trees); ++t) {
     Link* own = &links[firsts[t]];
     for (Index at = 0; at < std::ssize(trees[t].nodes); ++at) {
-      const DecisionNode& node = trees[t].nodes[at];
+      const DecisionNode node = trees[t].nodes[at];
       if (node.left >= 0) own[node.left] = own[node.right] = {firsts[t] + at, own[at].length + 1};
     }
     for (Index row = 0; row < rows; ++row)

@@ -81,6 +81,8 @@ Subsample::Subsample(Backend& backend, const Table& X, Doubles targets,
     }
     ++weights_.back();
   }
+  for (std::size_t i = 0; i < rows.size() && !sampling.weights.empty(); ++i)
+    weights_[i] *= sampling.weights[rows[i]];
   if (X.is_sparse())
     copy(X.sparse(), rows);
   else

@@ -14,7 +14,7 @@ class Subsample {
 
   [[nodiscard]] const std::vector<Index>& features() const { return features_; }
   [[nodiscard]] Table table() const;
-  /// A row weighs as often as it was drawn.
+  /// A row's weight counts as often as it was drawn.
   [[nodiscard]] TreeTargets targets() const { return {targets_, 1, {}, weights_}; }
 
  private:

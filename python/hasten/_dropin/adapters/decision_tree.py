@@ -4,16 +4,16 @@ import numpy as np
 from sklearn.base import clone
 from sklearn.utils import Bunch, check_random_state, compute_sample_weight
 
-from hasten import _core
+from hasten import _core, native
 from hasten._dropin.adapter import Adapter, Reject, bypassing
 from hasten._dropin.adapters import scoring
 from hasten._dropin.forest import growth
 from hasten._dropin.forest.serving import Query
 from hasten._dropin.validation import validate_weights
 from hasten._dropin.versions import fitting
-from hasten._runtime.execution import execute, run_on
+from hasten._dropin.versions.trees import bytes_of_nodes
+from hasten._runtime.execution import run_on
 from hasten._runtime.random import drawn_unless_failing
-from hasten._runtime.tables import Data
 
 adapter = Adapter(
     parameters=f"{growth.PARAMETERS} splitter",
@@ -43,10 +43,12 @@ def fit(self: Any, X: Any, y: Any, sample_weight: Any = None, check_input: bool 
             self._compute_missing_values_in_feature_mask(X.astype(np.float32, copy=False))
         rows = np.flatnonzero(weights)
         X, values, weights = X[rows], values[rows], weights[rows]
-    with drawn_unless_failing(check_random_state(self.random_state), 1) as (seed,):
-        arguments = values, targets.class_counts, weights, rules, int(seed)
-        grown = execute(
-            Data(X), None, lambda context, table: _core.grow_tree(context, table, *arguments)
+    with (
+        drawn_unless_failing(check_random_state(self.random_state), 1) as (seed,),
+        growth.naming_nan(X),
+    ):
+        grown = native.grow_tree(
+            X, values, rules, weights, n_classes=targets.class_counts, seed=int(seed)
         )
     growth.adopt(self, grown, X.shape[1], targets)
     growth.set_classes(self, targets.classes, targets.class_counts)
@@ -89,6 +91,6 @@ def decision_path(self: Any, X: Any, check_input: bool = True) -> Any:
 @bypassing("fit")
 def cost_complexity_pruning_path(self: Any, X: Any, y: Any, sample_weight: Any = None) -> Any:
     whole = fit(clone(self).set_params(ccp_alpha=0.0), X, y, sample_weight)
-    nodes = whole.tree_.__getstate__()["nodes"].view(np.uint8)
+    nodes = bytes_of_nodes(whole.tree_.__getstate__()["nodes"])
     costs, impurities = run_on("cpu", lambda context: _core.pruning_path(context, nodes))
     return Bunch(ccp_alphas=costs, impurities=impurities)

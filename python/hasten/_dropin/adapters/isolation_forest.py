@@ -3,22 +3,25 @@ from numbers import Integral
 from typing import Any
 
 import numpy as np
+from sklearn import get_config
 from sklearn.ensemble._iforest import _average_path_length
 from sklearn.tree import ExtraTreeRegressor
 from sklearn.utils import check_random_state
 
-from hasten import _core, native
+from hasten import native
 from hasten._dropin.adapter import Adapter, Decline, Reject, bypassing
 from hasten._dropin.adapters.forest import threads_of
 from hasten._dropin.forest import growth
 from hasten._dropin.forest.isolation import isolation_scores
 from hasten._dropin.validation import checked_weights, validate
-from hasten._dropin.versions import GROWS_TREES_AS_HASTEN, fitting
+from hasten._dropin.versions import fitting
+from hasten._dropin.versions.trees import ISOLATION_DRAWS_BY_WEIGHT, Growth, splits_nan_soundly
 from hasten._fallback import outside_level
 from hasten._runtime.device_arrays import like, on_host
-from hasten._runtime.execution import execute_on_host
 from hasten._runtime.random import restored_if_failing
-from hasten._runtime.tables import Data, doubles
+from hasten._runtime.tables import Data
+from hasten.native._isolation import isolate
+from hasten.native._statistics import check_finite
 
 adapter = Adapter(
     parameters="n_estimators max_samples contamination max_features bootstrap n_jobs "
@@ -41,35 +44,44 @@ def _set_sizes(self: Any, X: Any, weights: Any) -> None:
         raise Reject
     if weights is not None and not (weights.min() >= 0 and 0 < weights.sum() < np.inf):
         raise Reject
-    if weights is not None and not self.bootstrap and np.count_nonzero(weights) < drawn:
-        raise Reject
-    if drawn >= 2**31 or not GROWS_TREES_AS_HASTEN:
-        raise Decline("a tree has 2^31 rows or more, or scikit-learn is older than 1.9")
+    if drawn >= 2**31:
+        raise Decline("a tree has 2^31 rows or more")
     self.max_samples_ = self._max_samples = drawn
-    self._n_samples, self._max_features, self._sample_weight = rows, max(1, int(features)), weights
+    self._n_samples, self._max_features = rows, max(1, int(features))
 
 
-def _grow(self: Any, data: Data, y: Any, seeds: Any) -> None:
-    template, weights = self._make_estimator(append=False), self._sample_weight
+def _weights_and_chances(self: Any, weights: Any) -> tuple[Any, Any]:
+    if get_config()["enable_metadata_routing"] and (
+        self.bootstrap or (weights is not None and not ISOLATION_DRAWS_BY_WEIGHT)
+    ):
+        raise Decline("with metadata routing, the trees get copies of rows in place of weights")
+    if not ISOLATION_DRAWS_BY_WEIGHT:
+        growth.require_usable(weights)
+        return weights, None
+    if weights is not None and not self.bootstrap and np.count_nonzero(weights) < self._max_samples:
+        raise Reject
+    self._sample_weight = weights
+    return None, weights
+
+
+def _grow(self: Any, data: Data, y: Any, weights: Any, chances: Any, seeds: Any) -> None:
+    template, self._seeds = self._make_estimator(append=False), seeds
     targets = growth.Targets(y[:, None], False, y[:, None], [], np.empty(0, np.int64))
-
-    def receive(features: Any, random_state: int, grown: growth.GrownTree) -> None:
+    with growth.naming_nan(data.X), growth.declining_weightless(weights):
+        if not splits_nan_soundly(template.splitter, template.criterion):
+            check_finite(data.X)
+        sampling = int(self._max_samples), self._max_features, self.bootstrap, chances, weights
+        forest = isolate(data, y, *sampling, Growth(max_depth=template.max_depth), seeds)
+    for number in range(1, 1 + (total := len(forest))):
         if self.verbose > 1:
-            number, total = len(self.estimators_) + len(seeds) - self.n_estimators + 1, len(seeds)
             print(
                 f"Building estimator {number} of {total} for this parallel run (total {total})..."
             )
-        tree = object.__new__(ExtraTreeRegressor)
-        vars(tree).update(vars(template), random_state=random_state)
-        growth.adopt(tree, grown, self._max_features, targets)
+        grown, tree = forest.pop(0), object.__new__(ExtraTreeRegressor)
+        vars(tree).update(vars(template), random_state=grown.random_state)
+        growth.adopt(tree, grown.tree, self._max_features, targets)
         self.estimators_.append(tree)
-        self.estimators_features_.append(features)
-
-    chances = None if weights is None else doubles(weights / weights.sum())
-    sampling = int(self._max_samples), self._max_features, bool(self.bootstrap), chances
-    rest = template.max_depth, seeds.astype(np.uint32), receive
-    self._seeds = seeds
-    execute_on_host(lambda on: _core.grow_isolation_forest(on, data.table(on), y, *sampling, *rest))
+        self.estimators_features_.append(grown.features)
 
 
 @adapter.replaces
@@ -77,7 +89,9 @@ def _grow(self: Any, data: Data, y: Any, seeds: Any) -> None:
 @fitting
 def fit(self: Any, X: Any, y: Any = None, sample_weight: Any = None) -> Any:
     X = validate(self, X, reset=True, **_INPUT)
-    _set_sizes(self, X, None if sample_weight is None else checked_weights(sample_weight, X))
+    weights = None if sample_weight is None else checked_weights(sample_weight, X)
+    _set_sizes(self, X, weights)
+    weights, chances = _weights_and_chances(self, weights)
     self._validate_estimator(self._get_estimator())
     self.estimator_.max_depth = int(np.ceil(np.log2(max(self.max_samples_, 2))))
     for name in ("estimators_", "estimators_features_"):
@@ -94,7 +108,7 @@ def fit(self: Any, X: Any, y: Any = None, sample_weight: Any = None) -> Any:
         noise = generator.random_sample(data.rows)
         if kept < self.n_estimators:
             seeds = check_random_state(self.random_state).randint(2**31 - 1, size=self.n_estimators)
-            _grow(self, data, noise, seeds[kept:])
+            _grow(self, data, noise, weights, chances, seeds[kept:])
         else:
             messages.append(
                 "Warm-start fitting without increasing n_estimators does not fit new trees."

@@ -1,28 +1,36 @@
 """What a tree's parameters and targets come to, and scikit-learn's `Tree` for the result."""
 
+import contextlib
 import math
+from collections.abc import Iterator
 from numbers import Integral
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import is_classifier
-from sklearn.tree._tree import NODE_DTYPE, Tree
 from sklearn.utils.multiclass import check_classification_targets
 
-from hasten import _core
+from hasten import _core, native
 from hasten._dropin.adapter import Decline, Reject
 from hasten._dropin.targets import checked_targets, counted_classes
 from hasten._dropin.validation import validate
-from hasten._dropin.versions import GROWS_TREES_AS_HASTEN
+from hasten._dropin.versions.trees import (
+    WITHOUT_CATEGORIES,
+    Growth,
+    empty_tree,
+    require_no_categories,
+    splits_nan_soundly,
+    stock_nodes,
+)
+from hasten._runtime.device_arrays import on_host
 from hasten._runtime.tables import FLOATS, Doubles, is_sparse
 
 PARAMETERS = (
     "criterion max_depth min_samples_split min_samples_leaf min_weight_fraction_leaf max_features "
-    "max_leaf_nodes min_impurity_decrease class_weight ccp_alpha monotonic_cst random_state"
+    "max_leaf_nodes min_impurity_decrease class_weight ccp_alpha monotonic_cst random_state "
+    "categorical_features"
 )
-_MOST = 2**62
-GrownTree = tuple[NDArray[np.uint8], Doubles, int]
 
 
 class Targets(NamedTuple):
@@ -37,6 +45,9 @@ class Targets(NamedTuple):
 
 def features(estimator: Any, X: Any, *, reset: bool) -> Any:
     """Float64 stays as it is: the library rounds it to float32 as it reads."""
+    if reset:
+        require_no_categories(estimator, X)
+        vars(estimator).update(WITHOUT_CATEGORIES)
     X = validate(estimator, X, reset=reset, accept_sparse=["csr", "csc"], dtype=list(FLOATS[::-1]))
     is_converted = is_sparse(X) and X.format != ("csc" if reset else "csr")
     if is_sparse(X) and not is_converted and not X.indices.dtype == X.indptr.dtype == np.intc:
@@ -45,7 +56,7 @@ def features(estimator: Any, X: Any, *, reset: bool) -> Any:
 
 
 def takes_nan(tree: Any, X: Any) -> bool:
-    return not is_sparse(X) and bool(tree.__sklearn_tags__().input_tags.allow_nan)
+    return bool(tree._support_missing_values(X))
 
 
 def targets_of(estimator: Any, X: Any, y: Any) -> Targets:
@@ -99,9 +110,7 @@ def _constraints(tree: Any, columns: int, targets: Targets) -> list[int]:
 
 def growth_of(
     tree: Any, X: Any, targets: Targets, *, bins: int | None = None, expects_nan: bool = True
-) -> _core.TreeGrowth:
-    if not GROWS_TREES_AS_HASTEN:
-        raise Decline("this version of scikit-learn grows its trees otherwise")
+) -> Growth:
     criterion = "entropy" if tree.criterion == "log_loss" else tree.criterion
     if criterion not in _core.Criterion.__members__:
         raise Decline(f"the criterion {criterion} is not accelerated")
@@ -111,25 +120,45 @@ def growth_of(
         raise Decline("there are 2^31 rows or more")
 
     def rows(limit: Any) -> int:
-        return (
-            min(int(limit), _MOST) if isinstance(limit, Integral) else math.ceil(limit * X.shape[0])
-        )
+        return int(limit) if isinstance(limit, Integral) else math.ceil(limit * X.shape[0])
 
-    return _core.TreeGrowth(
-        criterion=_core.Criterion[criterion],
+    return Growth(
+        criterion=criterion,
         draws_thresholds=tree.splitter == "random",
-        max_features=min(int(drawn_features(tree, X.shape[1])), _MOST),
-        max_depth=rows(tree.max_depth or _MOST),
-        max_leaves=rows(tree.max_leaf_nodes or 0),
+        max_features=int(drawn_features(tree, X.shape[1])),
+        max_depth=tree.max_depth,
+        max_leaves=tree.max_leaf_nodes,
         min_split_rows=max(rows(tree.min_samples_split), 2),
         min_leaf_rows=rows(tree.min_samples_leaf),
-        min_leaf_share=float(tree.min_weight_fraction_leaf),
-        min_improvement=float(tree.min_impurity_decrease),
-        leaf_cost=float(tree.ccp_alpha),
+        min_leaf_share=tree.min_weight_fraction_leaf,
+        min_improvement=tree.min_impurity_decrease,
+        leaf_cost=tree.ccp_alpha,
         monotone=_constraints(tree, X.shape[1], targets),
-        bins=bins or 0,
-        refuses_nan=not expects_nan,
+        bins=bins,
+        refuses_nan=not (expects_nan and (bins or splits_nan_soundly(tree.splitter, criterion))),
     )
+
+
+@contextlib.contextmanager
+def naming_nan(X: Any) -> Iterator[None]:
+    """Where refused NaN is no error to scikit-learn, the fallback gets the true reason."""
+    try:
+        yield
+    except native.NonFiniteError:
+        if is_sparse(X) or not np.isnan(on_host(X)).any():
+            raise
+        raise Reject("this version of scikit-learn treats NaN otherwise in such a call") from None
+
+
+@contextlib.contextmanager
+def declining_weightless(weights: Any) -> Iterator[None]:
+    """Rows that are drawn evenly may all weigh nothing. scikit-learn then makes a leaf of NaN."""
+    try:
+        yield
+    except native.InvalidInputError as error:
+        if weights is None or weights.all() or isinstance(error, native.NonFiniteError):
+            raise
+        raise Reject(str(error)) from error
 
 
 def set_classes(estimator: Any, classes: list[Any], counts: Any) -> None:
@@ -139,15 +168,14 @@ def set_classes(estimator: Any, classes: list[Any], counts: Any) -> None:
         estimator.n_classes_ = counts[0] if is_single else counts
 
 
-def adopt(tree: Any, grown: GrownTree, columns: int, targets: Targets) -> None:
+def adopt(tree: Any, grown: native.DecisionTree, columns: int, targets: Targets) -> None:
     """Sets all that a fit does, but for the classes."""
-    raw_nodes, values, depth = grown
-    nodes, outputs = raw_nodes.view(NODE_DTYPE), targets.values.shape[1]
+    nodes, outputs = stock_nodes(grown.nodes), targets.values.shape[1]
+    vars(tree).update(WITHOUT_CATEGORIES)
     tree.n_features_in_, tree.n_outputs_ = columns, outputs
     tree.max_features_ = drawn_features(tree, columns)
     counts = targets.class_counts if targets.classes else np.ones(outputs, np.intp)
-    tree.tree_ = Tree(columns, counts, outputs)
-    values = values.reshape(len(nodes), outputs, -1)
+    tree.tree_ = empty_tree(columns, counts)
     tree.tree_.__setstate__(
-        {"max_depth": depth, "node_count": len(nodes), "nodes": nodes, "values": values}
+        {"max_depth": grown.depth, "node_count": len(nodes), "nodes": nodes, "values": grown.values}
     )

@@ -8,6 +8,7 @@ from sklearn.tree import ExtraTreeRegressor
 
 from hasten import _core
 from hasten._dropin.adapter import Decline
+from hasten._dropin.versions.trees import bytes_of_nodes
 from hasten._runtime.execution import execute
 from hasten._runtime.tables import Data, Doubles
 
@@ -29,7 +30,7 @@ def _with_lengths(forest: Any, number: int, columns: int) -> tuple[Any, Any]:
     if is_subset:
         nodes = nodes.view(np.uint8).copy().view(nodes.dtype)
         nodes["feature"] = np.asarray(features)[nodes["feature"].clip(0)]
-    return nodes.view(np.uint8), lengths
+    return bytes_of_nodes(nodes), lengths
 
 
 def isolation_scores(forest: Any, data: Data) -> Doubles:

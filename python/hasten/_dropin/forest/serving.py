@@ -9,11 +9,13 @@ from sklearn.tree._tree import Tree
 
 from hasten import _core
 from hasten._dropin.adapter import Decline, Reject
-from hasten._dropin.forest.growth import features, takes_nan
+from hasten._dropin.forest.growth import features, naming_nan, takes_nan
 from hasten._dropin.versions import sparse_result
+from hasten._dropin.versions.trees import PATHS_FOLLOW_NAN, bytes_of_nodes, require_numerical_splits
 from hasten._runtime.device_arrays import like, taken
 from hasten._runtime.execution import execute
 from hasten._runtime.tables import Data, Doubles, is_sparse
+from hasten.native._statistics import check_finite
 
 
 def borrowed(trees: list[Any], refusal: _core.Refusal) -> tuple[_core.FittedTrees, tuple[int, int]]:
@@ -24,7 +26,7 @@ def borrowed(trees: list[Any], refusal: _core.Refusal) -> tuple[_core.FittedTree
     shape = states[0]["values"].shape[1:]
     if any(state["values"].shape[1:] != shape for state in states):
         raise Decline("the trees differ in their classes or outputs")
-    arrays = [(state["nodes"].view(np.uint8), state["values"]) for state in states]
+    arrays = [(bytes_of_nodes(state["nodes"]), state["values"]) for state in states]
     return _core.FittedTrees(arrays, shape[0] * shape[1], refusal), shape
 
 
@@ -34,6 +36,7 @@ class Query:
     def __init__(
         self, estimator: Any, members: list[Any], X: Any, check_input: bool = True
     ) -> None:
+        require_numerical_splits([estimator, *members])
         if check_input:
             X = features(estimator, X, reset=False)
             takes = takes_nan(members[0], X)
@@ -93,6 +96,9 @@ class Query:
 
     def paths(self) -> tuple[Any, NDArray[Any]]:
         """Also where each tree's nodes begin."""
+        if not PATHS_FOLLOW_NAN:
+            with naming_nan(self._X):
+                check_finite(self._data.X)
         offsets, nodes = execute(self._data, None, self._trees.paths)
         starts = np.cumsum([0, *(tree.node_count for tree in self._sources)])
         ones = np.ones(len(nodes), np.intp)

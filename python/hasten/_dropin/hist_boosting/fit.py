@@ -9,22 +9,19 @@ from sklearn.ensemble._hist_gradient_boosting.binning import _BinMapper
 from sklearn.model_selection import train_test_split
 from sklearn.utils import check_random_state
 from sklearn.utils._openmp_helpers import _openmp_effective_n_threads
-from sklearn.utils.validation import (
-    _check_categorical_features,
-    _check_monotonic_cst,
-    _check_y,
-    check_consistent_length,
-)
+from sklearn.utils.validation import _check_monotonic_cst, _check_y, check_consistent_length
 
 from hasten import _core
 from hasten._dropin import versions
-from hasten._dropin.adapter import Decline, Reject
+from hasten._dropin.adapter import Decline, Reject, named
 from hasten._dropin.hist_boosting.parameters import engine_parameters, native_loss
 from hasten._dropin.hist_boosting.rounds import Rounds, Rows
 from hasten._dropin.hist_boosting.scores import prepared, require_stock_scores
 from hasten._dropin.validation import validate, validate_weights
+from hasten._dropin.versions.trees import BOOSTING_TAKES_VALIDATION_ROWS, categorical_columns
 from hasten._runtime.device_arrays import is_on_device, on_host
 from hasten._runtime.execution import device_of, execute
+from hasten._runtime.random import restored_if_failing
 from hasten._runtime.tables import Data
 
 PARAMETERS = (
@@ -42,7 +39,7 @@ def _training_rows(self: Any, X: Any, y: Any, sample_weight: Any) -> tuple[Rows,
     known = None
     # For its columns' types and their number, an array on a device needs only a stand-in.
     shown = np.broadcast_to(0.0, X.shape) if is_on_device(X) else X
-    if _check_categorical_features(shown, self.categorical_features) is None:
+    if categorical_columns(self, shown) is None:
         self.is_categorical_ = self._preprocessor = self._is_categorical_remapped = None
         X = validate(self, X, reset=True)
     else:
@@ -93,8 +90,7 @@ def _monotone(self: Any) -> Any:
     return np.concatenate([directions[categorical], directions[~categorical]])
 
 
-@versions.fitting
-def fit(
+def _fit(
     self: Any,
     X: Any,
     y: Any,
@@ -110,7 +106,7 @@ def fit(
     training, known = _training_rows(self, X, y, sample_weight)
     given = _validation_rows(self, X_val, y_val, sample_weight_val)
     self._validate_parameters()
-    count, self._n_features = training.X.shape
+    self._n_features = training.X.shape[1]
     if continues and self.max_iter < self.n_iter_:
         raise Reject
     if continues and shape != (self._n_features, self.n_trees_per_iteration_):
@@ -123,19 +119,37 @@ def fit(
         self, loss, _monotone(self), self._check_interaction_cst(self._n_features)
     )
 
-    random = check_random_state(self.random_state)
-    if not continues:
-        self._random_seed, seed = (random.randint(2**32 - 1, dtype="u8") for _ in range(2))
-        self._feature_subsample_rng = np.random.default_rng(seed)
+    with restored_if_failing(random := check_random_state(self.random_state)):
+        if not continues:
+            self._random_seed, seed = (random.randint(2**32 - 1, dtype="u8") for _ in range(2))
+            self._feature_subsample_rng = np.random.default_rng(seed)
+        sets = _sets(self, training, given)
+        _boost(self, sets, known, parameters, metric, continues, device_of(X))
+    return self
+
+
+def _sets(self: Any, training: Rows, given: list[Rows]) -> list[Rows]:
+    """Those to train on, and then those that decide when to stop, if there are any."""
     self.do_early_stopping_ = self.early_stopping
     if self.early_stopping == "auto":
-        self.do_early_stopping_ = count > 10_000 or (
+        self.do_early_stopping_ = len(training.y) > 10_000 or (
             bool(given) and versions.STOPS_EARLY_ON_GIVEN_ROWS
         )
     self._use_validation_data = self.validation_fraction is not None or bool(given)
-    sets = [training]
     if self.do_early_stopping_ and self._use_validation_data:
-        sets = [training, *given] if given else _split(self, training)
+        return [training, *given] if given else _split(self, training)
+    return [training]
+
+
+def _boost(
+    self: Any,
+    sets: list[Rows],
+    known: Any,
+    parameters: _core.BoostingParameters,
+    metric: _core.MetricKind | None,
+    continues: bool,
+    device: str | None,
+) -> None:
     self._bin_mapper = _BinMapper(
         n_bins=self.max_bins + 1,
         is_categorical=self._is_categorical_remapped,
@@ -152,6 +166,14 @@ def fit(
 
     self._in_fit = True
     before, feature_draws = dict(vars(self)), self._feature_subsample_rng
-    execute(Data(sets[0].X), device_of(X), boost)
+    execute(Data(sets[0].X), device, boost)
     del self._in_fit
-    return self
+
+
+def _fit_without_validation_rows(self: Any, X: Any, y: Any, sample_weight: Any = None) -> Any:
+    return _fit(self, X, y, sample_weight)
+
+
+fit = versions.fitting(
+    named("fit")(_fit if BOOSTING_TAKES_VALIDATION_ROWS else _fit_without_validation_rows)
+)

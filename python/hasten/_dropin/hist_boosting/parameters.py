@@ -10,6 +10,7 @@ from sklearn._loss import loss as losses
 from hasten import _core
 from hasten._core import Loss, MetricKind
 from hasten._dropin.adapter import Decline
+from hasten._dropin.versions.trees import drawn_booster_features
 
 _LOSSES = {
     losses.HalfSquaredError: (Loss.squared, MetricKind.half_squared),
@@ -41,9 +42,10 @@ def _feature_chooser(
         allowed = np.arange(self._n_features)
         if groups is not None:
             allowed = np.fromiter(set().union(*(g for g in groups if g.issuperset(path))), np.intp)
-        mask = np.arange(len(allowed)) < max(1, math.ceil(self.max_features * len(allowed)))
-        self._feature_subsample_rng.shuffle(mask)
-        chosen: list[int] = allowed[mask].tolist()
+        count = max(1, math.ceil(self.max_features * len(allowed)))
+        chosen: list[int] = drawn_booster_features(
+            self._feature_subsample_rng, allowed, count
+        ).tolist()
         return chosen
 
     return choose

@@ -9,7 +9,9 @@ from sklearn.metrics import check_scoring, get_scorer_names
 from sklearn.utils import check_random_state
 
 from hasten import _core
+from hasten._dropin.adapter import Decline
 from hasten._dropin.hist_boosting.predictors import PredictorMaker, ensemble_of, threshold_table
+from hasten._dropin.versions.trees import BINS_ARE_AVERAGED_PERCENTILES
 from hasten._runtime.device_arrays import on_host
 from hasten._runtime.progress import counted
 from hasten._runtime.tables import Data, Doubles, doubles
@@ -35,20 +37,36 @@ class Rows(NamedTuple):
         )
 
 
-def _fit_bins(mapper: Any, context: _core.Context, rows: Rows) -> None:
-    """`_BinMapper.fit`."""
-    count, features = rows.X.shape
+def _averaged_cuts(mapper: Any, context: _core.Context, rows: Rows) -> list[list[float]]:
     chosen, weights = np.empty(0, np.int64), rows.weights
-    if count > mapper.subsample:
+    if len(rows.y) > mapper.subsample:
         chances = None if weights is None else weights / np.sum(weights)
-        chosen, weights = (
-            check_random_state(mapper.random_state).choice(count, mapper.subsample, p=chances),
-            None,
-        )
-    cuts = _core.percentile_cuts(
+        random, weights = check_random_state(mapper.random_state), None
+        chosen = random.choice(len(rows.y), mapper.subsample, p=chances)
+    return _core.percentile_cuts(
         context, Data(rows.X).table(context), chosen, doubles(weights), mapper.n_bins - 1
     )
-    known = mapper.known_categories or [None] * features
+
+
+def _midpoint_cuts(mapper: Any, context: _core.Context, rows: Rows) -> list[list[float]]:
+    chosen = np.empty(0, np.int64)
+    if len(rows.y) > mapper.subsample:
+        random = check_random_state(mapper.random_state)
+        chosen = random.choice(len(rows.y), mapper.subsample, replace=False)
+    cuts = _core.midpoint_cuts(context, Data(rows.X).table(context), chosen, mapper.n_bins - 1)
+    if any(np.isnan(own).any() for own in cuts):
+        raise Decline(
+            "next to infinite values, this version of scikit-learn has NaN among its bins"
+        )
+    return cuts
+
+
+def _fit_bins(mapper: Any, context: _core.Context, rows: Rows) -> None:
+    """`_BinMapper.fit`."""
+    cuts = (_averaged_cuts if BINS_ARE_AVERAGED_PERCENTILES else _midpoint_cuts)(
+        mapper, context, rows
+    )
+    known = mapper.known_categories or [None] * len(cuts)
     mapper.is_categorical_ = np.array([categories is not None for categories in known], np.uint8)
     mapper.missing_values_bin_idx_ = mapper.n_bins - 1
     mapper.bin_thresholds_ = [

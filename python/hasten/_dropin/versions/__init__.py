@@ -17,7 +17,6 @@ VERSION = tuple(int(part) for part in re.findall(r"\d+", sklearn.__version__)[:2
 TESTED = ((1, 6), (1, 7), (1, 8), (1, 9), (1, 10))
 BIN_MAPPER_THREADS = "max_n_threads" if VERSION >= (1, 10) else "n_threads"
 STOPS_EARLY_ON_GIVEN_ROWS = VERSION >= (1, 10)
-GROWS_TREES_AS_HASTEN = VERSION >= (1, 9)
 COLUMN_WARNING = (
     "A column-vector y was passed when a 1d array was expected. Please change the shape of y to "
     "(n_samples,), for example using ravel()."

@@ -75,14 +75,15 @@ std::vector<SplitKey> rank_by_sorting(const Context& context, std::span<SplitKey
 }
 
 /// Both replace raw keys, and return the highest that they write.
-SplitKey rank_keys(const Context& context, std::span<SplitKey> keys, DenseColumn& column) {
+SplitKey rank_keys(const Context& context, std::span<SplitKey> keys, float resolution,
+                   DenseColumn& column) {
   std::vector<SplitKey> distinct = rank_few(keys);
   if (distinct.empty()) distinct = rank_by_sorting(context, keys);
   column.missing_key =
       static_cast<SplitKey>(distinct.size()) - (distinct.back() == nan_key ? 1 : 0);
   for (Index rank = 1; rank < column.missing_key; ++rank) {
     const Index lower = rank - column.close_reach - 1;
-    if (lower >= 0 && are_close(raw_value(distinct[lower]), raw_value(distinct[rank])))
+    if (lower >= 0 && are_close(raw_value(distinct[lower]), raw_value(distinct[rank]), resolution))
       ++column.close_reach;
   }
   return static_cast<SplitKey>(distinct.size()) - 1;
@@ -163,7 +164,7 @@ void DenseColumns::code(Index feature) {
   if (setup_.is_binned())
     highest = bin_keys(setup_.cuts[feature], keys, column);
   else if (!setup_.growth.draws_thresholds)
-    highest = rank_keys(context_, keys, column);
+    highest = rank_keys(context_, keys, setup_.growth.resolution, column);
   else
     column.close_reach = Index{1} << 32;
   if (highest <= 0xffff) {

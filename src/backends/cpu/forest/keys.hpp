@@ -11,8 +11,10 @@ namespace hasten::cpu {
 
 using SplitKey = std::int32_t;
 
-/// scikit-learn puts no threshold between two values that are this close.
-inline bool are_close(float lower, float higher) { return higher <= lower + 1e-7F; }
+/// scikit-learn puts no threshold between two such values.
+inline bool are_close(float lower, float higher, float resolution) {
+  return higher <= lower + resolution;
+}
 
 /// The key of a value that has not been ranked. That of NaN is the highest.
 inline SplitKey raw_key(float value) {

@@ -114,9 +114,9 @@ class RunWalker {
       Index kept = 0;
       for (Index i = 0; i < count; ++i) {
         Walk walk = walks[i];
-        const std::span nodes = walk.tree->nodes;
+        const DecisionNodes& nodes = walk.tree->nodes;
         if (static_cast<std::size_t>(walk.at) >= nodes.size()) throw_corrupt();
-        const DecisionNode& node = nodes[walk.at];
+        const DecisionNode node = nodes[walk.at];
         const Index goes_on = Index{node.left != -1};
         const Index feature = node.feature & -goes_on;
         if (static_cast<std::size_t>(feature) >= static_cast<std::size_t>(X.columns))

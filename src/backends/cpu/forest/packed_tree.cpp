@@ -36,7 +36,7 @@ void KeyRows::load(const DenseView& X) {
 }
 
 PackedTree::PackedTree(const DecisionTreeView& tree, Index columns, Index width) : width_(width) {
-  const std::span nodes = tree.nodes;
+  const DecisionNodes nodes = tree.nodes;
   const Index count = std::ssize(nodes);
   if (count / 2 > ~highest_key) return;
   for (Buffer<Key>& channels : channels_) channels.reserve(count);
@@ -47,7 +47,7 @@ PackedTree::PackedTree(const DecisionTreeView& tree, Index columns, Index width)
   std::vector<Key> places(count);
   Key next = 1;
   for (Index at = 0; at < count; ++at) {
-    const DecisionNode& node = nodes[at];
+    const DecisionNode node = nodes[at];
     const Key place = places[at];
     if (at > 0 && place == 0) return;
     if (node.left == -1) {

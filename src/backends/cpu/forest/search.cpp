@@ -44,7 +44,7 @@ void SplitSearch::begin(const SplitFamily& family, SplitKey least_key) {
   family_ = family;
   least_key_ = least_key;
   direction_ = setup_.growth.monotone.empty() ? 0 : setup_.growth.monotone[family.feature];
-  is_leading_ = false;
+  tie_rows_ = 0;
 }
 
 template <class LastKey>
@@ -63,12 +63,11 @@ void SplitSearch::consider(const double* left, Index stride, const LastKey& last
   const HostScorecard card = tally_.scorecard();
   const double score =
       card.side_score(weights[0], left_sum) + card.side_score(weights[1], right_sum);
-  if (!(score > best_.score || (is_leading_ && score == best_.score && rows < best_.left_rows)))
-    return;
+  if (!(score > best_.score || (score == best_.score && rows < tie_rows_))) return;
   const SplitKey key = last_key();
   if (key < least_key_) return;
   best_ = {family_, key, rows, score};
-  is_leading_ = true;
+  tie_rows_ = rows;
   is_settled_ = whole[1] == 2 || (has_classes(card.criterion) && score == 0);
   least_gain_ = std::max((score - node_score_) * (1 - 0x1p-24) - tally_.noise(), 0.0);
 }

@@ -33,6 +33,8 @@ class SplitSearch {
   /// What follows is of this family, and loses a tie against those before. A split whose last left
   /// key is below `least_key` is no candidate.
   void begin(const SplitFamily& family, SplitKey least_key = std::numeric_limits<SplitKey>::min());
+  /// This family wins a tie against the present best after all.
+  void let_tie_win() { tie_rows_ = std::numeric_limits<Index>::max(); }
 
   /// Every split after a key of the list. `start` has the totals of the rows left of them all.
   void try_all(const KeyList& list, const double* start = nullptr);
@@ -74,7 +76,7 @@ class SplitSearch {
   SplitKey least_key_ = 0;
   int direction_ = 0;
   BestSplit best_;
-  bool is_leading_ = false;  ///< The best is of the current family.
+  Index tie_rows_ = 0;  ///< A split with fewer rows on its left wins a tie against the best.
   bool is_settled_ = false;
   double least_gain_ = 0;  ///< That can still win.
 

@@ -108,6 +108,9 @@ class CpuSplitter final : public Splitter {
   [[nodiscard]] float value_of(Index place, Index feature) const {
     return is_ranked_ ? value_in(rows_[place], feature) : raw_value(keys_[place]);
   }
+  [[nodiscard]] bool are_close(float lower, float higher) const {
+    return cpu::are_close(lower, higher, growth_.resolution);
+  }
   bool has_close(Index feature, Index lower_place, Index higher_place) {
     return (sparse_ || (*dense_)[feature].may_be_close(keys_[lower_place], keys_[higher_place])) &&
            are_close(value_of(lower_place, feature), value_of(higher_place, feature));
@@ -187,8 +190,10 @@ class CpuSplitter final : public Splitter {
         family.missing_left = has_missing && bin.missing_left;
         family.drawn_threshold = bin_threshold(setup_.cuts[feature], last_left, last_left + 1);
       } else {
+        const auto draw_side = [&] { family.missing_left = has_missing && stream_.below(2) == 1; };
+        if (growth_.draws_missing_side_first) draw_side();
         family.drawn_threshold = draw_threshold(raw_value(present.low), raw_value(present.high));
-        family.missing_left = has_missing && stream_.below(2) == 1;
+        if (!growth_.draws_missing_side_first) draw_side();
         last_left = key_up_to(family.drawn_threshold);
       }
       return family.missing_left ? lowest_key : highest_key;
@@ -208,8 +213,12 @@ class CpuSplitter final : public Splitter {
     search_.begin({feature});
     search_.try_all(list);
     if (!has_missing) return;
+    const BestSplit& best = search_.best();
+    const bool missing_alone_leads =
+        best.family.feature == feature && best.last_left >= list.high - 1;
     move_missing(list, list.high, [](const KeyList& present) { return present.low - 1; });
     search_.begin({feature, true}, list.low--);
+    if (missing_alone_leads && growth_.tries_missing_alone_last) search_.let_tie_win();
     search_.try_all(list);
   }
 
