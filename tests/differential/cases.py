@@ -75,6 +75,8 @@ class Case:
     """Whose model the methods are called on."""
     has_labels: bool = False
     threads: int = 1
+    fitting_parameters: dict = field(default_factory=dict)
+    """Those that scikit-learn's model has in place of the case's own, until it is fitted."""
     model_edits: tuple = ()
     """Functions that change scikit-learn's copy of a fitted model before it is queried."""
     stock_patches: tuple = ()

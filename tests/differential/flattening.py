@@ -65,6 +65,8 @@ def distance(first, second):
         return 0 if type(first) is type(second) and first == second else np.inf
     if first.shape != second.shape:
         return np.inf
+    if first.dtype == second.dtype and first.tobytes() == second.tobytes():
+        return 0
     if not (is_real(first) and is_real(second)):
         return 0 if np.array_equal(first, second) else np.inf
     same = (first == second) | (np.isnan(first) & np.isnan(second))

@@ -2,9 +2,11 @@
 
 import contextlib
 import copy
+import functools
 import inspect
 import mmap
 import pickle
+import signal
 import warnings
 from dataclasses import dataclass, field
 from unittest import mock
@@ -17,7 +19,10 @@ from sklearn.exceptions import ConvergenceWarning
 
 import hasten
 from hasten._dropin import dispatch
+from hasten._dropin.catalog import COVERED
 
+CPU_SECONDS = 4
+"""For one step, in a worker."""
 # Shared with the supervisor, which must know whose code was running when a worker died.
 in_scikit_learn = mmap.mmap(-1, 1)
 
@@ -45,12 +50,14 @@ def fitting(case, outcome, give):
         outcome.result = case.subject(*parts, **parameters)
         return {"result": outcome.result, "random_state": parameters.get("random_state")}
     outcome.model = model = case.subject(**parameters)
+    given = {name: getattr(model, name) for name in case.fitting_parameters}
+    vars(model).update(case.fitting_parameters)
     for method in case.fits:
         options = {} if case.weights is None else {"sample_weight": give(case.weights)}
         if method == "partial_fit" and is_classifier(model):
             options["classes"] = np.unique(case.y.values)
         outcome.result = getattr(model, method)(give(case.X), give(case.y), **options)
-    return vars(model) | {"result": None if outcome.result is model else outcome.result}
+    return vars(model) | given | {"result": None if outcome.result is model else outcome.result}
 
 
 def querying(model, method):
@@ -82,6 +89,8 @@ def _run(step, case):
             given.append((built, fingerprint(built)))
         return built
 
+    if signal.getitimer(signal.ITIMER_PROF)[0]:
+        signal.setitimer(signal.ITIMER_PROF, CPU_SECONDS)
     np.random.seed(case.seed)
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
@@ -117,8 +126,15 @@ def _falling_back(*args, run=dispatch._run_stock):
 dispatch._run_stock = _falling_back
 
 
+@functools.cache
+def _patched_for(name):
+    """What it may call. Patching everything would take as long as the case."""
+    shared = {"metrics", "utils", COVERED[name].family}
+    return [other for other, entry in COVERED.items() if entry.family in shared]
+
+
 def under_hasten(step, case):
-    hasten.patch()
+    hasten.patch(*_patched_for(case.name))
     try:
         with hasten.config_context(threads=case.threads), hasten.record() as calls:
             outcome = _run(step, case)

@@ -24,10 +24,9 @@ import warnings
 
 import numpy as np
 from cases import ENTRIES, draw_case, name_of
-from outcomes import in_scikit_learn
+from outcomes import CPU_SECONDS, in_scikit_learn
 from trials import Disagreement, check
 
-_CPU_SECONDS = 10
 _WALL_SECONDS = 300
 _MOST_BYTES = 4 << 30
 _FAILED = "FAILED"
@@ -37,7 +36,7 @@ def _work(seeds, pipe):
     os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # For `verbose`.
     resource.setrlimit(resource.RLIMIT_DATA, (_MOST_BYTES, _MOST_BYTES))
     for seed in seeds:
-        signal.setitimer(signal.ITIMER_PROF, _CPU_SECONDS)
+        signal.setitimer(signal.ITIMER_PROF, CPU_SECONDS)
         signal.alarm(_WALL_SECONDS)
         try:
             pipe.send(check(draw_case(seed)))

@@ -27,7 +27,7 @@ def _type_of(value):
     """Byte order and the room for a string change no value."""
     if not isinstance(value, np.ndarray):
         return "object"
-    return "str" if value.dtype.kind == "U" else value.dtype.name
+    return "str" if value.dtype.kind == "U" else value.dtype.str[1:]
 
 
 @dataclass
@@ -55,7 +55,8 @@ class Trial:
         if self.ours.error or self.stock.error:
             return set() if self.ours.error == self.stock.error else {ERROR}
         names = self.ours.values.keys() | self.stock.values.keys()
-        return {n for n in names if self.gap(n, self.ours, self.stock) > self.tolerance(n)}
+        gaps = {name: self.gap(name, self.ours, self.stock) for name in names}
+        return {name for name, gap in gaps.items() if gap and gap > self.tolerance(name)}
 
     def other_types(self):
         types = [
@@ -84,7 +85,13 @@ def _nearer_in_float32(trial, names):
 
     if trial.stock.error:
         return names if not replace(trial, stock=wide).differences() else set()
-    return {name for name in names if trial.gap(name, trial.ours, wide) <= allowed(name)}
+    return {
+        name
+        for name in names
+        if trial.gap(name, trial.ours, wide) <= allowed(name)
+        or trial.gap(name, trial.ours, trial.stock)
+        <= size(wide.values.get(name)) * _FLOAT32_TOLERANCE
+    }
 
 
 def nudged(case, draw):
@@ -138,14 +145,15 @@ def _settle(trial):
         and (may_overwrite or trial.ours.error or not trial.ours.is_native)
     ):
         raise Disagreement(trial, "changes its input", "")
+    names, types = trial.differences(), trial.other_types()
     for amend in (*AMENDMENTS, *case.recipe.amendments):
-        if (trial.differences() or trial.other_types()) and (amended := amend(trial)):
+        if (names or types) and (amended := amend(trial)):
             trial = replace(trial, case=amended, stock=trial.rerun(amended))
+            names, types = trial.differences(), trial.other_types()
             reasons.append(amend.label)
-    for name in sorted(trial.other_types()):
-        types = (_type_of(o.values[name]) for o in (trial.ours, trial.stock))
-        raise Disagreement(trial, f"type of {name}", " | ".join(types))
-    names = trial.differences()
+    for name in sorted(types):
+        found = (_type_of(outcome.values[name]) for outcome in (trial.ours, trial.stock))
+        raise Disagreement(trial, f"type of {name}", " | ".join(found))
     general = () if case.recipe.is_exact else (_nearer_in_float32, within_spread)
     for judge in (*case.recipe.judges, *general):
         if names and (excused := names & judge(trial, names)):

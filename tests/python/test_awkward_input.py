@@ -120,7 +120,8 @@ def test_results_have_the_type_of_scikit_learns(action, given):
 
 @pytest.mark.skipif(np.longdouble is np.float64, reason="long double is float64 here")
 def test_models_that_hold_long_doubles_fall_back():
-    model = covariance.EmpiricalCovariance().fit(X.astype(np.longdouble))
+    model = covariance.EmpiricalCovariance().fit(X)
+    model.location_ = model.location_.astype(np.longdouble)
     assert_close(*falling_back(lambda: model.score(X)), 0)
     model = neighbors.KNeighborsRegressor().fit(X, Y.astype(np.longdouble))
     assert_close(*falling_back(lambda: model.predict(X)), 0)

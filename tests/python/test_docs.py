@@ -17,7 +17,9 @@ def blocks(page, language):
     return re.findall(rf"```{language}\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL)
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "python")], ids=lambda page: page.name)
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if blocks(page, "python")], ids=lambda page: page.name
+)
 def test_the_snippets_run(page, tmp_path):
     # MPI then opens no port.
     env = {"HASTEN_FALLBACK": "error", "FI_PROVIDER": "shm", "UCX_TLS": "self,sm"}
@@ -35,7 +37,9 @@ def test_links_lead_somewhere_and_the_readme_lists_every_page():
         for name, anchor in re.findall(r"\]\(([\w./-]*)(?:#([\w-]+))?\)", page.read_text("utf-8")):
             target = page.parent / name if name else page
             assert target.exists(), f"{page.name} links to {name}"
-            headings = re.findall(r"^#+ (.*)", target.read_text("utf-8"), re.MULTILINE) if anchor else []
+            headings = (
+                re.findall(r"^#+ (.*)", target.read_text("utf-8"), re.MULTILINE) if anchor else []
+            )
             anchors = [re.sub(r"[^\w -]", "", text).lower().replace(" ", "-") for text in headings]
             assert not anchor or anchor in anchors, f"{page.name} links to {name}#{anchor}"
     readme = PAGES[0].read_text("utf-8")

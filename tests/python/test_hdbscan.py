@@ -12,7 +12,6 @@ from support import (
     assert_same_state,
     both,
     natively,
-    needs_sklearn,
     outcome,
     sparse_table,
 )
@@ -188,7 +187,7 @@ def test_threads_change_nothing():
     assert_close(*trees)
 
 
-@needs_sklearn(1, 8)
+@pytest.mark.skipif(HDBSCAN().copy != "warn", reason="only 1.8 and 1.9 have that default")
 def test_the_default_of_copy_warns():
     with natively(), pytest.warns(FutureWarning, match="`copy` will change"):
         HDBSCAN().fit(WHOLE)

@@ -46,7 +46,8 @@ def fits(X, weights=None, **options):
         {"reassignment_ratio": 0},
         {"n_clusters": 1},
         {"n_clusters": 90, "batch_size": 20, "max_iter": 1, "init": "random"},
-        {"batch_size": 1, "max_iter": 1, "init": "random"},
+        # Seeds from a sample with replacement may be twins, between which rounding chooses.
+        {"batch_size": 1, "max_iter": 1, "init": "random", "init_size": 700},
         {"batch_size": 5000, "init": "random"},
     ],
     ids=" ".join,

@@ -8,7 +8,7 @@ from scipy.spatial.distance import cdist
 from sklearn.datasets import load_digits
 from sklearn.manifold import TSNE, _t_sne
 from sklearn.neighbors import NearestNeighbors, kneighbors_graph
-from support import DEVICE, assert_close, both, natively, needs_sklearn, outcome, table
+from support import DEVICE, SKLEARN, assert_close, both, natively, needs_sklearn, outcome, table
 
 import hasten
 from hasten.native._tsne_steps import (
@@ -158,7 +158,8 @@ def test_threads_change_nothing(rows, method):
 @pytest.mark.parametrize("method", ["barnes_hut", "exact"])
 def test_degenerate_problems_end(method):
     with natively():
-        assert not quickly(np.ones((30, 3)), init="pca", method=method).any()
+        # From 1.10 on, a constant start gives way to a random one.
+        assert quickly(np.ones((30, 3)), init="pca", method=method).any() == (SKLEARN >= (1, 10))
         assert quickly(WHOLE, learning_rate=1e38, method=method).shape == (60, 2)
         assert np.isfinite(quickly(WHOLE[:2], perplexity=1, method=method)).all()
         with pytest.raises(ValueError, match="NaN"):

@@ -101,11 +101,15 @@ def _convert(X: Any, estimator: Any, reset: bool, options: dict[str, Any]) -> An
         raise Reject(str(error)) from error
     if _is_odd_float(X.dtype) and not widens:
         raise Decline(f"{X.dtype.name} input is not supported")
-    if not (X.dtype.isnative or keeps_integers):
-        X = X.astype(X.dtype.newbyteorder("="))
     if is_sparse(X) and max(X.shape) > MOST_SPARSE_COLUMNS:
         raise Decline("the sparse matrix has 2^31 rows or columns, or more")
     return on_device or (X if X.dtype in FLOATS or keeps_integers else X.astype(np.float64))
+
+
+def in_native_order(X: Any) -> Any:
+    """For a method that keeps float32 in either byte order, where most would widen the other."""
+    is_swapped = isinstance(X, np.ndarray) and X.dtype.char == "f" and not X.dtype.isnative
+    return X.astype(np.float32) if is_swapped else X
 
 
 def validate(estimator: Any, X: Any, *, reset: bool, **options: Any) -> Any:

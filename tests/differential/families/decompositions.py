@@ -1,5 +1,7 @@
 """Principal components and the truncated SVD."""
 
+from dataclasses import replace
+
 import numpy as np
 from amendments import edited
 from recipes import BOTH, called, recipe
@@ -49,6 +51,24 @@ def _with_batch_size(trial):
     return edited(trial.case, lambda model: setattr(model, "batch_size_", 1000))
 
 
+@called("documented: the randomized solver always normalises")
+def _normalising(trial):
+    if trial.case.parameters.get("power_iteration_normalizer", "auto") not in ("auto", "none"):
+        return None
+    return _with(trial.case, power_iteration_normalizer="LU") if trial.method == "fit" else None
+
+
+@called("documented: IncrementalPCA leaves X alone")
+def _copying(trial):
+    """Otherwise scikit-learn's `fit_transform` centres X twice."""
+    return None if trial.case.parameters.get("copy", True) else _with(trial.case, copy=True)
+
+
+def _with(case, **parameters):
+    """For the fit alone: afterwards the model has the parameters that it was given."""
+    return replace(case, fitting_parameters=case.fitting_parameters | parameters)
+
+
 _SPECTRAL = {"observe": _by_component, "judges": (where_arpack_fails, _among_arbitrary_directions)}
 
 
@@ -61,7 +81,7 @@ def _randomized(draw):
     return draw.some(n_oversamples=[1, 3], power_iteration_normalizer=["QR", "LU", "none"])
 
 
-@recipe("PCA", **_SPECTRAL)
+@recipe("PCA", amendments=(_normalising,), **_SPECTRAL)
 def pca(draw, case):
     solvers = ["auto", "arpack", "covariance_eigh"] + ["full", "randomized"] * (
         not case.X.is_sparse
@@ -74,14 +94,14 @@ def pca(draw, case):
     )
 
 
-@recipe("IncrementalPCA", most_rows=130, amendments=(_with_batch_size,), **_SPECTRAL)
+@recipe("IncrementalPCA", most_rows=130, amendments=(_with_batch_size, _copying), **_SPECTRAL)
 def incremental(draw, case):
     case.parameters = {"n_components": draw.mostly(_count(draw, case), None)} | draw.some(
         whiten=BOTH, copy=BOTH, batch_size=[5, 10, 40]
     )
 
 
-@recipe("TruncatedSVD", **_SPECTRAL)
+@recipe("TruncatedSVD", amendments=(_normalising,), **_SPECTRAL)
 def truncated(draw, case):
     case.parameters = (
         {"n_components": _count(draw, case)}

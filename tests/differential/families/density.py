@@ -1,11 +1,28 @@
 """DBSCAN and HDBSCAN."""
 
+from dataclasses import replace
+
+import numpy as np
 from recipes import BOTH, called, recipe
-from trials import within_spread
+from sklearn.cluster._hdbscan import hdbscan as stock
+from trials import nudged, within_spread
 
 from families.distances import draw_metric
 from families.neighbors import ALGORITHMS, draw_radius
 from families.plain_search import searching_plainly, where_distances_tie
+
+
+def _rounding_cosines(case, draw):
+    """Those of rows with one value would be exact whatever their last bits."""
+
+    def distances(*args, measure=stock.pairwise_distances, **kwargs):
+        matrix = measure(*args, **kwargs)
+        errors = np.triu(draw.integers(3, size=matrix.shape), 1) * np.finfo(float).eps
+        return matrix + errors + errors.T
+
+    if case.name == "DBSCAN" or case.parameters["metric"] != "cosine":
+        return nudged(case, draw)
+    return replace(case, stock_patches=((stock, "pairwise_distances", distances),))
 
 
 @called("rounding: within scikit-learn's own spread")
@@ -18,7 +35,9 @@ def _where_distances_round(trial, names):
         expands = case.X.is_sparse or case.parameters.get("algorithm") == "brute"
         rounds = (expands and metric in ("euclidean", "l2")) or case.shape[1] > 7
     may_differ = rounds or metric in ("cosine", "minkowski")
-    return within_spread(trial, names if may_differ else names & {"centroids_", "medoids_"})
+    return within_spread(
+        trial, names if may_differ else names & {"centroids_", "medoids_"}, _rounding_cosines
+    )
 
 
 @recipe(

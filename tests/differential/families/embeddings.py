@@ -1,6 +1,7 @@
 """t-SNE. Most cases take small steps, since at the usual rate any two descents part."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from recipes import called, recipe
@@ -16,11 +17,17 @@ _ROUNDING = np.finfo(np.float32).eps
 
 
 def _rounding_in_float32(case, draw):
-    """Attraction and repulsion nearly cancel, and each is about as large as the places."""
+    """Of the places, and of attraction and repulsion, which are as large and nearly cancel.
+
+    Barnes and Hut's tree also resolves places only to 1e-6.
+    """
+    resolution = 0 if case.parameters.get("method") == "exact" else 1e-6
 
     def descend(objective, start, *args, **kwargs):
         def rounded(places, *args, **kwargs):
-            error, gradient = objective(places, *args, **kwargs)
+            places += places * draw.uniform(-_ROUNDING, _ROUNDING, len(places))
+            blur = draw.uniform(-resolution, resolution, len(places)).astype(places.dtype)
+            error, gradient = objective(places + blur, *args, **kwargs)
             noise = draw.uniform(-_ROUNDING, _ROUNDING, len(places) + 1)
             size = max(np.abs(places).max(), np.abs(gradient).max())
             gradient += noise[1:] * size
@@ -29,7 +36,18 @@ def _rounding_in_float32(case, draw):
         return _DESCEND(rounded, start, *args, **kwargs)
 
     patches = (*case.stock_patches, (stock, "_gradient_descent", descend))
-    return replace(nudged(case, draw), stock_patches=patches)
+    X = nudged(case, draw).X
+    if draw.chance(0.5):  # The affinities start from squared distances in float32, ties and all.
+        X = case.X.holding(case.X.values * (1 + int(draw.integers(-2, 3)) * float(_ROUNDING)))
+    return replace(case, X=X, stock_patches=patches)
+
+
+@called("documented: precomputed distances are never overwritten")
+def _on_a_copy(trial):
+    if "read-only" not in (trial.stock.error or ""):
+        return None
+    patch = stock, "validate_data", partial(stock.validate_data, copy=True)
+    return replace(trial.case, stock_patches=(*trial.case.stock_patches, patch))
 
 
 @called("rounding: within scikit-learn's own spread")
@@ -41,7 +59,7 @@ def _within_descents_spread(trial, names):
     "TSNE",
     most_rows=21,
     is_exact=True,
-    amendments=(searching_plainly,),
+    amendments=(searching_plainly, _on_a_copy),
     judges=(
         where_arpack_fails,
         _within_descents_spread,
@@ -51,10 +69,11 @@ def tsne(draw, case):
     count = draw.pick(1, 2, 2, 3)
     case.parameters = (
         {"n_components": count, "max_iter": draw.pick(250, 260)}
+        | {"min_grad_norm": draw.mostly(1e3, 1e-7, 1e-3)}
         | draw.each(perplexity=[1.5, 4, 7], learning_rate=["auto", 1e-2, 1e-3, 1e-3])
         | draw.each(init=["pca", "random", draw.normal(size=(case.shape[0], count))])
         | draw_metric(draw, case, takes_power=False)
         | draw.some(
-            method=["exact"], angle=[0, 0.8], early_exaggeration=[1, 4], min_grad_norm=[0.1]
+            method=["exact"], angle=[0, 0.8], early_exaggeration=[1, 4], n_iter_without_progress=[1]
         )
     )

@@ -3,6 +3,7 @@
 import numpy as np
 from amendments import in_float64
 from recipes import BOTH, called, recipe
+from scipy.spatial.distance import cdist
 
 from families.plain_search import doubles
 
@@ -30,7 +31,31 @@ def _with_spare_clusters(trial, names):
     return names if np.abs(X - model.cluster_centers_[model.labels_]).max() <= rounding else set()
 
 
-@recipe("KMeans MiniBatchKMeans", amendments=(_in_one_type,), judges=(_with_spare_clusters,))
+@called("documented: centres are measured by subtraction, or for sparse rows in float64")
+def _as_by_subtraction(trial, names):
+    if trial.method == "fit" or trial.ours.error or trial.stock.error:
+        return set()
+    X, centers = doubles(trial.case.queries.build()), doubles(trial.ours.model.cluster_centers_)
+    found, squares = np.asarray(trial.ours.result), cdist(X, centers, "sqeuclidean")
+    expanded = (X**2).sum(1)[:, None] + (centers**2).sum(1)
+    sizes = expanded if trial.case.queries.is_sparse else squares
+    slack = (X.shape[1] + 4) * np.finfo(float).eps * sizes
+    if trial.method == "transform":
+        errors = (
+            np.abs(found.astype(float) ** 2 - squares) - 4 * np.finfo(found.dtype).eps * squares
+        )
+        return names if (errors <= slack).all() else set()
+    least = (squares + slack).min(1)
+    if trial.method == "score":
+        return names if (squares - slack).min(1).sum() <= -found <= least.sum() else set()
+    return names if ((squares - slack)[np.arange(len(X)), found] <= least).all() else set()
+
+
+@recipe(
+    "KMeans MiniBatchKMeans",
+    amendments=(_in_one_type,),
+    judges=(_with_spare_clusters, _as_by_subtraction),
+)
 def kmeans(draw, case):
     count = draw.pick(1, 2, 3, 3, 5, 8)
     case.parameters = {"n_clusters": count, "max_iter": draw.pick(1, 3, 20)} | draw.some(

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 from recipes import BOTH, called, recipe
 from sklearn.mixture import _gaussian_mixture as stock
+from trials import within_spread
 
 from families.kmeans import some_rows
 
@@ -47,6 +48,12 @@ def _about_the_means(trial):
     return replace(trial.case, stock_patches=patches) if is_wide and trial.ours.is_native else None
 
 
+@called("rounding: within scikit-learn's own spread")
+def _within_spread_as_it_is(trial, names):
+    case = replace(trial.case, stock_patches=())
+    return within_spread(replace(trial, case=case, stock=trial.rerun(case)), names)
+
+
 @called("documented: integers are scored as float64")
 def _scored_as_floats(trial):
     queries = trial.case.queries
@@ -55,7 +62,12 @@ def _scored_as_floats(trial):
     return replace(trial.case, queries=queries.holding(queries.values.astype(float)))
 
 
-@recipe("GaussianMixture", most_columns=17, amendments=(_scored_as_floats, _about_the_means))
+@recipe(
+    "GaussianMixture",
+    most_columns=17,
+    amendments=(_scored_as_floats, _about_the_means),
+    judges=(_within_spread_as_it_is,),
+)
 def mixture(draw, case):
     count = draw.pick(1, 2, 3)
     case.parameters = (

@@ -1,6 +1,6 @@
 """Scalers and the covariance."""
 
-from recipes import BOTH, recipe
+from recipes import BOTH, called, recipe
 
 
 @recipe("StandardScaler")
@@ -30,6 +30,14 @@ def normalizer(draw, case):
     case.parameters = draw.each(norm=["l1", "l2", "max"]) | draw.some(copy=BOTH)
 
 
-@recipe("EmpiricalCovariance")
+@called("documented: integers are multiplied as float64")
+def _as_floats(trial):
+    def converted(data):
+        return data if data.values.dtype.kind == "f" else data.holding(data.values.astype(float))
+
+    return trial.case.mapped(converted) if trial.case.X.values.dtype.kind != "f" else None
+
+
+@recipe("EmpiricalCovariance", amendments=(_as_floats,))
 def covariance(draw, case):
     case.parameters = draw.some(store_precision=BOTH, assume_centered=BOTH)

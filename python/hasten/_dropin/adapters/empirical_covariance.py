@@ -6,11 +6,24 @@ from sklearn.covariance._empirical_covariance import log_likelihood
 
 from hasten import native
 from hasten._dropin.adapter import Adapter
-from hasten._dropin.validation import require_fitted, require_shape, validate
+from hasten._dropin.validation import (
+    WITH_HALF,
+    in_native_order,
+    require_fitted,
+    require_shape,
+    validate,
+)
 from hasten._dropin.versions import fitting
+from hasten._dropin.versions.unsupervised import COVARIANCE_CONVERTS_TO_FLOATS
 from hasten._fallback import outside_level
 
 adapter = Adapter(parameters="store_precision assume_centered", bypasses="_set_covariance")
+
+
+def _checked(self: Any, X: Any, reset: bool) -> Any:
+    if COVARIANCE_CONVERTS_TO_FLOATS:
+        return validate(self, X, reset=reset, dtype=WITH_HALF)
+    return validate(self, in_native_order(X), reset=reset, dtype="numeric")
 
 
 def _covariance(X: Any, center: Any) -> native.Covariance:
@@ -26,8 +39,8 @@ def _covariance(X: Any, center: Any) -> native.Covariance:
 @adapter.replaces
 @fitting
 def fit(self: Any, X: Any, y: Any = None) -> Any:
-    X = validate(self, X, reset=True, dtype="numeric")
-    zeros = np.zeros(X.shape[1])
+    X = _checked(self, X, reset=True)
+    zeros = np.zeros(X.shape[1], X.dtype if COVARIANCE_CONVERTS_TO_FLOATS else np.float64)
     found = _covariance(X, zeros if self.assume_centered else None)
     dtype = X.dtype if self.assume_centered else np.dtype(np.float64)
     self.location_ = zeros if self.assume_centered else found.mean.astype(X.dtype)
@@ -40,7 +53,7 @@ def fit(self: Any, X: Any, y: Any = None) -> Any:
 
 
 def _test_data(self: Any, X: Any) -> Any:
-    X = validate(self, X, reset=False, dtype="numeric")
+    X = _checked(self, X, reset=False)
     require_shape(getattr(self, "location_", None), X.shape[1])
     require_fitted(self, "location_")
     return X

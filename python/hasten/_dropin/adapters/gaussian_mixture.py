@@ -6,6 +6,7 @@ from sklearn.mixture import _gaussian_mixture as stock
 
 from hasten._dropin.adapter import Adapter, Decline, Reject, bypassing
 from hasten._dropin.validation import (
+    in_native_order,
     require_fitted,
     require_reproducible,
     require_shape,
@@ -17,6 +18,7 @@ from hasten._dropin.versions.unsupervised import (
     MIXTURES_KEEP_BOUNDS,
     MIXTURES_KEEP_FLOAT32,
     MIXTURES_TAKE_A_NAMESPACE,
+    TIED_MIXTURES_EXPAND_SQUARES,
     mixture_score,
 )
 from hasten._runtime.device_arrays import on_host, taken
@@ -69,7 +71,8 @@ def _score_type(model: native.Mixture, X: Any) -> Any:
     """What NumPy's promotions make of scikit-learn's log densities."""
     if not MIXTURES_KEEP_FLOAT32:
         return np.float64
-    is_square = model.covariance_type in ("full", "tied")
+    kind = model.covariance_type
+    is_square = kind == "full" or (kind == "tied" and not TIED_MIXTURES_EXPAND_SQUARES)
     parts = model.weights, model.precisions_cholesky, None if is_square else model.means
     return np.result_type(X.dtype, *(part.dtype for part in parts if part is not None))
 
@@ -179,7 +182,7 @@ def fit_predict(self: Any, X: Any, y: Any = None) -> Any:
 def _model_and_rows(self: Any, X: Any) -> tuple[native.Mixture, Any]:
     _require_stock("_estimate_log_gaussian_prob")
     require_fitted(self, "weights_")
-    X = validate(self, X, reset=False, dtype="numeric")
+    X = validate(self, in_native_order(X), reset=False, dtype="numeric")
     return _fitted_model(self, X.shape[1]), X
 
 

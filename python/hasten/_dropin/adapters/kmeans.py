@@ -16,7 +16,7 @@ from hasten._dropin.validation import (
     validate_weights,
 )
 from hasten._dropin.versions import fitting
-from hasten._dropin.versions.unsupervised import scaled_scalar
+from hasten._dropin.versions.unsupervised import KMEANS_SCALES_A_ZERO_TOLERANCE, scaled_scalar
 from hasten._fallback import outside_level
 from hasten._runtime.device_arrays import is_on_device, like, on_host
 from hasten._runtime.spread import Spread
@@ -90,7 +90,8 @@ def fit(self: Any, X: Any, y: Any = None, sample_weight: Any = None) -> Any:
             ConvergenceWarning,
             outside_level(),
         )
-    self._tol = scaled_scalar(found.tolerance, X.dtype) if self.tol else 0
+    is_scaled = self.tol or (KMEANS_SCALES_A_ZERO_TOLERANCE and not is_sparse(X))
+    self._tol = scaled_scalar(found.tolerance, X.dtype) if is_scaled else 0
     self._n_threads = _openmp_effective_n_threads()
     self.cluster_centers_ = found.centers.astype(X.dtype)
     self._n_features_out = len(found.centers)

@@ -2,9 +2,10 @@ from typing import Any
 
 import numpy as np
 from sklearn.preprocessing._data import _handle_zeros_in_scale, _is_constant_feature
+from sklearn.utils.metadata_routing import _raise_for_params
 
 from hasten import _core, native
-from hasten._dropin.adapter import Adapter, Reject
+from hasten._dropin.adapter import Adapter, Reject, named
 from hasten._dropin.validation import (
     WITH_HALF,
     require_fitted,
@@ -13,15 +14,20 @@ from hasten._dropin.validation import (
     validate_weights,
     validate_width,
 )
-from hasten._dropin.versions import fitting, running_count_type, single_fit_task
+from hasten._dropin.versions import fitting, running_count_type
+from hasten._dropin.versions.scaler_callbacks import ROUTES_METADATA, scaling_task
 from hasten._runtime.tables import is_sparse
 
-adapter = Adapter(parameters="copy with_mean with_std", composites="fit fit_transform")
+adapter = Adapter(
+    parameters="copy with_mean with_std",
+    bypasses="_partial_fit?",
+    composites="fit_transform" if ROUTES_METADATA else "fit fit_transform",
+)
 
 
-@adapter.replaces
-@fitting
-def partial_fit(self: Any, X: Any, y: Any = None, sample_weight: Any = None) -> Any:
+def _update(
+    self: Any, method: str, X: Any, y: Any, sample_weight: Any, params: dict[str, Any]
+) -> Any:
     first = not hasattr(self, "n_samples_seen_")
     X = validate(self, X, reset=first, accept_sparse=("csr", "csc"), dtype=WITH_HALF)
     sparse, weighted = is_sparse(X), sample_weight is not None
@@ -44,7 +50,7 @@ def partial_fit(self: Any, X: Any, y: Any = None, sample_weight: Any = None) -> 
         count_type = X.dtype if sparse else running_count_type(weighted)
     else:
         count_type = X.dtype if weighted else np.int64
-    with single_fit_task(self, X, y, sample_weight=sample_weight):
+    with scaling_task(self, method, X, y, sample_weight, params):
         # Columns without gaps have one total weight, whatever order it was summed in.
         if count.max() - count.min() <= 1e-13 * count.max():
             count = count[0]
@@ -58,6 +64,31 @@ def partial_fit(self: Any, X: Any, y: Any = None, sample_weight: Any = None) -> 
                 np.sqrt(variance), copy=False, constant_mask=constant
             )
     return self
+
+
+@fitting
+def fit(self: Any, X: Any, y: Any = None, sample_weight: Any = None, **params: Any) -> Any:
+    _raise_for_params(params, self, "fit")
+    self._reset()
+    return _update(self, "fit", X, y, sample_weight, params)
+
+
+@fitting
+def partial_fit(self: Any, X: Any, y: Any = None, sample_weight: Any = None, **params: Any) -> Any:
+    _raise_for_params(params, self, "partial_fit")
+    return _update(self, "partial_fit", X, y, sample_weight, params)
+
+
+@named("partial_fit")
+@fitting
+def _partial_fit_without_metadata(
+    self: Any, X: Any, y: Any = None, sample_weight: Any = None
+) -> Any:
+    return _update(self, "partial_fit", X, y, sample_weight, {})
+
+
+for _method in (fit, partial_fit) if ROUTES_METADATA else (_partial_fit_without_metadata,):
+    adapter.replaces(_method)
 
 
 def _statistics(self: Any, X: Any) -> tuple[Any, Any]:

@@ -1,4 +1,5 @@
 import time
+import warnings
 from dataclasses import replace
 from typing import Any
 
@@ -13,10 +14,12 @@ from hasten._dropin.neighbors.affinities import over_neighbors, over_pairs, say
 from hasten._dropin.validation import require_reproducible, validate
 from hasten._dropin.versions import fitting
 from hasten._dropin.versions.unsupervised import (
+    TSNE_AVOIDS_A_CONSTANT_START,
     TSNE_PCA_SOLVER,
     TSNE_STARTS_FROM_SPARSE_PCA,
     settle_iterations,
 )
+from hasten._fallback import outside_level
 from hasten._runtime.device_arrays import like, on_host
 from hasten._runtime.execution import device_of
 from hasten._runtime.tables import is_sparse
@@ -29,6 +32,10 @@ adapter = Adapter(
     "angle n_jobs n_iter",
     bypasses="_fit _tsne _check_params_vs_input",
     composites="fit",
+)
+_CONSTANT_WARNING = (
+    "Input data is (near) constant. PCA initialization is not meaningful. Falling back to random "
+    "initialization."
 )
 
 
@@ -64,7 +71,11 @@ def _start(self: Any, X: Any) -> Any:
     if self.init == "random":
         return random_places(shape, random)
     model = PCA(self.n_components, svd_solver=TSNE_PCA_SOLVER, random_state=random)
-    return narrowed(pca.fit_transform(model, X))
+    places = on_host(pca.fit_transform(model, X)).astype(np.float32, copy=False)
+    if TSNE_AVOIDS_A_CONSTANT_START and np.std(places[:, 0]) < 1e-12:
+        warnings.warn(_CONSTANT_WARNING, RuntimeWarning, outside_level())
+        return random_places(shape, random)
+    return narrowed(places)
 
 
 def _descend(

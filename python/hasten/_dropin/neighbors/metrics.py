@@ -94,8 +94,12 @@ def stock_algorithm(self: Any, X: Any, name: str, metric: Metric) -> str:
 
 def distance_type(name: Any, metric: Metric, tables: list[Any]) -> Any:
     """That in which scikit-learn gives the distances between the tables' rows."""
-    is_sparse_euclidean = name == "euclidean" and all(map(is_sparse, tables))
-    follows_input = metric.kind != "minkowski" or is_sparse_euclidean
+    sparse = list(filter(is_sparse, tables))
+    # Its compiled searches, which give float64, leave these to `pairwise_distances`.
+    is_left = len(sparse) == len(tables) or any(
+        table.nnz == 0 or table.indices.dtype != np.int32 for table in sparse
+    )
+    follows_input = metric.kind != "minkowski" or (name == "euclidean" and is_left)
     is_narrow = follows_input and all(table.dtype == np.float32 for table in tables)
     return np.float32 if is_narrow else np.float64
 
