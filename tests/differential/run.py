@@ -13,6 +13,7 @@ os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
 
 import argparse
 import collections
+import contextlib
 import itertools
 import multiprocessing
 import re
@@ -34,6 +35,8 @@ _FAILED = "FAILED"
 
 def _work(seeds, pipe):
     os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # For `verbose`.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
     resource.setrlimit(resource.RLIMIT_DATA, (_MOST_BYTES, _MOST_BYTES))
     for seed in seeds:
         signal.setitimer(signal.ITIMER_PROF, CPU_SECONDS)
@@ -77,23 +80,27 @@ def _results(seeds):
 def _run(seeds, shown):
     verdicts, fallbacks = collections.Counter(), collections.Counter()
     failures, answered = collections.defaultdict(list), 0
-    for seed, verdict, more in _results(seeds):
-        verdicts[verdict] += 1
-        if verdict == _FAILED:
-            failures[re.sub(r"\.\d+", ".N", more[0])].append(f"{seed}: {more[1]}")
-        elif more is not None:
-            answered += 1
-            fallbacks.update(re.sub(r"\d+", "N", reason)[:90] for reason in more[:1])
+    with contextlib.suppress(KeyboardInterrupt):  # What has run is still worth a summary.
+        for seed, verdict, more in _results(seeds):
+            verdicts[verdict] += 1
+            if verdict == _FAILED:
+                failures[re.sub(r"\.\d+", ".N", more[0])].append(f"{seed}: {more[1]}")
+                print(seed, *more, file=sys.stderr)
+            elif more is not None:
+                answered += 1
+                fallbacks.update(re.sub(r"\b\d+", "N", reason)[:90] for reason in more[:1])
+            if verdicts.total() % 5000 == 0:
+                print(f"{verdicts.total()} of {len(seeds)} cases", file=sys.stderr)
     for kind, examples in sorted(failures.items()):
         print(f"{len(examples)} x {kind}", *examples[:shown], sep="\n    ")
     seconds = os.times().children_user + os.times().children_system
-    print(f"\n{len(seeds)} cases in {seconds:.0f} s of CPU time")
+    print(f"\n{verdicts.total()} cases in {seconds:.0f} s of CPU time")
     for verdict, count in verdicts.most_common():
         print(f"{count:8} {verdict}")
     print(f"\n{answered - fallbacks.total()} of the {answered} that fitted ran natively throughout")
     for reason, count in fallbacks.most_common(8):
         print(f"{count:8} {reason}")
-    return not failures
+    return not failures and verdicts.total() == len(seeds)
 
 
 def _show(seed):
@@ -122,6 +129,7 @@ def main():
     parser.add_argument("--seed", type=int, nargs="+")
     parser.add_argument("--examples", type=int, default=3, help="shown for each kind of failure")
     options = parser.parse_args()
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     warnings.simplefilter("ignore")
     if options.seed:
         return all([_show(seed) for seed in options.seed])  # noqa: C419
