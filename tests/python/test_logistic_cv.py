@@ -4,7 +4,16 @@ import pytest
 from linear_support import classes_of, features, fit_both, logistic_cv, warnings_of, weights_for
 from sklearn.base import clone
 from sklearn.model_selection import KFold
-from support import DEVICE, assert_close, assert_same_state, both, natively, outcome
+from support import (
+    DEVICE,
+    SKLEARN,
+    assert_close,
+    assert_same_state,
+    both,
+    natively,
+    outcome,
+    tolerance_for,
+)
 
 import hasten
 
@@ -89,7 +98,9 @@ def test_other_forms_of_input():
     X = np.rint(features(90, 4) * 2)
     y = np.array(["one", "two", "three"])[classes_of(X, 3)]
     for form in (X.tolist(), X.astype(int), X.astype(np.float32), pd.DataFrame(X).add_prefix("x")):
-        assert_same_fit(*fit_both(logistic_cv(Cs=CS[:2], cv=2), form, y))
+        found, expected = fit_both(logistic_cv(Cs=CS[:2], cv=2), form, y)
+        # From 1.10 on, scikit-learn computes in float32 for that input.
+        assert_same_fit(found, expected, max(1e-7, tolerance_for(expected.coef_.dtype)))
 
 
 def test_a_fold_may_lack_a_class():
@@ -101,7 +112,8 @@ def test_a_fold_may_lack_a_class():
 def test_warnings_and_errors_match():
     X = features(40, 4)
     y = classes_of(X, 3)
-    for model in (logistic_cv(Cs=2, max_iter=1), logistic_cv(Cs=1, penalty="l2")):
+    deprecated = {"penalty": "l2"} if SKLEARN < (1, 10) else {"dual": False}
+    for model in (logistic_cv(Cs=2, max_iter=1), logistic_cv(Cs=1, **deprecated)):
         found, expected = both(lambda X, m=model: warnings_of(lambda: clone(m).fit(X, y))[1], X)
         assert found == expected
     last = [(np.arange(30), np.arange(30, 39))]
@@ -110,7 +122,7 @@ def test_warnings_and_errors_match():
         lambda: logistic_cv().fit(X, y * 0),
         lambda: logistic_cv().fit(X, y + 0.5),
         lambda: logistic_cv(solver="liblinear").fit(X, y),
-        lambda: logistic_cv(l1_ratios=[0.5]).fit(X, y),
+        lambda: logistic_cv(l1_ratios=[0.5], solver="lbfgs").fit(X, y),
         lambda: logistic_cv(l1_ratios=[2], solver="saga").fit(X, y),
         lambda: logistic_cv(class_weight={7: 1}).fit(X, y),
         lambda: logistic_cv().fit(X, y, groups=y),

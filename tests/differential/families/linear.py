@@ -1,7 +1,11 @@
-"""Least squares, coordinate descent and logistic regression."""
+"""Least squares and coordinate descent."""
 
 import numpy as np
-from recipes import BOTH, recipe
+from recipes import BOTH, called, recipe
+from sklearn.utils.class_weight import compute_sample_weight
+
+from families import objectives
+from hasten._dropin.versions import VERSION
 
 
 def draw_class_weight(draw, case):
@@ -9,12 +13,42 @@ def draw_class_weight(draw, case):
     return draw.some(class_weight=["balanced", {label: draw.pick(0.5, 1, 4) for label in classes}])
 
 
-@recipe("LinearRegression", outputs=(1, 1, 2))
+@called("within tol: squared errors as low, where the steps are ours or many solutions are best")
+def _least_squares(trial, names):
+    model = trial.ours.model
+    if not objectives.are_fits(trial):
+        return set()
+    alpha, is_stochastic = (
+        getattr(model, "alpha", 0),
+        getattr(model, "solver", "") in ("sag", "saga"),
+    )
+    is_free = trial.case.name != "LinearRegression" and alpha == 0
+    if not (model.positive or is_stochastic or is_free):
+        return set()
+    X, weights = objectives.rows(trial.case)
+    y = trial.case.y.values
+    if trial.case.has_labels:
+        if model.class_weight:
+            weights = weights * compute_sample_weight(model.class_weight, y)
+        y = model._label_binarizer.transform(y)
+    y = y.astype(model.coef_.dtype).astype(float).reshape(len(X), -1)
+
+    def objective(w):
+        errors = X @ w[:, :-1].T + w[:, -1] - y
+        return (weights @ errors**2).sum() + alpha * (w[:, :-1] ** 2).sum()
+
+    ours, stock = (objectives.parameters(outcome.model) for outcome in (trial.ours, trial.stock))
+    if not objectives.is_as_low(objective, ours, stock, 0, model.coef_.dtype):
+        return set()
+    return objectives.among(names, *objectives.SOLUTION, "solver_" if is_free else "")
+
+
+@recipe("LinearRegression", outputs=(1, 1, 2), judges=(_least_squares,))
 def least_squares(draw, case):
     case.parameters = draw.some(fit_intercept=BOTH, copy_X=BOTH, positive=BOTH)
 
 
-@recipe("Ridge RidgeClassifier", outputs=(1, 1, 1, 2))
+@recipe("Ridge RidgeClassifier", outputs=(1, 1, 1, 2), judges=(_least_squares,))
 def ridge(draw, case):
     case.parameters = draw.some(
         alpha=[0, 1e-3, 30.0],
@@ -40,6 +74,11 @@ def ridge_cv(draw, case):
     )
 
 
+def _alphas(draw, counts_since):
+    alphas = draw.pick(3, [0.01, 1.0, 0.1])
+    return {"n_alphas" if alphas == 3 and counts_since > VERSION else "alphas": alphas}
+
+
 def _descent(draw):
     return draw.some(
         precompute=BOTH, max_iter=[3, 50], tol=[1e-2, 1e-7], positive=BOTH, selection=["random"]
@@ -58,7 +97,8 @@ def elastic_net(draw, case):
 @recipe("LassoCV ElasticNetCV", most_rows=130, most_columns=33)
 def elastic_net_cv(draw, case):
     case.parameters = (
-        draw.each(alphas=[3, [0.01, 1.0, 0.1]], cv=[2, 3])
+        _alphas(draw, (1, 7))
+        | draw.each(cv=[2, 3])
         | draw.some(l1_ratio=[0.2, [0.3, 1.0]], eps=[0.1], fit_intercept=BOTH, copy_X=BOTH)
         | _descent(draw)
     )
@@ -68,30 +108,8 @@ def elastic_net_cv(draw, case):
 def path(draw, case):
     case.arguments = ("X", "y")
     case.parameters = (
-        draw.each(alphas=[3, [0.01, 1.0, 0.1]])
+        _alphas(draw, (1, 9))
         | draw.some(eps=[0.1], return_n_iter=BOTH, coef_init=[draw.normal(size=case.shape[1])])
         | draw.some(precompute=BOTH, max_iter=[3, 50], tol=[1e-2, 1e-7], positive=BOTH)
         | (draw.some(l1_ratio=[0.2, 1.0]) if case.name == "enet_path" else {})
     )
-
-
-def _logistic(draw, case):
-    solver = draw.mostly(
-        "lbfgs", "liblinear", "newton-cg", "newton-cholesky", "sag", "saga", otherwise=0.5
-    )
-    shares = {"liblinear": [0.0, 1.0], "saga": [0.0, 0.5, 1.0]}.get(solver, [0.0])
-    options = draw.some(fit_intercept=BOTH, tol=[1e-2, 1e-7], max_iter=[3], intercept_scaling=[5.0])
-    return {"solver": solver} | options | draw_class_weight(draw, case), draw.pick(*shares)
-
-
-@recipe("LogisticRegression", most_rows=130, most_columns=33)
-def logistic(draw, case):
-    case.parameters, share = _logistic(draw, case)
-    case.parameters |= {"l1_ratio": share} | draw.some(C=[0.01, 30.0, np.inf], warm_start=BOTH)
-
-
-@recipe("LogisticRegressionCV", most_rows=65, most_columns=9)
-def logistic_cv(draw, case):
-    case.parameters, share = _logistic(draw, case)
-    case.parameters |= {"l1_ratios": [share], "cv": 2, "Cs": draw.pick([1.0], [0.01, 1.0])}
-    case.parameters |= draw.some(refit=BOTH, scoring=["neg_log_loss"], use_legacy_attributes=BOTH)

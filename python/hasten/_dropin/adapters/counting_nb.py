@@ -10,7 +10,7 @@ import numpy as np
 
 from hasten import native
 from hasten._dropin.adapter import Adapter, Reject
-from hasten._dropin.adapters import naive_bayes
+from hasten._dropin.adapters import naive_bayes, scoring
 from hasten._dropin.validation import require_fitted, require_shape, validate, validate_weights
 from hasten._dropin.versions import fitting
 from hasten._runtime.tables import Doubles
@@ -28,7 +28,10 @@ def counting_adapter(
         sparse=sparse,
         sparse_on_gpu=sparse,
     )
-    formats = "csr" if sparse else False
+    # Categories, which are never sparse, may be given as strings.
+    form: dict[str, Any] = (
+        {"accept_sparse": "csr", "dtype": "numeric", "widens": True} if sparse else {}
+    )
 
     def learn(self: Any, X: Any, labels: Any, sample_weight: Any, is_first: bool) -> Any:
         if is_first:
@@ -42,7 +45,7 @@ def counting_adapter(
     @adapter.replaces
     @fitting
     def fit(self: Any, X: Any, y: Any, sample_weight: Any = None) -> Any:
-        X = validate(self, X, reset=True, accept_sparse=formats)
+        X = validate(self, X, reset=True, **form)
         return learn(self, X, naive_bayes.fresh_labels(self, X, y), sample_weight, True)
 
     @adapter.replaces
@@ -51,7 +54,7 @@ def counting_adapter(
         self: Any, X: Any, y: Any, classes: Any = None, sample_weight: Any = None
     ) -> Any:
         is_first = not hasattr(self, "classes_")
-        X = validate(self, X, reset=is_first, accept_sparse=formats)
+        X = validate(self, X, reset=is_first, **form)
         return learn(
             self, X, naive_bayes.known_labels(self, X, y, classes), sample_weight, is_first
         )
@@ -71,7 +74,7 @@ def add_sums(self: Any, X: Any, labels: Any, weights: Doubles | None) -> Doubles
 
 def checked_rows(self: Any, X: Any) -> Any:
     require_fitted(self, "feature_log_prob_", "class_log_prior_")
-    X = validate(self, X, reset=False, accept_sparse="csr")
+    X = scoring.rows_to_score(self, X, accept_sparse="csr")
     require_shape(self.feature_log_prob_, len(self.classes_), X.shape[1])
     require_shape(self.class_log_prior_, len(self.classes_))
     return X

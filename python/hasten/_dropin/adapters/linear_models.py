@@ -7,9 +7,8 @@ from sklearn.utils.validation import check_is_fitted
 
 from hasten import native
 from hasten._dropin.adapter import Decline, Reject, bypassing, named
-from hasten._dropin.adapters.scoring import predicted_classes
-from hasten._dropin.validation import validate
-from hasten._runtime.tables import is_sparse
+from hasten._dropin.adapters.scoring import predicted_classes, rows_to_score
+from hasten._runtime.tables import FLOATS, is_sparse
 
 SPARSE_FORMATS = ("csr", "csc")
 
@@ -34,18 +33,22 @@ class Prepared:
             raise Reject("coef_ is not a NumPy array, or intercept_ is missing")
         if coef.dtype.kind not in "fiu" or np.asarray(intercept).dtype.kind not in "fiu":
             raise Decline("coef_ or intercept_ does not hold real numbers")
-        self.X = validate(estimator, X, reset=False, accept_sparse="csr")
+        self.X = rows_to_score(estimator, X, accept_sparse="csr")
         self.is_flat, self.scores = coef.ndim == 1, len(coef) if coef.ndim == 2 else 1
         fits = coef.ndim in (1, 2) and coef.size > 0 and coef.shape[-1] == self.X.shape[1]
         if not fits or np.shape(intercept) not in ((), (1,), (self.scores,)):
             raise Reject("X does not have the shape of the fitted attributes")
         weak = type(intercept) in (int, float)
         self.dtype = np.result_type(self.X.dtype, coef, 0.0 if weak else np.asarray(intercept))
+        if self.dtype.kind != "f" or self.dtype.itemsize > 8:
+            raise Decline(f"the scores would be of type {self.dtype.name}")
         self.classes = max(self.scores, 2)
         self.model = native.ScoringModel(coef, intercept, binary=classifies and self.scores == 1)
 
     def predict(self, output: str = "scores") -> Any:
-        return self.model.predict(self.X, output=output, dtype=self.dtype)
+        if self.dtype in FLOATS:
+            return self.model.predict(self.X, output=output, dtype=self.dtype)
+        return self.model.predict(self.X, output=output).astype(self.dtype)
 
 
 @named("predict")

@@ -18,7 +18,7 @@ adapter.replaces(scoring.determination)
 @fitting
 def fit(self: Any, X: Any, y: Any, sample_weight: Any = None) -> Any:
     formats = False if self.positive else linear_models.SPARSE_FORMATS
-    X = validate(self, X, reset=True, accept_sparse=formats)
+    X = validate(self, X, reset=True, accept_sparse=formats, dtype="numeric")
     y = numeric_targets(y, X)
     has_spectrum = not (self.positive or is_sparse(X))
     found = native.fit_least_squares(

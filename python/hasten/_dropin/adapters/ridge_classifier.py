@@ -27,7 +27,7 @@ adapter.replaces(scoring.accuracy)
 @adapter.replaces
 @fitting
 def fit(self: Any, X: Any, y: Any, sample_weight: Any = None) -> Any:
-    X = validate(self, X, reset=True, accept_sparse=linear_models.SPARSE_FORMATS)
+    X = validate(self, X, reset=True, accept_sparse=linear_models.SPARSE_FORMATS, dtype="numeric")
     y = checked_targets(y, X, multi_output=True)
     binarizer = LabelBinarizer(pos_label=1, neg_label=-1)
     weights = validate_weights(sample_weight, X)

@@ -6,8 +6,19 @@ from sklearn.base import is_classifier
 from sklearn.metrics import accuracy_score, r2_score
 
 from hasten import native
-from hasten._dropin.adapter import Reject, named
+from hasten._dropin.adapter import Decline, Reject, named
+from hasten._dropin.validation import validate
 from hasten._runtime.device_arrays import on_host, taken
+
+
+def rows_to_score(estimator: Any, X: Any, **options: Any) -> Any:
+    """In its own type of number, on which that of the scores depends."""
+    X = validate(
+        estimator, X, reset=False, dtype="numeric", keeps_integers=True, widens=True, **options
+    )
+    if X.dtype.kind not in "fiub" or X.dtype.itemsize > 8:
+        raise Decline(f"{X.dtype.name} input is not supported")
+    return X
 
 
 def predicted_classes(classes: Any, model: native.ScoringModel, count: int, X: Any) -> Any:

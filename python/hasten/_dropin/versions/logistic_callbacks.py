@@ -9,8 +9,11 @@ import numpy as np
 from sklearn.utils import metadata_routing
 
 from hasten import native
+from hasten._config import configured_device
 from hasten._dropin.versions import has_listeners, single_fit_task
 from hasten._dropin.versions.logistic import HAS_ALPHA
+from hasten._record import active_call
+from hasten._runtime.execution import device_of
 from hasten._runtime.tables import Doubles
 
 # It may be given an `observer`.
@@ -91,5 +94,9 @@ class Listeners:
             found = solve(observer=observe)
         except _Stopped:
             found = native.LinearFit(seen[0][:, :-1], seen[0][:, -1], [iterations], "converged")
+            # A call that ends in an exception does not say where it ran.
+            device = device_of(self._data["X"]) or configured_device().replace("auto", "cpu")
+            if call := active_call.get():
+                call.ran_on(device.partition(":")[0])
         bridge.close()
         return found
