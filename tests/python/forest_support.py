@@ -87,11 +87,15 @@ def random_problem(seed, sizes=(2, 9, 60, 300, 2500)):
     form = pick("dense", "dense", "missing", "sparse")
     if form == "missing" and takes_nan_natively(model):
         X[random.random(X.shape) < random.choice([0, 0.05, 0.6, 1], columns)] = np.nan
+        if SKLEARN < (1, 9):  # It would overlook some columns with NaN in so few rows.
+            X[np.isnan(X) & (np.isnan(X).sum(axis=0) < columns)] = 1
     if form == "sparse":
         X = pick(sp.csr_matrix, sp.csc_array)(
             X * (random.random(X.shape) < random.random(columns) ** 2)
         )
     weights = pick(None, random.integers(0, 5, rows) / 4 + np.eye(rows, 1).ravel())
+    if SKLEARN < (1, 9) and weights is not None and rows < 60:
+        weights += 0.25  # A tree could otherwise draw only rows without weight.
     return model, X.astype(pick(np.float32, np.float64)), y[:, 0] if outputs == 1 else y, weights
 
 

@@ -62,6 +62,14 @@ def test_nan_falls_back_only_where_the_version_differs(kind):
     assert calls[-1].backend == "cpu" if is_native else "treats NaN otherwise" in calls[-1].reason
 
 
+@pytest.mark.skipif(SKLEARN != (1, 8), reason="only 1.8 overlooks a column")
+def test_nan_that_scikit_learn_overlooks_falls_back():
+    hasten.patch()
+    with hasten.config_context(device="cpu"), hasten.record() as calls:
+        DecisionTreeClassifier().fit([[np.nan, np.nan], [1, 1]], [0, 1])
+    assert "treats NaN otherwise" in calls[0].reason
+
+
 @pytest.mark.skipif(SKLEARN < (1, 8), reason="NaN falls back")
 def test_the_split_of_nan_alone_ties_as_in_this_version():
     X, y = [[0], [1], [np.nan]], [0, 1, 2]
@@ -214,7 +222,11 @@ def test_wide_tables_are_coded_as_they_are_read():
     "model",
     [
         IsolationForest(n_estimators=5, random_state=0),
-        GradientBoostingClassifier(n_estimators=1, random_state=0),
+        GradientBoostingClassifier(
+            n_estimators=1,
+            random_state=0,
+            **{"criterion": "squared_error"} if SKLEARN < (1, 9) else {},
+        ),
     ],
     ids=["isolation", "boosting"],
 )
@@ -266,6 +278,8 @@ FAULTS = {
 def test_bad_input_gets_scikit_learns_error(kind, fault):
     parameters, *arguments = FAULTS[fault]
     expected = outcome(lambda: kind(**parameters).fit(*arguments))
+    if expected is None and fault == "no weight":
+        pytest.skip("scikit-learn refuses this from 1.9 on")
     assert expected is not None
     hasten.patch()
     model = kind(**parameters)

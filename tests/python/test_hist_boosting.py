@@ -11,7 +11,7 @@ from sklearn._loss import HalfTweedieLoss, HuberLoss
 from sklearn.base import clone
 from sklearn.ensemble import HistGradientBoostingClassifier as Classifier
 from sklearn.ensemble import HistGradientBoostingRegressor as Regressor
-from support import assert_close, both, natively
+from support import assert_close, both, natively, needs_sklearn
 
 import hasten
 
@@ -121,6 +121,7 @@ def test_infinite_constant_and_float64_features():
     compare(Regressor(), np.asfortranarray(wide), SCORE)
 
 
+@needs_sklearn(1, 7)
 def test_categories_and_given_validation_rows():
     (table, score), (other, other_score) = frame(), frame(500, seed=1)
     found, expected = compare(
@@ -207,3 +208,14 @@ def test_what_is_declined_draws_nothing_first(parameters, weights, reason):
     with hasten.record() as calls:
         assert fitted()._random_seed == expected._random_seed
     assert reason in calls[0].reason
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_gradients_beyond_float32_give_scikit_learns_model():
+    expected = Regressor(max_iter=2).fit(X, SCORE * 1e60).predict(X)
+    hasten.patch()
+    with hasten.config_context(fallback="allow"), hasten.record() as calls:
+        assert_array_equal(
+            Regressor(max_iter=2).fit(X, SCORE * 1e60)._raw_predict(X)[:, 0], expected
+        )
+    assert "too large for float32" in calls[0].reason

@@ -5,7 +5,16 @@ import pandas as pd
 import pytest
 from sklearn.ensemble import IsolationForest
 from sklearn.svm import OneClassSVM
-from support import assert_close, assert_same_state, both, natively, outcome, sparse_table, table
+from support import (
+    assert_close,
+    assert_same_state,
+    both,
+    natively,
+    needs_sklearn,
+    outcome,
+    sparse_table,
+    table,
+)
 
 import hasten
 
@@ -33,7 +42,13 @@ def assert_same_forest(found, expected):
 
 @pytest.mark.parametrize(
     "data",
-    [X, GAPPED, X.round().astype(int), pd.DataFrame(X).add_prefix("x"), sparse_table(600, 7)],
+    [
+        X,
+        pytest.param(GAPPED, marks=needs_sklearn(1, 9)),
+        X.round().astype(int),
+        pd.DataFrame(X).add_prefix("x"),
+        sparse_table(600, 7),
+    ],
 )
 @pytest.mark.parametrize(
     ("options", "weights"),
@@ -44,7 +59,8 @@ def assert_same_forest(found, expected):
         ({"max_samples": 1}, None),
         ({"max_samples": 1.0, "bootstrap": True, "max_features": 0.5}, None),
         ({"max_samples": 300}, np.arange(600) % 4),
-        ({"bootstrap": True}, np.arange(600) % 4 / 3),
+        pytest.param({"bootstrap": True}, np.arange(600) % 4 / 3, marks=needs_sklearn(1, 8)),
+        ({"bootstrap": True}, np.arange(600) % 4 / 4),
     ],
 )
 def test_isolation_forests_are_scikit_learns(options, weights, data):
@@ -94,8 +110,8 @@ def test_a_warm_start_and_a_shared_generator():
     ("model", "weights"),
     [
         (IsolationForest(max_features=8), None),
-        (IsolationForest(), np.arange(600) < 9),
-        (IsolationForest(), np.zeros(600)),
+        pytest.param(IsolationForest(), np.arange(600) < 9, marks=needs_sklearn(1, 8)),
+        pytest.param(IsolationForest(), np.zeros(600), marks=needs_sklearn(1, 8)),
         (OneClassSVM(nu=1), None),
         (OneClassSVM(), np.zeros(600)),
         (OneClassSVM(kernel="precomputed"), None),

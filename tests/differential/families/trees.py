@@ -4,6 +4,7 @@ import numpy as np
 from recipes import BOTH, recipe
 
 from families.linear import draw_class_weight
+from families.tree_ties import boosted_trees_tie, trees_tie
 
 
 def _growth(draw, case):
@@ -29,6 +30,7 @@ def _growth(draw, case):
     "DecisionTreeClassifier DecisionTreeRegressor ExtraTreeClassifier ExtraTreeRegressor",
     outputs=(1, 1, 1, 2),
     is_exact=True,
+    judges=(trees_tie,),
 )
 def tree(draw, case):
     case.parameters = _growth(draw, case) | draw.some(splitter=["best", "random"])
@@ -38,6 +40,7 @@ def tree(draw, case):
     "RandomForestClassifier RandomForestRegressor ExtraTreesClassifier ExtraTreesRegressor",
     outputs=(1, 1, 1, 2),
     is_exact=True,
+    judges=(trees_tie,),
 )
 def forest(draw, case):
     case.parameters = _growth(draw, case) | draw.each(n_estimators=[1, 3], bootstrap=BOTH)
@@ -45,14 +48,18 @@ def forest(draw, case):
         case.parameters |= draw.some(max_samples=[0.5, 4], oob_score=BOTH)
 
 
-@recipe("IsolationForest", is_exact=True)
+@recipe("IsolationForest", is_exact=True, judges=(trees_tie,))
 def isolation(draw, case):
     case.parameters = draw.each(n_estimators=[1, 3]) | draw.some(
         max_samples=[1, 5, 0.5], contamination=[0.1], max_features=[1, 0.5], bootstrap=BOTH
     )
 
 
-@recipe("HistGradientBoostingClassifier HistGradientBoostingRegressor", most_columns=9)
+@recipe(
+    "HistGradientBoostingClassifier HistGradientBoostingRegressor",
+    most_columns=9,
+    judges=(boosted_trees_tie,),
+)
 def boosting(draw, case):
     case.parameters = draw.each(max_iter=[1, 3], min_samples_leaf=[1, 3, 8], max_leaf_nodes=[2, 5])
     case.parameters |= draw.some(

@@ -19,6 +19,7 @@ from hasten._dropin.versions.trees import (
     WITHOUT_CATEGORIES,
     Growth,
     empty_tree,
+    finds_all_nan,
     require_no_categories,
     splits_nan_soundly,
     stock_nodes,
@@ -122,6 +123,8 @@ def growth_of(
     def rows(limit: Any) -> int:
         return int(limit) if isinstance(limit, Integral) else math.ceil(limit * X.shape[0])
 
+    if expects_nan and not bins:
+        expects_nan = splits_nan_soundly(tree.splitter, criterion) and finds_all_nan(X)
     return Growth(
         criterion=criterion,
         draws_thresholds=tree.splitter == "random",
@@ -135,7 +138,7 @@ def growth_of(
         leaf_cost=tree.ccp_alpha,
         monotone=_constraints(tree, X.shape[1], targets),
         bins=bins,
-        refuses_nan=not (expects_nan and (bins or splits_nan_soundly(tree.splitter, criterion))),
+        refuses_nan=not expects_nan,
     )
 
 

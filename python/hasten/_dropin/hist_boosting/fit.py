@@ -166,7 +166,11 @@ def _boost(
 
     self._in_fit = True
     before, feature_draws = dict(vars(self)), self._feature_subsample_rng
-    execute(Data(sets[0].X), device, boost)
+    try:
+        execute(Data(sets[0].X), device, boost)
+    except _core.InvalidInputError as error:
+        # Where gradients overflow float32, scikit-learn goes on with infinities.
+        raise Reject(str(error)) from error
     del self._in_fit
 
 

@@ -54,7 +54,7 @@ def _midpoint_cuts(mapper: Any, context: _core.Context, rows: Rows) -> list[list
         random = check_random_state(mapper.random_state)
         chosen = random.choice(len(rows.y), mapper.subsample, replace=False)
     cuts = _core.midpoint_cuts(context, Data(rows.X).table(context), chosen, mapper.n_bins - 1)
-    if any(np.isnan(own).any() for own in cuts):
+    if any(np.isnan(own[:-1]).any() for own in cuts):
         raise Decline(
             "next to infinite values, this version of scikit-learn has NaN among its bins"
         )

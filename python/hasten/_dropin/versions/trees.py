@@ -10,7 +10,8 @@ from sklearn.tree._tree import NODE_DTYPE, Tree
 
 from hasten._dropin.adapter import Decline
 from hasten._dropin.versions import VERSION
-from hasten.native import TreeGrowth
+from hasten._runtime.device_arrays import on_host
+from hasten.native import NonFiniteError, TreeGrowth, check_finite
 
 # Otherwise rows are drawn evenly, and keep their weights.
 FORESTS_DRAW_BY_WEIGHT = VERSION >= (1, 9)
@@ -47,6 +48,20 @@ def splits_nan_soundly(splitter: str, criterion: str) -> bool:
     return VERSION >= (1, 9) or (
         VERSION == (1, 8) and splitter == "best" and criterion != "poisson"
     )
+
+
+def finds_all_nan(X: Any) -> bool:
+    """Up to 1.8, its search for the columns with NaN takes at most one from each row."""
+    if VERSION >= (1, 9):
+        return True
+    try:
+        check_finite(X)
+    except NonFiniteError:
+        with np.errstate(over="ignore"):
+            values = on_host(X).astype(np.float32, copy=False)
+        found = importlib.import_module("sklearn.tree._utils")._any_isnan_axis0(values)
+        return np.array_equal(found, np.isnan(values).any(axis=0))
+    return True
 
 
 def class_factors(forest: Any, y: Any, weights: Any) -> Any:
