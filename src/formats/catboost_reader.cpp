@@ -111,8 +111,8 @@ std::string loss_of(const Field& info) {
   if (info.has("loss_function")) {
     const Field loss = info["loss_function"];
     if (loss.is_object()) return loss["type"].text();
-    const Json inner = parse_document(loss.text(), 32);
-    return Field(inner, "loss_function")["type"].text();
+    const Document inner = parse_document(loss.text(), 32);
+    return Field(*inner, "loss_function")["type"].text();
   }
   if (!info.has("params") || !info["params"].has("loss_function")) return "";
   return info["params"]["loss_function"]["type"].text();

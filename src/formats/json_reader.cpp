@@ -95,14 +95,25 @@ std::string quote_bare_words(std::string_view text) {
   return result;
 }
 
+void empty_out(Json& value) {
+  if (!value.is_structured()) return;
+  for (Json& child : value) empty_out(child);
+  value.clear();
+}
+
 }  // namespace
 
-Json parse_document(std::string_view bytes, std::size_t most_depth) {
+void Dismantle::operator()(Json* root) const {
+  empty_out(*root);
+  delete root;
+}
+
+Document parse_document(std::string_view bytes, std::size_t most_depth) {
   const std::size_t start = bytes.find_first_not_of(leading_bytes);
   if (start == std::string_view::npos || bytes[start] != '{')
     throw InvalidInput("the model file is neither JSON in UTF-8 nor UBJSON");
-  Json root;
-  Builder builder(root, bytes.size(), most_depth);
+  Document root(new Json);
+  Builder builder(*root, bytes.size(), most_depth);
   // In UBJSON, the first key's length follows at once.
   if (start == 0 && bytes.find_first_of("iUIlL#$") == 1)
     Json::sax_parse(bytes, &builder, Json::input_format_t::ubjson);

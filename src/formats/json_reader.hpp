@@ -2,6 +2,7 @@
 #pragma once
 
 #include <charconv>
+#include <memory>
 #include <nlohmann/json.hpp>
 #include <string_view>
 
@@ -15,8 +16,15 @@ using Json = nlohmann::json;
 /// A byte order mark, and white space.
 inline constexpr std::string_view leading_bytes = "\xef\xbb\xbf \t\r\n";
 
+/// Deletes from the leaves up. The destructor of a `Json` that has children allocates, and so would
+/// abort a process that has run out of memory.
+struct Dismantle {
+  void operator()(Json* root) const;
+};
+using Document = std::unique_ptr<Json, Dismantle>;
+
 /// The top must be an object. JSON may have a byte order mark, and bare NaN and Infinity.
-Json parse_document(std::string_view bytes, std::size_t most_depth);
+Document parse_document(std::string_view bytes, std::size_t most_depth);
 
 /// The whole of the text, as a number.
 template <class T>

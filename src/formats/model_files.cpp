@@ -12,8 +12,8 @@ ModelFile read_model(std::string_view bytes) {
     throw InvalidInput(
         "the model file is not XGBoost's JSON or UBJSON, LightGBM's text or CatBoost's JSON, in "
         "UTF-8. Pickles and XGBoost's old binary form must be saved again by their library");
-  const formats::Json document = formats::parse_document(bytes, 256);
-  const formats::Field file(document, "the file");
+  const formats::Document document = formats::parse_document(bytes, 256);
+  const formats::Field file(*document, "the file");
   return file.has("features_info") ? formats::read_catboost_file(file)
                                    : formats::read_xgboost_file(file);
 }

@@ -236,8 +236,8 @@ ModelFile formats::read_xgboost_file(const Field& file) {
 }
 
 XgboostModel read_xgboost(std::string_view bytes) {
-  const formats::Json document = formats::parse_document(bytes, 32);
-  const Learner source(Field(document, "the file"));
+  const formats::Document document = formats::parse_document(bytes, 32);
+  const Learner source(Field(*document, "the file"));
   XgboostModel model(source.objective, source.features, source.base_scores);
   for (const auto& [group, parameters] : source.learner["objective"].members()) {
     if (!parameters.is_object() ||
