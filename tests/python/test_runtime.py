@@ -162,3 +162,24 @@ def test_progress_shows_on_long_fits_only(capsys, monkeypatch, with_tqdm):
         native.fit_kmeans(X, 2, max_iter=7, observer=lambda *_: time.sleep(0.06))
     assert "/7" in (shown := capsys.readouterr().err)
     assert "k-means: " in shown
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+def test_fork_while_a_thread_builds_private_state():
+    run_python(
+        "-W",
+        "ignore",
+        code="""
+        import os, signal, threading
+        from hasten._dropin.placeholder import Placeholder
+        turn = threading.Barrier(2)
+        slow = Placeholder(list, lambda _: [turn.wait(), turn.wait()], None)
+        threading.Thread(target=lambda: slow.built).start()
+        turn.wait()
+        if os.fork() == 0:
+            signal.alarm(60)
+            os._exit(Placeholder(list, list, "a").built != ["a"])
+        turn.wait()
+        assert os.wait()[1] == 0
+    """,
+    )

@@ -7,6 +7,7 @@ from sklearn.model_selection import cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from support import table
+from workloads import WORKLOADS
 
 import hasten
 
@@ -58,3 +59,21 @@ def test_a_worker_obeys_the_fallback_policy_for_a_subclass():
     assert type(joblib.Parallel(2)([joblib.delayed(model.fit)(X)])[0]) is type(model)
     with hasten.config_context(fallback="error"), pytest.raises(hasten.FallbackError):
         joblib.Parallel(2)(joblib.delayed(model.fit)(X.astype("float16")) for _ in range(2))
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_every_family_under_nested_joblib():
+    def answer(name):
+        from workloads import BY_NAME, quietly
+
+        quietly()
+        return BY_NAME[name].at(600).answer()
+
+    def in_threads(names):
+        return joblib.Parallel(2)(map(joblib.delayed(answer), names))
+
+    names = [workload.name for workload in WORKLOADS if "catboost" not in workload.name]
+    hasten.patch()
+    with hasten.config_context(threads=2):
+        halves = joblib.Parallel(2)(map(joblib.delayed(in_threads), (names[::2], names[1::2])))
+    assert halves == [list(map(answer, names[::2])), list(map(answer, names[1::2]))]
