@@ -9,7 +9,7 @@ import pytest
 import scipy.sparse as sp
 from forest_support import CLASSIFIERS, REGRESSORS, random_problem
 from sklearn.dummy import DummyRegressor
-from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
+from sklearn.ensemble import IsolationForest, RandomForestClassifier, RandomForestRegressor
 from sklearn.tree import DecisionTreeRegressor
 from support import DEVICE, assert_close, both, natively, outcome, table
 
@@ -159,3 +159,17 @@ def test_a_pickle_needs_no_hasten():
     hasten.unpatch()
     assert b"hasten" not in stored
     assert_close(pickle.loads(stored).predict_proba(X), expected, 0)
+
+
+def test_nan_in_a_sparse_matrix_goes_where_scikit_learn_sends_it():
+    rows = table(200, 3).astype(np.float32)
+    forest = IsolationForest(n_estimators=5, random_state=0).fit(rows)
+    holed = sp.csr_matrix(np.where(rows > 1, np.nan, rows))
+
+    def answers():
+        return [forest.score_samples(holed), forest[0].apply(holed, check_input=False)]
+
+    expected = answers()
+    hasten.patch()
+    with hasten.config_context(fallback="allow"):
+        assert_close(answers(), expected)

@@ -3,6 +3,7 @@
 import numpy as np
 from recipes import called
 
+_PURE = np.finfo(float).eps
 _START = "_baseline_prediction"
 _SPLIT = ("feature", "threshold", "missing_go_to_left")
 _BINNED_SPLIT = ("feature_idx", "num_threshold", "bin_threshold", "missing_go_to_left")
@@ -52,7 +53,7 @@ def _compare_trees(ours, theirs, error, is_in_order, has_empty_sides):
     states = [tree.__getstate__()["nodes"] for tree in (ours, theirs)]
     scale = 1 + theirs.impurity[0] + np.square(theirs.value).max()
     weight = theirs.weighted_n_node_samples[0]
-    noise, verdicts = error * scale, []
+    noise, verdicts, doubts = error * scale, [], []
 
     def is_same_split(a, b):
         return all(states[0][name][a] == states[1][name][b] for name in _SPLIT)
@@ -66,6 +67,9 @@ def _compare_trees(ours, theirs, error, is_in_order, has_empty_sides):
             and np.abs(ours.value[a] - theirs.value[b]).max() <= error * np.sqrt(scale)
         ):
             return None
+        # Rounding decides whether a node is pure. If it is not, its search takes draws.
+        if (ours.impurity[a] <= _PURE) != (theirs.impurity[b] <= _PURE) and is_same:
+            doubts.append(True)
         if not is_same:
             gap = _loss_below(ours, a) - _loss_below(theirs, b)
             # Rounding may hide from scikit-learn that a side has no counts. It then gives up.
@@ -83,7 +87,7 @@ def _compare_trees(ours, theirs, error, is_in_order, has_empty_sides):
         tree.weighted_n_node_samples * tree.impurity * (tree.feature < 0) for tree in (ours, theirs)
     ]
     is_as_good = not is_in_order and abs(leaves[0].sum() - leaves[1].sum()) <= noise * weight
-    return "tie" if any(verdicts) or is_as_good else None
+    return "tie" if any(verdicts + doubts) or is_as_good else None
 
 
 @called("documented: trees with inexact sums part at a tie")

@@ -1,7 +1,9 @@
 """Trees, forests and histogram boosting."""
 
+from dataclasses import replace
+
 import numpy as np
-from recipes import BOTH, recipe
+from recipes import BOTH, called, recipe
 
 from families.linear import draw_class_weight
 from families.tree_ties import boosted_trees_tie, trees_tie
@@ -23,14 +25,29 @@ def _growth(draw, case):
         ccp_alpha=[0.0, 0.02],
         monotonic_cst=[None, None, draw.integers(-1, 2, case.shape[1])],
     )
+    if case.has_labels and len(np.unique(case.y.values)) == 1:
+        options.pop("monotonic_cst", None)  # scikit-learn would write past the end of its values.
     return options | (draw_class_weight(draw, case) if case.has_labels else {})
+
+
+@called("documented: takes a layout that scikit-learn cannot")
+def _takes_a_read_only_frame(trial, names):
+    if "is read-only" not in (trial.stock.error or "") or trial.ours.error:
+        return set()
+    plain = trial.case.mapped(lambda data: replace(data, form="rows") if data.values.ndim else data)
+    other = replace(trial, case=plain, stock=trial.rerun(plain))
+    left = {name for name in other.differences() if "feature_names_in_" not in name}
+    return set() if left - trees_tie(other, left) else names
+
+
+_JUDGES = (trees_tie, _takes_a_read_only_frame)
 
 
 @recipe(
     "DecisionTreeClassifier DecisionTreeRegressor ExtraTreeClassifier ExtraTreeRegressor",
     outputs=(1, 1, 1, 2),
     is_exact=True,
-    judges=(trees_tie,),
+    judges=_JUDGES,
 )
 def tree(draw, case):
     case.parameters = _growth(draw, case) | draw.some(splitter=["best", "random"])
@@ -40,7 +57,7 @@ def tree(draw, case):
     "RandomForestClassifier RandomForestRegressor ExtraTreesClassifier ExtraTreesRegressor",
     outputs=(1, 1, 1, 2),
     is_exact=True,
-    judges=(trees_tie,),
+    judges=_JUDGES,
 )
 def forest(draw, case):
     case.parameters = _growth(draw, case) | draw.each(n_estimators=[1, 3], bootstrap=BOTH)
@@ -48,7 +65,7 @@ def forest(draw, case):
         case.parameters |= draw.some(max_samples=[0.5, 4], oob_score=BOTH)
 
 
-@recipe("IsolationForest", is_exact=True, judges=(trees_tie,))
+@recipe("IsolationForest", is_exact=True, judges=_JUDGES)
 def isolation(draw, case):
     case.parameters = draw.each(n_estimators=[1, 3]) | draw.some(
         max_samples=[1, 5, 0.5], contamination=[0.1], max_features=[1, 0.5], bootstrap=BOTH

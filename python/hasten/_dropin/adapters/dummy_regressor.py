@@ -15,6 +15,7 @@ from hasten._runtime.tables import FLOATS
 
 # Predictions read nothing of X but its length.
 adapter = Adapter(parameters="strategy constant quantile", composites="predict score")
+_NUMPY = np.lib.NumpyVersion(np.__version__)
 
 
 def _mean(column: Any, weights: Any) -> float:
@@ -22,7 +23,15 @@ def _mean(column: Any, weights: Any) -> float:
     values = np.ascontiguousarray(column, np.float64)
 
     def total(terms: Any, factors: Any = None) -> float:
-        return execute_on_host(lambda context: _core.pairwise_sum(context, terms, factors))
+        def add_up(context: _core.Context) -> float:
+            # Before 2.3, NumPy sums pairwise only within a buffer's worth.
+            step, found = len(terms) if _NUMPY >= "2.3.0" else np.getbufsize(), 0.0
+            for run in (slice(first, first + step) for first in range(0, len(terms), step)):
+                own = None if factors is None else factors[run]
+                found += _core.pairwise_sum(context, terms[run], own)
+            return found
+
+        return execute_on_host(add_up)
 
     mean = total(values, weights) / (len(values) if weights is None else total(weights))
     if not np.isfinite(mean):
@@ -56,6 +65,8 @@ def fit(self: Any, X: Any, y: Any, sample_weight: Any = None) -> Any:
         share = 0.5 if self.strategy == "median" else self.quantile * 100.0 / 100
         native.check_finite(y, device="cpu")
         found = native.quantiles(y, share, device="cpu")
+        if self.strategy == "quantile" and _NUMPY < "2.0.0":
+            dtype = FLOATS[0]
     else:
         raise Decline("weighted quantiles are not supported")
     self.n_outputs_, self.constant_ = y.shape[1], found.astype(dtype).reshape(1, -1)

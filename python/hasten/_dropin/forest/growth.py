@@ -67,7 +67,10 @@ def targets_of(estimator: Any, X: Any, y: Any) -> Targets:
         numbered: list[Any] = [counted_classes(given[:, 0])] if given.shape[1] == 1 else [None]
         # With many classes, scikit-learn warns that this may be a regression.
         if numbered[0] is None or 2 * len(numbered[0][0]) > len(given):
-            check_classification_targets(given)
+            try:
+                check_classification_targets(given)
+            except ValueError as error:  # A forest checks its weights first.
+                raise Reject from error
             numbered = [np.unique(column, return_inverse=True) for column in given.T]
         classes, numbers = map(list, zip(*numbered, strict=True))
         values = np.stack(numbers, axis=1, dtype=np.float64)

@@ -8,6 +8,7 @@ from sklearn.tree import ExtraTreeRegressor
 
 from hasten import _core
 from hasten._dropin.adapter import Decline
+from hasten._dropin.forest.serving import unchecked_refusal
 from hasten._dropin.versions.trees import bytes_of_nodes
 from hasten._runtime.execution import execute
 from hasten._runtime.tables import Data, Doubles
@@ -43,7 +44,10 @@ def isolation_scores(forest: Any, data: Data) -> Doubles:
     if not 0 < count <= min(map(len, parts)):
         raise Decline("the trees do not fit the forest's other attributes")
     arrays = [_with_lengths(forest, number, data.columns) for number in range(count)]
-    trees, depths = _core.FittedTrees(arrays, 1, _core.Refusal.nothing), np.empty(data.rows)
+    trees, depths = (
+        _core.FittedTrees(arrays, 1, unchecked_refusal(data.sparse)),
+        np.empty(data.rows),
+    )
     execute(data, None, lambda context, table: trees.sum(context, table, depths[:, None]))
     usual = count * _average_path_length([forest._max_samples])[0]
     if usual == 0:

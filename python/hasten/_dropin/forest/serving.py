@@ -11,7 +11,12 @@ from hasten import _core
 from hasten._dropin.adapter import Decline, Reject
 from hasten._dropin.forest.growth import features, naming_nan, takes_nan
 from hasten._dropin.versions import sparse_result
-from hasten._dropin.versions.trees import PATHS_FOLLOW_NAN, bytes_of_nodes, require_numerical_splits
+from hasten._dropin.versions.trees import (
+    PATHS_FOLLOW_NAN,
+    SPARSE_ROWS_FOLLOW_NAN,
+    bytes_of_nodes,
+    require_numerical_splits,
+)
 from hasten._runtime.device_arrays import like, taken
 from hasten._runtime.execution import execute
 from hasten._runtime.tables import Data, Doubles, is_sparse
@@ -30,6 +35,12 @@ def borrowed(trees: list[Any], refusal: _core.Refusal) -> tuple[_core.FittedTree
     return _core.FittedTrees(arrays, shape[0] * shape[1], refusal), shape
 
 
+def unchecked_refusal(sparse: bool) -> _core.Refusal:
+    """For rows that scikit-learn takes as they are. What is refused falls back."""
+    is_followed = SPARSE_ROWS_FOLLOW_NAN or not sparse
+    return _core.Refusal.nothing if is_followed else _core.Refusal.infinity_and_nan
+
+
 class Query:
     """Rows for the trees of an estimator. Results are where X is."""
 
@@ -45,7 +56,7 @@ class Query:
             is_plain = X.format == "csr" if is_sparse(X) else isinstance(X, np.ndarray)
             if not is_plain or X.dtype != np.float32 or X.shape[1:] != (estimator.n_features_in_,):
                 raise Reject
-            refusal = _core.Refusal.nothing
+            refusal = unchecked_refusal(is_sparse(X))
         if any(member.n_features_in_ != X.shape[1] for member in members):
             raise Reject
         self._estimator, self._X, self._data = estimator, X, Data(X)

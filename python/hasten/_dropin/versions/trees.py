@@ -18,6 +18,8 @@ FORESTS_DRAW_BY_WEIGHT = VERSION >= (1, 9)
 ISOLATION_DRAWS_BY_WEIGHT = VERSION >= (1, 8)
 # Otherwise `decision_path` sends NaN to the right, whatever the node says.
 PATHS_FOLLOW_NAN = VERSION >= (1, 8)
+# The same for all that reads a sparse matrix, where nothing has refused its NaN.
+SPARSE_ROWS_FOLLOW_NAN = VERSION >= (1, 10)
 # Otherwise they are midpoints that ignore weights, from rows drawn without replacement.
 BINS_ARE_AVERAGED_PERCENTILES = VERSION >= (1, 9)
 BOOSTING_TAKES_VALIDATION_ROWS = VERSION >= (1, 7)
