@@ -56,6 +56,16 @@ def test_values_that_can_be_squared_stay_native(model, scale):
     assert_close(*both(lambda X: base.clone(model).fit(X).transform(X), X * scale))
 
 
+@pytest.mark.parametrize("far", [[1e7, 0, 0, 0], [1e7, -1e6, 3e7, 1e5]])
+def test_sparse_columns_far_from_zero_keep_their_digits(far):
+    rows = np.where(X > 0, X, 0) + far
+    found = native.covariance(sp.csr_matrix(rows))
+    assert_close(found.covariance, np.cov(rows.T, bias=True), 1e-12)
+    assert_close(found.mean, rows.mean(0), 1e-14)
+    model = decomposition.IncrementalPCA(2, batch_size=20)
+    assert_close(*both(lambda X: base.clone(model).fit(X).components_, sp.csr_matrix(rows)), 1e-8)
+
+
 def test_tiny_columns_beside_a_constant_one_are_refused():
     beside = np.c_[X * 1e-170, np.ones(len(X))]
     for fit in (native.fit_pca, native.update_pca, native.fit_kmeans):

@@ -1,6 +1,7 @@
 #include "algorithms/statistics/scatter.hpp"
 
 #include <cmath>
+#include <numeric>
 
 #include "algorithms/statistics/moments.hpp"
 #include "collective/collective.hpp"
@@ -60,6 +61,48 @@ bool cancels(const Gram& gram, double rows) {
   return false;
 }
 
+/// Sparse rows are multiplied as they are, so a column whose mean dwarfs every spread has lost its
+/// digits. Few can be such, and their products are taken again from a dense, centred copy.
+void restore_far_columns(Backend& backend, Blocks blocks, Scatter& data) {
+  constexpr double most_cancellation = 1e5;
+  const Index columns = data.matrix.rows();
+  const double spread = trace(data.matrix);
+  std::vector<Index> far;
+  for (Index j = 0; j < columns; ++j) {
+    if (data.rows * data.mean[j] * data.mean[j] > most_cancellation * spread) far.push_back(j);
+  }
+  if (far.empty()) return;
+
+  const Index count = std::ssize(far);
+  Matrix picks(columns, count);
+  for (Index k = 0; k < count; ++k) picks(far[k], k) = 1;
+  Gram gram{Matrix(columns + count, columns + count), std::vector<double>(columns + count)};
+  for (const Block& block : pass_over(blocks)) {
+    const Workspace centered(backend, block.X.rows(), count);
+    backend.products->project(block.X, {.shift = data.mean, .weights = picks.view()},
+                              centered.view());
+    const Gram part =
+        backend.products->gram(block.X, {}, DType::float64, {centered.view(), block.weights});
+    add_scaled(gram.products.values(), part.products.values());
+    add_scaled(gram.sums, part.sums);
+  }
+  sum_over_ranks(backend.context, gram.products.values());
+  sum_over_ranks(backend.context, gram.sums);
+
+  std::vector<Index> source(columns);
+  std::iota(source.begin(), source.end(), 0);
+  for (Index k = 0; k < count; ++k) source[far[k]] = columns + k;
+  for (const Index i : far) {
+    const double offset = gram.sums[source[i]] / data.rows;
+    for (Index j = 0; j < columns; ++j) {
+      data.matrix(i, j) = data.matrix(j, i) =
+          gram.products(source[i], source[j]) - offset * gram.sums[source[j]];
+    }
+    data.matrix(i, i) = std::max(data.matrix(i, i), 0.0);
+    data.mean[i] += offset;
+  }
+}
+
 }  // namespace
 
 Scatter scatter(Backend& backend, Blocks blocks, DType arithmetic, Doubles center) {
@@ -106,6 +149,8 @@ Scatter scatter(Backend& backend, Blocks blocks, DType arithmetic, Doubles cente
     }
     row[i] = std::max(row[i], 0.0);
   }
+  if (sparse && center.empty() && blocks.front().targets.columns == 0)
+    restore_far_columns(backend, blocks, result);
   return result;
 }
 
