@@ -37,8 +37,12 @@ def _widen_model(model):
 
 def in_float64(case):
     """With the same values."""
-    wide = case.mapped(lambda d: d.holding(d.values.astype(float)) if _is_narrow(d.values) else d)
-    return edited(wide, _widen_model)
+
+    def widened(data):
+        is_narrow = _is_narrow(data.values) and data.form != "strings"
+        return data.holding(data.values.astype(float)) if is_narrow else data
+
+    return edited(case.mapped(widened), _widen_model)
 
 
 def _narrow_indices(model):
@@ -56,7 +60,7 @@ def _summed_duplicates(trial):
 
 
 @called("documented: takes a layout that scikit-learn cannot")
-def _plain_layout(trial):
+def plain_layout(trial):
     if not _LAYOUT_REFUSED.search(trial.stock.error or ""):
         return None
 
@@ -83,4 +87,4 @@ def _without_non_finite(trial):
     return replace(trial.case, X=finite(trial.case.X), queries=finite(trial.case.queries))
 
 
-AMENDMENTS = (_summed_duplicates, _plain_layout, _without_non_finite)
+AMENDMENTS = (_summed_duplicates, plain_layout, _without_non_finite)

@@ -62,7 +62,7 @@ def fitting(case, outcome, give):
 
 def querying(model, method):
     """A method of a model that is already fitted. scikit-learn gets it through a pickle."""
-    stored = pickle.dumps(model)
+    stored = pickle.dumps(model, protocol=5)  # Earlier ones change the byte order.
 
     def step(case, outcome, give):
         outcome.model = pickle.loads(stored) if in_scikit_learn[0] else model

@@ -8,7 +8,7 @@ of its input do.
 from dataclasses import dataclass, replace
 
 import numpy as np
-from amendments import AMENDMENTS, in_float64
+from amendments import AMENDMENTS, in_float64, plain_layout
 from draws import Draw
 from flattening import distance, is_real, size
 from outcomes import Outcome, fitting, querying, under_hasten, under_scikit_learn
@@ -43,7 +43,9 @@ class Trial:
 
     def tolerance(self, name):
         value = self.stock.values.get(name)
-        is_narrow = is_real(value) and value.dtype.itemsize < 8
+        is_narrow = any(
+            is_real(v) and v.dtype.itemsize < 8 for v in (value, self.ours.values.get(name))
+        )
         return size(value) * (_FLOAT32_TOLERANCE if is_narrow else _TOLERANCE)
 
     def gap(self, name, first, second):
@@ -146,7 +148,7 @@ def _settle(trial):
     ):
         raise Disagreement(trial, "changes its input", "")
     names, types = trial.differences(), trial.other_types()
-    for amend in (*AMENDMENTS, *case.recipe.amendments):
+    for amend in (*AMENDMENTS, *case.recipe.amendments, plain_layout):
         if (names or types) and (amended := amend(trial)):
             trial = replace(trial, case=amended, stock=trial.rerun(amended))
             names, types = trial.differences(), trial.other_types()

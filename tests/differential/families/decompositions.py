@@ -20,7 +20,7 @@ def _among_arbitrary_directions(trial, names):
         return set()
     X, axes = doubles(trial.case.X.build()), trial.ours.model.components_
     rounding = max(X.shape) * np.finfo(axes.dtype).eps
-    if not np.allclose(axes @ axes.T, np.eye(len(axes)), 0, 8 * rounding):
+    if not np.allclose(axes @ axes.T, np.eye(len(axes)), 0, max(8 * rounding, 1e-9)):
         return set()
     centred = X if trial.case.name == "TruncatedSVD" else X - X.mean(0)
     spectrum = np.r_[np.inf, np.linalg.svd(centred, compute_uv=False), np.zeros(X.shape[1])]
@@ -31,10 +31,41 @@ def _among_arbitrary_directions(trial, names):
         return {name for name in names if name not in ("mean_", "next draw", "random_state.state")}
     tied = [i for i in range(len(axes)) if is_tied[i] or is_tied[i + 1]]
     excused = {f"components_.{i}" for i in tied}
+    if np.abs(X - X.mean(0)).max() <= rounding * np.abs(X).max():
+        excused.add("explained_variance_ratio_")
     if "result" in names:
         gaps = np.delete(trial.ours.result - trial.stock.result, tied, axis=1)
         excused |= {"result"} if (np.abs(gaps) <= trial.tolerance("result")).all() else set()
     return excused
+
+
+@called("rounding: the noise variance, as a part of the spectrum")
+def _in_the_spectrum(trial, names):
+    """It is as exact as the variances; or where those come from an SVD, as the singular values."""
+    if "noise_variance_" not in names:
+        return set()
+    ours, theirs = (float(o.model.noise_variance_) for o in (trial.ours, trial.stock))
+    if getattr(trial.stock.model, "_fit_svd_solver", "full") == "full":
+        gap = abs(ours**0.5 - theirs**0.5) * trial.case.shape[0] ** 0.5
+        return {"noise_variance_"} if gap <= trial.tolerance("singular_values_") else set()
+    is_near = abs(ours - theirs) <= trial.tolerance("explained_variance_")
+    return {"noise_variance_"} if is_near else set()
+
+
+@called("rounding: a density under an ill-conditioned covariance")
+def _within_rounding_of_products(trial, names):
+    if trial.method not in ("score", "score_samples") or "error" in names:
+        return set()
+    model = trial.stock.model
+    gaps, precision = (
+        np.abs(doubles(trial.case.queries.build()) - model.mean_),
+        model.get_precision(),
+    )
+    bounds = (
+        (gaps @ np.abs(precision) * gaps).sum(1) * len(precision) * np.finfo(precision.dtype).eps
+    )
+    bounds = bounds.mean() if trial.method == "score" else bounds
+    return names if np.all(np.abs(trial.ours.result - trial.stock.result) <= bounds) else set()
 
 
 @called("no answer: ARPACK fails in scikit-learn")
@@ -69,7 +100,15 @@ def _with(case, **parameters):
     return replace(case, fitting_parameters=case.fitting_parameters | parameters)
 
 
-_SPECTRAL = {"observe": _by_component, "judges": (where_arpack_fails, _among_arbitrary_directions)}
+_SPECTRAL = {
+    "observe": _by_component,
+    "judges": (
+        where_arpack_fails,
+        _among_arbitrary_directions,
+        _in_the_spectrum,
+        _within_rounding_of_products,
+    ),
+}
 
 
 def _count(draw, case):

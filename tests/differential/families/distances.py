@@ -5,7 +5,7 @@ from data import cast
 from recipes import BOTH, called, recipe
 from scipy.spatial.distance import cdist
 
-from families.plain_search import direct_distances
+from families.plain_search import direct_distances, doubles
 
 _SEARCHED = ["euclidean", "l2", "manhattan", "l1", "cityblock", "chebyshev", "cosine", "minkowski"]
 _OTHERS = [
@@ -71,6 +71,13 @@ def _is_nearest(trial, names):
     rows, *found = trial.ours.result if case.name.endswith("_min") else [trial.ours.result]
     least = matrix.min(1)
     slack = 1e-15 * (case.parameters["metric"] == "cosine")
+    if case.parameters["metric"] in ("euclidean", "l2") and (
+        case.X.is_sparse or case.queries.is_sparse
+    ):
+        # Sparse rows are measured by expanded squares.
+        squares = sum((doubles(table) ** 2).sum(1).max() for table in tables)
+        slack = (case.shape[1] + 4) * np.finfo(float).eps * squares
+        matrix, least, *found = (values ** (2 // power) for values in (matrix, least, *found))
     return (
         names
         if all(

@@ -1,9 +1,14 @@
 """k-means, whole and in batches."""
 
+from dataclasses import replace
+
 import numpy as np
 from amendments import in_float64
+from data import Data
 from recipes import BOTH, called, recipe
 from scipy.spatial.distance import cdist
+from sklearn.cluster import _kmeans as stock
+from trials import nudged, within_spread
 
 from families.plain_search import doubles
 
@@ -33,14 +38,16 @@ def _with_spare_clusters(trial, names):
 
 @called("documented: centres are measured by subtraction, or for sparse rows in float64")
 def _as_by_subtraction(trial, names):
-    if trial.method == "fit" or trial.ours.error or trial.stock.error:
+    is_fit = trial.method == "fit"
+    if "result" not in names or (is_fit and trial.case.fits != ("fit_transform",)):
         return set()
-    X, centers = doubles(trial.case.queries.build()), doubles(trial.ours.model.cluster_centers_)
+    rows, names = trial.case.X if is_fit else trial.case.queries, {"result"}
+    X, centers = doubles(rows.build()), doubles(trial.ours.model.cluster_centers_)
     found, squares = np.asarray(trial.ours.result), cdist(X, centers, "sqeuclidean")
     expanded = (X**2).sum(1)[:, None] + (centers**2).sum(1)
-    sizes = expanded if trial.case.queries.is_sparse else squares
+    sizes = expanded if rows.is_sparse else squares
     slack = (X.shape[1] + 4) * np.finfo(float).eps * sizes
-    if trial.method == "transform":
+    if is_fit or trial.method == "transform":
         errors = (
             np.abs(found.astype(float) ** 2 - squares) - 4 * np.finfo(found.dtype).eps * squares
         )
@@ -51,10 +58,26 @@ def _as_by_subtraction(trial, names):
     return names if ((squares - slack)[np.arange(len(X)), found] <= least).all() else set()
 
 
+def _with_nudged_centers(case, draw):
+    def step(X, sample_weight, centers, *args, take=stock._mini_batch_step, **kwargs):
+        centers[:] = Data(centers).nudged(draw).values
+        return take(X, sample_weight, centers, *args, **kwargs)
+
+    return replace(nudged(case, draw), stock_patches=((stock, "_mini_batch_step", step),))
+
+
+@called("rounding: within scikit-learn's own spread")
+def _where_centers_are_twins(trial, names):
+    """Two centres that were put on one row stay equal, whatever its last bits."""
+    is_batched = trial.case.name == "MiniBatchKMeans" and trial.method == "fit"
+    is_wide = trial.case.X.values.dtype != np.float32
+    return within_spread(trial, names, _with_nudged_centers) if is_batched and is_wide else set()
+
+
 @recipe(
     "KMeans MiniBatchKMeans",
     amendments=(_in_one_type,),
-    judges=(_with_spare_clusters, _as_by_subtraction),
+    judges=(_with_spare_clusters, _as_by_subtraction, _where_centers_are_twins),
 )
 def kmeans(draw, case):
     count = draw.pick(1, 2, 3, 3, 5, 8)

@@ -3,7 +3,9 @@
 from dataclasses import replace
 
 import numpy as np
+from flattening import distance
 from recipes import BOTH, called, recipe
+from scipy.spatial.distance import cdist
 from sklearn.mixture import _gaussian_mixture as stock
 from trials import within_spread
 
@@ -13,14 +15,14 @@ from families.kmeans import some_rows
 def _variances(shares, X, sizes, means, regularization, **_):
     """The last term is from the tiny size that scikit-learn adds to each component."""
     squares = np.einsum("nk,nkd->kd", shares, (X[:, None] - means) ** 2)
-    spare = 10 * np.finfo(shares.dtype).eps * means**2
+    spare = 10 * float(np.finfo(shares.dtype).eps) * means**2
     return (squares + spare) / sizes[:, None] + regularization
 
 
 def _tied_covariance(shares, X, sizes, means, regularization, **_):
     gaps = X[:, None] - means
     products = np.einsum("nk,nkd,nke->de", shares, gaps, gaps)
-    spare = 10 * np.finfo(shares.dtype).eps * means.T @ means
+    spare = 10 * float(np.finfo(shares.dtype).eps) * means.T @ means
     unshared = (X.T * (1 - shares.sum(1)).round(5)) @ X
     return (products + spare + unshared) / sizes.sum() + regularization * np.eye(
         X.shape[1], dtype=X.dtype
@@ -44,8 +46,45 @@ def _about_the_means(trial):
         (stock, "_estimate_gaussian_covariances_tied", _tied_covariance),
         (stock, "_estimate_log_gaussian_prob", _log_densities),
     )
-    is_wide = trial.case.X.values.dtype != np.float32
-    return replace(trial.case, stock_patches=patches) if is_wide and trial.ours.is_native else None
+    return replace(trial.case, stock_patches=patches) if trial.ours.is_native else None
+
+
+@called("documented: of runs whose bounds tie, another may win")
+def _in_another_order(trial, names):
+    if (
+        trial.method != "fit"
+        or "error" in names
+        or "lower_bound_" in names
+        or trial.ours.model.n_init == 1
+    ):
+        return set()
+    ours, theirs = trial.ours.model, trial.stock.model
+    order = cdist(theirs.means_, ours.means_).argmin(1)
+    for name in ("means_", "weights_", "covariances_"):
+        is_shared = name == "covariances_" and ours.covariance_type == "tied"
+        found = getattr(ours, name) if is_shared else getattr(ours, name)[order]
+        if distance(found, getattr(theirs, name)) > trial.tolerance(name):
+            return set()
+    return names - {"next draw", "random_state.state"}
+
+
+@called("rounding: the inverse of an ill-conditioned covariance")
+def _inverting_its_covariances(trial, names):
+    """The covariances are judged on their own."""
+    model, inverses = trial.ours.model, {"precisions_", "precisions_cholesky_"}
+    if not names & inverses or model.covariance_type not in ("full", "tied"):
+        return set()
+    factors = model.precisions_cholesky_
+    products = (
+        model.precisions_ @ model.covariances_,
+        factors.swapaxes(-1, -2) @ model.covariances_ @ factors,
+    )
+    slack = 64 * np.finfo(factors.dtype).eps * np.linalg.cond(model.covariances_).max()
+    return (
+        inverses
+        if slack < 1e-3 and np.allclose(products, np.eye(factors.shape[-1]), 0, slack)
+        else set()
+    )
 
 
 @called("rounding: within scikit-learn's own spread")
@@ -57,6 +96,8 @@ def _within_spread_as_it_is(trial, names):
 @called("documented: integers are scored as float64")
 def _scored_as_floats(trial):
     queries = trial.case.queries
+    if queries.form == "mixed frame" and queries.values.shape[1] == 1:
+        queries = replace(queries, values=queries.values > 0, form="frame")
     if trial.method == "fit" or queries.values.dtype.kind == "f":
         return None
     return replace(trial.case, queries=queries.holding(queries.values.astype(float)))
@@ -66,7 +107,7 @@ def _scored_as_floats(trial):
     "GaussianMixture",
     most_columns=17,
     amendments=(_scored_as_floats, _about_the_means),
-    judges=(_within_spread_as_it_is,),
+    judges=(_in_another_order, _inverting_its_covariances, _within_spread_as_it_is),
 )
 def mixture(draw, case):
     count = draw.pick(1, 2, 3)

@@ -1,5 +1,7 @@
 """Searches for neighbours, and the estimators that are built on them."""
 
+from dataclasses import replace
+
 from amendments import edited
 from recipes import BOTH, called, recipe
 
@@ -34,6 +36,8 @@ def _search(draw, case):
         | draw_metric(draw, case)
         | draw.some(algorithm=ALGORITHMS, leaf_size=[1, 5])
     )
+    if draw.chance(0.1):  # The rows then ask among themselves.
+        case.queries, case.query_targets = replace(case.queries, form="none"), case.y
     modes = ["connectivity", "distance"]
     options = {
         "kneighbors": draw.some(n_neighbors=[1, 4], return_distance=BOTH),

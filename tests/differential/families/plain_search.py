@@ -44,8 +44,6 @@ def _distances(model, X, blur):
     if blur is not None and (metric in ("cosine", "minkowski") or model.n_features_in_ > 7):
         errors = blur.integers(-2, 3, matrix.shape) * np.finfo(float).eps
         matrix = np.abs(matrix + errors * (1 if metric == "cosine" else matrix))
-    if X is None:
-        np.fill_diagonal(matrix, -1)
     return matrix
 
 
@@ -69,6 +67,7 @@ def _within(self, X=None, radius=None, return_distance=True, sort_results=False,
     for i, line in enumerate(_distances(self, X, blur)):
         line = line.astype(distances[i].dtype) if is_given else line
         near = np.flatnonzero(line <= (self.radius if radius is None else radius))
+        near = near[near != i] if X is None else near
         rows[i] = near[line[near].argsort(kind="stable")] if is_sorted else near
         distances[i] = line[rows[i]].astype(distances[i].dtype)
     return (distances, rows) if return_distance else rows

@@ -1,5 +1,6 @@
 """Scalers and the covariance."""
 
+import numpy as np
 from recipes import BOTH, called, recipe
 
 
@@ -38,6 +39,14 @@ def _as_floats(trial):
     return trial.case.mapped(converted) if trial.case.X.values.dtype.kind != "f" else None
 
 
-@recipe("EmpiricalCovariance", amendments=(_as_floats,))
+@called("no answer: scikit-learn's rounding errors overflow")
+def _of_huge_constants(trial, names):
+    X = trial.case.X.values
+    overflows = "infinity" in (trial.stock.error or "") and np.isfinite(X).all()
+    is_right = not trial.ours.error and (X[0] == X).all() and not trial.ours.model.covariance_.any()
+    return names if overflows and is_right else set()
+
+
+@recipe("EmpiricalCovariance", amendments=(_as_floats,), judges=(_of_huge_constants,))
 def covariance(draw, case):
     case.parameters = draw.some(store_precision=BOTH, assume_centered=BOTH)

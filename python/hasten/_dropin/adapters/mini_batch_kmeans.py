@@ -115,6 +115,8 @@ def _run(self: Any, X: Any, weights: Any, is_first: bool, **options: Any) -> tup
 @fitting
 def fit(self: Any, X: Any, y: Any = None, sample_weight: Any = None) -> Any:
     X = validate(self, X, reset=True, **kmeans.INPUT)
+    if X.shape[0] < self.n_clusters:
+        raise Reject("there are fewer rows than clusters")
     require_reproducible(self.random_state)
     weights = validate_weights(sample_weight, X)
     if not self.compute_labels and self.max_iter == 1 and X.shape[0] < 2 * self.batch_size:

@@ -5,6 +5,7 @@ import numpy as np
 from hasten import native
 from hasten._dropin.adapter import Adapter, Reject, bypassing
 from hasten._dropin.validation import (
+    in_native_order,
     require_fitted,
     require_reproducible,
     require_shape,
@@ -22,6 +23,7 @@ _INPUT: dict[str, Any] = {"accept_sparse": ("csr", "csc"), "dtype": "numeric"}
 
 
 def _fit(self: Any, X: Any, transforms: bool) -> Any:
+    X = in_native_order(X) if self.algorithm == "arpack" else X
     X = validate(self, X, reset=True, **_INPUT)
     require_reproducible(self.random_state)
     most = min(X.shape) - 1 if self.algorithm == "arpack" else X.shape[1]

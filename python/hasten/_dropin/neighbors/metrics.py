@@ -5,6 +5,7 @@ import warnings
 from typing import Any, NamedTuple
 
 import numpy as np
+from sklearn.metrics._pairwise_distances_reduction import ArgKmin
 from sklearn.neighbors._base import VALID_METRICS, VALID_METRICS_SPARSE
 
 from hasten._dropin.adapter import Decline, Reject
@@ -92,14 +93,22 @@ def stock_algorithm(self: Any, X: Any, name: str, metric: Metric) -> str:
     return "brute" if X.shape[1] > 15 or asks_for_most else "kd_tree"
 
 
+def takes_sparse_queries(model: Any, X: Any) -> bool:
+    name = model.effective_metric_
+    is_measured = name in VALID_METRICS_SPARSE["brute"] or (
+        isinstance(model._fit_X, np.ndarray) and ArgKmin.is_usable_for(X, model._fit_X, name)
+    )
+    return bool(model._fit_method == "brute" and is_measured)
+
+
 def distance_type(name: Any, metric: Metric, tables: list[Any]) -> Any:
     """That in which scikit-learn gives the distances between the tables' rows."""
     sparse = list(filter(is_sparse, tables))
     # Its compiled searches, which give float64, leave these to `pairwise_distances`.
-    is_left = len(sparse) == len(tables) or any(
+    is_left = (name == "euclidean" and len(sparse) == len(tables)) or any(
         table.nnz == 0 or table.indices.dtype != np.int32 for table in sparse
     )
-    follows_input = metric.kind != "minkowski" or (name == "euclidean" and is_left)
+    follows_input = metric.kind != "minkowski" or (name in ("euclidean", "l2") and is_left)
     is_narrow = follows_input and all(table.dtype == np.float32 for table in tables)
     return np.float32 if is_narrow else np.float64
 

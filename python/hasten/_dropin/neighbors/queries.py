@@ -16,6 +16,7 @@ from hasten._dropin.neighbors.metrics import (
     distance_type,
     native_metric,
     require_measured,
+    takes_sparse_queries,
 )
 from hasten._dropin.neighbors.points import search_of
 from hasten._dropin.placeholder import Placeholder
@@ -42,7 +43,7 @@ class Query:
                 raise Reject
         elif X is not None:
             X = validate(model, X, reset=False, accept_sparse="csr", dtype="numeric", widens=True)
-            if is_sparse(X) and model._fit_method != "brute":
+            if is_sparse(X) and not takes_sparse_queries(model, X):
                 raise Reject
         self._X = X
         self._asking = self._points if X is None else X
@@ -73,11 +74,9 @@ class Query:
 
     def distances(self, found: native.Neighbors) -> Any:
         """In the type that scikit-learn gives them."""
-        tables = (
-            [self._asking] if self._metric.kind == "precomputed" else [self._asking, self._points]
-        )
-        dtype = distance_type(self._model.effective_metric_, self._metric, tables)
-        return found.distances.astype(self._asking.dtype if self._is_graph else dtype, copy=False)
+        name, tables = self._model.effective_metric_, [self._asking, self._points]
+        dtype = self._asking.dtype if self._is_graph else distance_type(name, self._metric, tables)
+        return found.distances.astype(dtype, copy=False)
 
     def result(self, values: Any) -> Any:
         """Where the queries are, if they are numbers."""
