@@ -23,6 +23,7 @@ from sklearn.model_selection import (
 )
 from support import (
     DEVICE,
+    SKLEARN,
     assert_close,
     assert_same_state,
     both,
@@ -33,8 +34,17 @@ from support import (
 )
 
 import hasten
+from hasten._dropin.versions.descent import SWITCHES
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+
+
+def on_path(count):
+    return {"alphas" if SKLEARN >= (1, 9) else "n_alphas": count}
+
+
+def on_folds(count):
+    return {"alphas" if SKLEARN >= (1, 7) else "n_alphas": count}
 
 
 def objectives(X, y, alphas, coefs, l1_ratio):
@@ -61,14 +71,17 @@ def assert_same_path(found, expected, y):
         (None, {}),
         (None, {"positive": True, "l1_ratio": 0.9}),
         (None, {"selection": "random", "random_state": 3}),
-        (None, {"selection": "random", "random_state": 3, "do_screening": False}),
+        (None, {"selection": "random", "random_state": 3} | dict.fromkeys(SWITCHES, False)),
         (None, {"alphas": [0.1, 2.0, 0.5], "l1_ratio": 0.0}),
         (3, {}),
     ],
 )
 def test_narrow_paths_take_the_same_steps(layout, shape, targets, options):
     X = features(*shape, layout)
-    y, options = responses(X, targets), {"alphas": 8, "eps": 0.02} | options
+    y, options = (
+        responses(X, targets),
+        {"eps": 0.02} | ({} if "alphas" in options else on_path(8)) | options,
+    )
     assert_same_path(*both(lambda X: enet_path(X, y, return_n_iter=True, **options), X), y)
 
 
@@ -80,7 +93,7 @@ def test_narrow_paths_take_the_same_steps(layout, shape, targets, options):
 def test_wide_paths_are_within_the_tolerance(layout, shape, targets, dtype):
     X = features(*shape, layout, dtype)
     y = responses(X, targets)
-    found, expected = both(lambda X: enet_path(X, y, l1_ratio=0.9, alphas=10, eps=0.02), X)
+    found, expected = both(lambda X: enet_path(X, y, l1_ratio=0.9, **on_path(10), eps=0.02), X)
     assert_close(found[0], expected[0], 1e-5)
     assert (found[1].shape, found[1].dtype) == (expected[1].shape, expected[1].dtype)
     allowed = 1e-4 * (y.astype(float) ** 2).sum() / len(y)
@@ -102,7 +115,7 @@ def test_paths_take_a_gram_matrix_and_a_start():
         def path(X, options=options):
             start = {"alphas": [0.3, 0.1], "coef_init": np.ones(9)}
             return [
-                lasso_path(X, y, return_n_iter=True, **options, **o) for o in (start, {"alphas": 5})
+                lasso_path(X, y, return_n_iter=True, **options, **o) for o in (start, on_path(5))
             ]
 
         for pair in zip(*both(path, X), strict=True):
@@ -125,7 +138,7 @@ def test_a_sparse_path_takes_means_and_weights():
 
 def test_other_estimators_reach_the_patched_path():
     X = features(60, 8)
-    y, model = responses(X, 2), MultiTaskLassoCV(alphas=5, cv=3)
+    y, model = responses(X, 2), MultiTaskLassoCV(**on_folds(5), cv=3)
     found, expected = both(lambda X: clone(model).fit(X, y), X)
     assert_close(found.mse_path_, expected.mse_path_, 1e-8)
 
@@ -143,9 +156,9 @@ def assert_same_choice(found, expected, y, tolerance=1e-8):
 @pytest.mark.parametrize(
     "model",
     [
-        LassoCV(alphas=6),
+        LassoCV(**on_folds(6)),
         LassoCV(alphas=[0.01, 1, 0.1], fit_intercept=False, positive=True),
-        ElasticNetCV(l1_ratio=[0.3, 0.9], alphas=5, selection="random", random_state=1, cv=3),
+        ElasticNetCV(l1_ratio=[0.3, 0.9], **on_folds(5), selection="random", random_state=1, cv=3),
     ],
     ids=["plain", "given", "ratios"],
 )
@@ -174,7 +187,7 @@ def test_cross_validation_matches(layout, shape, weighted, model):
 def test_any_folds_serve(cv, columns):
     X = features(40, columns) + 1e4
     y = responses(X - 1e4)
-    found, expected = fit_both(ElasticNetCV(alphas=4, eps=0.1, cv=cv, tol=1e-10), X, y)
+    found, expected = fit_both(ElasticNetCV(**on_folds(4), eps=0.1, cv=cv, tol=1e-10), X, y)
     assert_close(found.mse_path_, expected.mse_path_, 1e-6)
     assert_close(found.coef_, expected.coef_, 1e-6)
 
@@ -182,7 +195,9 @@ def test_any_folds_serve(cv, columns):
 def test_scattered_rows_come_in_several_chunks():
     X = np.random.default_rng(0).normal(size=(24_000, 100))
     y, cv = responses(X), KFold(2, shuffle=True, random_state=0)
-    assert_same_choice(*fit_both(LassoCV(alphas=3, cv=cv), X, y, sample_weight=weights_for(X)), y)
+    assert_same_choice(
+        *fit_both(LassoCV(**on_folds(3), cv=cv), X, y, sample_weight=weights_for(X)), y
+    )
 
 
 def test_a_column_may_vanish_from_a_fold():
@@ -196,7 +211,7 @@ def test_a_column_may_vanish_from_a_fold():
 
 def test_other_forms_of_input():
     X = np.rint(features(90, 5) * 4)
-    y, model = responses(X), LassoCV(alphas=5)
+    y, model = responses(X), LassoCV(**on_folds(5))
     frozen = X.copy()
     frozen.flags.writeable = False
     for form in (X.tolist(), X.astype(int), pd.DataFrame(X, columns=[*"abcde"]), frozen, X[::-1]):
@@ -210,7 +225,7 @@ def test_groups_are_routed():
     X = features(60, 5)
     y = responses(X)
     with sklearn.config_context(enable_metadata_routing=True):
-        pair = fit_both(LassoCV(alphas=4, cv=GroupKFold(3)), X, y, groups=np.arange(60) % 7)
+        pair = fit_both(LassoCV(**on_folds(4), cv=GroupKFold(3)), X, y, groups=np.arange(60) % 7)
     assert_same_choice(*pair, y)
 
 
@@ -221,7 +236,7 @@ def test_a_shared_generator_advances_alike():
 
         def fit(X, selection=selection):
             random = np.random.RandomState(0)
-            model = LassoCV(alphas=3, random_state=random, selection=selection).fit(X, y)
+            model = LassoCV(**on_folds(3), random_state=random, selection=selection).fit(X, y)
             return model.n_iter_, random.randint(1 << 30)
 
         found, expected = both(fit, X)
@@ -232,7 +247,9 @@ def test_warnings_and_reports_match(capsys):
     X = features(40, 12)
     y = responses(X)
     for action in (
-        lambda X: ElasticNetCV(l1_ratio=[0.5, 1], alphas=3, max_iter=2, cv=2).fit(X, y[:, None]),
+        lambda X: ElasticNetCV(l1_ratio=[0.5, 1], **on_folds(3), max_iter=2, cv=2).fit(
+            X, y[:, None]
+        ),
         lambda X: LassoCV(alphas=[0], max_iter=1, cv=2).fit(X, y),
         lambda X: lasso_path(X, y, n_alphas=3, max_iter=1, verbose=1),
         lambda X: enet_path(X, y, alphas=None, verbose=2),
@@ -278,7 +295,9 @@ def test_threads_change_nothing(shape):
     for threads in (1, 3):
         with natively(X), hasten.config_context(threads=threads):
             found.append(
-                LassoCV(alphas=8, eps=0.05, cv=KFold(3, shuffle=True, random_state=0)).fit(X, y)
+                LassoCV(**on_folds(8), eps=0.05, cv=KFold(3, shuffle=True, random_state=0)).fit(
+                    X, y
+                )
             )
     assert_same_state(*found, 0)
 

@@ -7,10 +7,19 @@ import pandas as pd
 import pytest
 import scipy.sparse as sp
 from input_forms import BAD, FORMS, WHOLE, disordered
+from linear_support import logistic
 from sklearn.base import clone
 from sklearn.linear_model import Lasso, LinearRegression, LogisticRegression, Ridge, RidgeClassifier
 from sklearn.naive_bayes import BernoulliNB, CategoricalNB, GaussianNB, MultinomialNB
-from support import DEVICE, assert_close, assert_same_state, natively, outcome, sparse_table
+from support import (
+    DEVICE,
+    assert_close,
+    assert_same_state,
+    natively,
+    needs_sklearn,
+    outcome,
+    sparse_table,
+)
 
 import hasten
 from hasten import native
@@ -150,10 +159,10 @@ def test_bad_targets_and_weights_get_the_same_error(model, bad):
         RidgeClassifier(class_weight={7: 2}),
         Lasso(precompute=np.eye(2), fit_intercept=False),
         Lasso(precompute=np.eye(5), fit_intercept=False),
-        LogisticRegression(l1_ratio=1),
+        logistic(l1_ratio=1, solver="lbfgs"),
         LogisticRegression(dual=True),
-        LogisticRegression(solver="liblinear"),
-        LogisticRegression(solver="liblinear", l1_ratio=0.5),
+        pytest.param(LogisticRegression(solver="liblinear"), marks=needs_sklearn(1, 8)),
+        logistic(solver="liblinear", l1_ratio=0.5),
         LogisticRegression(class_weight={7: 2}),
     ],
     ids=lambda model: repr(model)[:50],

@@ -24,7 +24,7 @@ def rows(case):
 
 def classes(case, model, weights):
     """Each row's number of class, and the weight of each class."""
-    y = case.y.values.ravel()
+    y = np.ravel(case.y.build()).astype(model.classes_.dtype)
     labels = np.searchsorted(model.classes_, y)
     if model.class_weight != "balanced":
         return labels, compute_class_weight(model.class_weight, classes=model.classes_, y=y)
