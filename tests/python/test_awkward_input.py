@@ -14,13 +14,14 @@ from sklearn import (
     neighbors,
     preprocessing,
 )
-from support import assert_close, assert_same_state, both, outcome, table
+from support import assert_close, assert_same_state, both, natively, outcome, table
 
 import hasten
 from hasten import native
 
 X = table(40, 4)
 Y = np.arange(40) % 3
+WHOLE_GRAPH = sp.csr_matrix(np.arange(1, 65, dtype=np.uint8).reshape(8, 8))
 SUMMING_SQUARES = [
     *(
         decomposition.PCA(2, svd_solver=name, random_state=0)
@@ -64,6 +65,32 @@ def test_sparse_columns_far_from_zero_keep_their_digits(far):
     assert_close(found.mean, rows.mean(0), 1e-14)
     model = decomposition.IncrementalPCA(2, batch_size=20)
     assert_close(*both(lambda X: base.clone(model).fit(X).components_, sp.csr_matrix(rows)), 1e-8)
+
+
+def test_the_precision_of_columns_on_scales_far_apart_keeps_its_digits():
+    scales = np.array([1, 1e3, 1e6, 10])
+    with natively():
+        found = covariance.EmpiricalCovariance().fit(X * scales).precision_
+    assert_close(found * np.outer(scales, scales), np.linalg.inv(np.cov(X.T, bias=True)), 1e-12)
+
+
+@pytest.mark.parametrize("model", [cluster.MiniBatchKMeans(2), preprocessing.StandardScaler()])
+def test_weights_beyond_the_type_of_the_table_get_the_same_error(model):
+    def action():
+        base.clone(model).partial_fit(X.astype(np.float32), sample_weight=np.full(len(X), 1e160))
+
+    expected = outcome(action)
+    hasten.patch()
+    assert outcome(action) == expected is not None
+
+
+def test_a_transform_that_falls_back_does_not_fit_again():
+    def action():
+        model = cluster.KMeans(3, random_state=np.random.RandomState(0))
+        model.fit_transform(X * 1e170)
+        return model.random_state
+
+    assert_close(*falling_back(action))
 
 
 def test_tiny_columns_beside_a_constant_one_are_refused():
@@ -120,7 +147,11 @@ def test_numeric_strings_are_taken_only_where_scikit_learn_takes_them(model, met
         ),
         (
             lambda X: neighbors.NearestNeighbors(metric="precomputed").fit(X).kneighbors(X)[0],
-            sp.csr_matrix(np.arange(1, 65, dtype=np.uint8).reshape(8, 8)),
+            WHOLE_GRAPH,
+        ),
+        (
+            lambda X: neighbors.LocalOutlierFactor(3, metric="precomputed").fit(X)._lrd,
+            WHOLE_GRAPH,
         ),
     ],
 )

@@ -1,12 +1,32 @@
 #include "algorithms/statistics/covariance.hpp"
 
+#include <algorithm>
 #include <cmath>
 
 #include "algorithms/eigen.hpp"
 #include "algorithms/statistics/scatter.hpp"
+#include "core/cholesky.hpp"
 #include "core/linalg.hpp"
+#include "core/parallel.hpp"
 
 namespace hasten::algorithms {
+namespace {
+
+constexpr double worst_plain_condition = 1e6;
+
+Matrix inverse_of(const Context& context, const Cholesky& factor, Index size) {
+  Matrix inverse(size, size);
+  parallel_for(context, chunks_by_cost(size, size * size), [&](Range part, int) {
+    for (Index i = part.first; i < part.end(); ++i) {
+      inverse(i, i) = 1;
+      factor.solve(inverse.row(i));
+    }
+  });
+  mirror_lower(inverse);
+  return inverse;
+}
+
+}  // namespace
 
 Covariance covariance(Backend& backend, Blocks blocks, Doubles center, double ddof) {
   Scatter result = scatter(backend, blocks, DType::float64, center);
@@ -31,9 +51,15 @@ Matrix correlation(const Matrix& covariance) {
 
 Matrix pseudo_inverse(Backend& backend, Matrix symmetric, double cutoff) {
   const Index size = symmetric.rows();
-  SymmetricEigen eigen(backend, std::move(symmetric));
+  SymmetricEigen eigen(backend, symmetric);
   const auto values = eigen.values();
   const double smallest = cutoff * std::max(std::abs(values.front()), std::abs(values.back()));
+  // Eigenvectors lose the digits of columns on a small scale, and Cholesky's factor does not.
+  const auto [least, most] = std::minmax(values.front(), values.back());
+  if (least > smallest && most > worst_plain_condition * least) {
+    const Cholesky factor(backend.context, std::move(symmetric));
+    if (factor.exists()) return inverse_of(backend.context, factor, size);
+  }
   const Matrix vectors = eigen.vectors(size);
   Matrix scaled = vectors;
   for (Index i = 0; i < size; ++i) {

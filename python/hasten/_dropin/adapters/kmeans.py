@@ -13,7 +13,7 @@ from hasten._dropin.validation import (
     require_reproducible,
     require_shape,
     validate,
-    validate_weights,
+    validate_weights_in_range,
 )
 from hasten._dropin.versions import fitting
 from hasten._dropin.versions.unsupervised import KMEANS_SCALES_A_ZERO_TOLERANCE, scaled_scalar
@@ -69,9 +69,9 @@ def _printer(algorithm: str, X: Any) -> Any:
 def fit(self: Any, X: Any, y: Any = None, sample_weight: Any = None) -> Any:
     X = validate(self, X, reset=True, **INPUT)
     require_reproducible(self.random_state)
-    weights = validate_weights(sample_weight, X)
     # Of the data, this needs only to know whether there are enough rows; `_tol` is set below.
     self._check_params_vs_input(np.zeros((min(X.shape[0], self.n_clusters), 1)))
+    weights = validate_weights_in_range(sample_weight, X)
     found = native.fit_kmeans(
         X,
         self.n_clusters,
@@ -119,7 +119,7 @@ def transform(self: Any, X: Any) -> Any:
 @adapter.replaces
 def score(self: Any, X: Any, y: Any = None, sample_weight: Any = None) -> float:
     X = _test_data(self, X)
-    return -native.inertia(X, self.cluster_centers_, validate_weights(sample_weight, X))
+    return -native.inertia(X, self.cluster_centers_, validate_weights_in_range(sample_weight, X))
 
 
 @adapter.replaces
@@ -132,4 +132,7 @@ def fit_transform(self: Any, X: Any, y: Any = None, sample_weight: Any = None) -
     self.fit(X, sample_weight=sample_weight)
     # scikit-learn converts a frame anew here, and one that NumPy sees as objects gives float64.
     is_mixed = hasattr(X, "iloc") and not is_on_device(X) and X.iloc[:1].to_numpy().dtype == object
-    return transform(self, X.astype(np.float64) if is_mixed else X)
+    try:
+        return transform(self, X.astype(np.float64) if is_mixed else X)
+    except native.NonFiniteError:
+        return self.transform(X)  # Only this falls back: a second fit would draw again.

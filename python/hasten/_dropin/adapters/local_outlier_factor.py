@@ -46,8 +46,9 @@ def fit(self: Any, X: Any, y: Any = None) -> Any:
     self.n_neighbors_ = min(self.n_neighbors, count - 1)
     rows, distances = _neighbors(self, None, X.dtype)
     densities, factors = densities_and_factors(rows, distances, distances[:, -1])
-    self._distances_fit_X_, self._lrd = distances, densities.astype(distances.dtype, copy=False)
-    self.negative_outlier_factor_ = scores = -factors.astype(distances.dtype, copy=False)
+    dtype = distances.dtype if distances.dtype.kind == "f" else np.float64
+    self._distances_fit_X_, self._lrd = distances, densities.astype(dtype, copy=False)
+    self.negative_outlier_factor_ = scores = -factors.astype(dtype, copy=False)
     is_auto = self.contamination == "auto"
     self.offset_ = -1.5 if is_auto else np.percentile(scores, 100.0 * self.contamination)
     if scores.min() < -1e7 and not self.novelty:

@@ -13,7 +13,7 @@ from hasten._dropin.validation import (
     require_reproducible,
     require_shape,
     validate,
-    validate_weights,
+    validate_weights_in_range,
 )
 from hasten._dropin.versions import fitting
 from hasten._dropin.versions.unsupervised import DRAWS_BATCHES_EVENLY, scaled_scalar
@@ -118,7 +118,7 @@ def fit(self: Any, X: Any, y: Any = None, sample_weight: Any = None) -> Any:
     if X.shape[0] < self.n_clusters:
         raise Reject("there are fewer rows than clusters")
     require_reproducible(self.random_state)
-    weights = validate_weights(sample_weight, X)
+    weights = validate_weights_in_range(sample_weight, X)
     if not self.compute_labels and self.max_iter == 1 and X.shape[0] < 2 * self.batch_size:
         raise Reject("one step leaves no running mean to estimate the inertia from")
     init, runs, state = _checked_init(self, X), self._n_init, self.random_state
@@ -158,7 +158,7 @@ def partial_fit(self: Any, X: Any, y: Any = None, sample_weight: Any = None) -> 
     if not hasattr(self, "_random_state"):
         self._random_state = check_random_state(self.random_state)
     require_reproducible(self._random_state)
-    weights = validate_weights(sample_weight, X)
+    weights = validate_weights_in_range(sample_weight, X)
     if is_first:
         start = {"init": _checked_init(self, X)}
         if callable(self.init):

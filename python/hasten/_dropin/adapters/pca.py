@@ -47,6 +47,8 @@ def _plan(self: Any, X: Any) -> tuple[str, Any]:
         raise Reject(
             f"n_components={size!r} and svd_solver={solver!r} do not suit a {kind} X of {X.shape}"
         )
+    if solver == "covariance_eigh" and rows == 1:
+        raise Reject("one row has no covariance")
     return solver, size
 
 
