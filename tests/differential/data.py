@@ -29,6 +29,10 @@ class Data:
         """With changes in the last bit, which leave zeros alone."""
         if self.values.dtype.kind not in "fiub":
             return self
+        if self.form == "mixed frame" and self.values.dtype.kind == "f" and self.values.ndim == 2:
+            return replace(
+                self, values=self.build().to_numpy(self.values.dtype), form="frame"
+            ).nudged(draw)
         values = self.values if self.values.dtype.kind == "f" else self.values.astype(float)
         steps = draw.integers(-1, 2, values.shape) * np.spacing(values)
         moves = np.isfinite(steps) & (values != 0)

@@ -18,6 +18,7 @@ from sklearn.base import is_classifier
 from sklearn.exceptions import ConvergenceWarning
 
 import hasten
+from hasten import native
 from hasten._dropin import dispatch
 from hasten._dropin.catalog import COVERED
 
@@ -97,7 +98,8 @@ def _run(step, case):
         try:
             seen = step(case, outcome, give)
         except Exception as error:
-            outcome.error = f"{type(error).__name__}: {error}"
+            kind = ValueError if type(error) is native.InvalidInputError else type(error)
+            outcome.error = f"{kind.__name__}: {error}"
         else:
             outcome.values = case.recipe.observe(flatten(seen | {"next draw": np.random.rand()}))
     outcome.converged = not any(each.category is ConvergenceWarning for each in caught)

@@ -1,5 +1,6 @@
 """DBSCAN and HDBSCAN."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -55,13 +56,16 @@ def dbscan(draw, case):
     )
 
 
-@called("no answer: scikit-learn's cluster_selection_epsilon fails with this NumPy")
-def _epsilon_fails(trial, names):
-    fails = "only 0-dimensional arrays" in (trial.stock.error or "")
+@called("no answer: scikit-learn's selection of clusters fails")
+def _where_selection_fails(trial, names):
+    """It does for an epsilon under NumPy 2.4, and for some single clusters that are too large."""
+    fails = re.match(r"KeyError: \d|TypeError: only 0-dimensional arrays", trial.stock.error or "")
     return names if fails and not trial.ours.error else set()
 
 
-@recipe("HDBSCAN", most_rows=130, is_exact=True, judges=(_epsilon_fails, _where_distances_round))
+@recipe(
+    "HDBSCAN", most_rows=130, is_exact=True, judges=(_where_selection_fails, _where_distances_round)
+)
 def hdbscan(draw, case):
     case.parameters = (
         {"min_cluster_size": draw.pick(2, 3, 5), "copy": True}

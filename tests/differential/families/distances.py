@@ -52,7 +52,18 @@ def _options(draw, metric):
     return draw.some(squared=BOTH) if metric in ("euclidean", "nan_euclidean") else {}
 
 
-@recipe("pairwise_distances", most_rows=130)
+@called("rounding: one less a cosine")
+def _to_rounding_of_one(trial, names):
+    if trial.case.parameters["metric"] not in ("cosine", "correlation"):
+        return set()
+    return {
+        name
+        for name in names
+        if trial.gap(name, trial.ours, trial.stock) <= 8 * np.finfo(float).eps
+    }
+
+
+@recipe("pairwise_distances", most_rows=130, judges=(_to_rounding_of_one,))
 def matrix(draw, case):
     metric = draw.pick(*_SEARCHED, *draw.pick(["euclidean"], _OTHERS))
     case.arguments = draw.pick(("X",), ("X", "queries"))
@@ -88,7 +99,10 @@ def _is_nearest(trial, names):
     )
 
 
-@recipe("pairwise_distances_argmin pairwise_distances_argmin_min", judges=(_is_nearest,))
+@recipe(
+    "pairwise_distances_argmin pairwise_distances_argmin_min",
+    judges=(_is_nearest, _to_rounding_of_one),
+)
 def nearest(draw, case):
     metric = draw.pick("euclidean", *_SEARCHED, *_OTHERS[:3])
     case.arguments = ("X", "queries")

@@ -1,6 +1,7 @@
 """k-means, whole and in batches."""
 
 from dataclasses import replace
+from unittest import mock
 
 import numpy as np
 from amendments import in_float64
@@ -24,14 +25,17 @@ def _in_one_type(trial):
     return in_float64(trial.case) if is_refused else None
 
 
-@called("rounding: there are more clusters than distinct rows")
+@called("rounding: there are as many clusters as distinct rows")
 def _with_spare_clusters(trial, names):
     """Several centres then lie on one row. What counts is that each row has one."""
     if trial.method != "fit" or trial.ours.error or trial.stock.error:
         return set()
     X, model = doubles(trial.case.X.build()), trial.ours.model
-    if len(np.unique(X, axis=0)) >= model.n_clusters or not hasattr(model, "labels_"):
+    spare = model.n_clusters - len(np.unique(X, axis=0))
+    if spare < 0 or not hasattr(model, "labels_"):
         return set()
+    if spare and "inertia_" not in names:
+        return names
     rounding = len(X) * np.finfo(model.cluster_centers_.dtype).eps * np.abs(X).max()
     return names if np.abs(X - model.cluster_centers_[model.labels_]).max() <= rounding else set()
 
@@ -46,7 +50,7 @@ def _as_by_subtraction(trial, names):
     found, squares = np.asarray(trial.ours.result), cdist(X, centers, "sqeuclidean")
     expanded = (X**2).sum(1)[:, None] + (centers**2).sum(1)
     sizes = expanded if rows.is_sparse else squares
-    slack = (X.shape[1] + 4) * np.finfo(float).eps * sizes
+    slack = (X.shape[1] + 4) * np.finfo(float).eps * np.nan_to_num(sizes)
     if is_fit or trial.method == "transform":
         errors = (
             np.abs(found.astype(float) ** 2 - squares) - 4 * np.finfo(found.dtype).eps * squares
@@ -56,6 +60,37 @@ def _as_by_subtraction(trial, names):
     if trial.method == "score":
         return names if (squares - slack).min(1).sum() <= -found <= least.sum() else set()
     return names if ((squares - slack)[np.arange(len(X)), found] <= least).all() else set()
+
+
+def _labels(X, sample_weight, centers, n_threads=1, return_inertia=True):
+    squares = cdist(X, centers, "sqeuclidean")
+    labels = squares.argmin(1).astype(np.int32)
+    return (labels, float(squares.min(1) @ sample_weight)) if return_inertia else labels
+
+
+@called("documented: centres are measured by subtraction, or for sparse rows in float64")
+def _subtracting(trial):
+    """In the steps that scikit-learn writes in Python: seeding, and labelling a batch."""
+    if (
+        trial.method != "fit"
+        or trial.case.X.is_sparse
+        or trial.ours.error
+        or not trial.ours.is_native
+    ):
+        return None
+    if trial.ours.model.cluster_centers_.dtype != np.float64:
+        return None
+
+    def seed(*args, choose=stock._kmeans_plusplus, **kwargs):
+        def squares(first, second, **_):
+            return cdist(first, second, "sqeuclidean")
+
+        with mock.patch.object(stock, "_euclidean_distances", squares, create=True):
+            return choose(*args, **kwargs)
+
+    names = "_labels_inertia", "_labels_inertia_threadpool_limit"
+    patches = (*((stock, name, _labels) for name in names), (stock, "_kmeans_plusplus", seed))
+    return replace(trial.case, stock_patches=patches)
 
 
 def _with_nudged_centers(case, draw):
@@ -76,7 +111,7 @@ def _where_centers_are_twins(trial, names):
 
 @recipe(
     "KMeans MiniBatchKMeans",
-    amendments=(_in_one_type,),
+    amendments=(_in_one_type, _subtracting),
     judges=(_with_spare_clusters, _as_by_subtraction, _where_centers_are_twins),
 )
 def kmeans(draw, case):

@@ -1,6 +1,7 @@
 """Scalers and the covariance."""
 
 import numpy as np
+from amendments import edited
 from recipes import BOTH, called, recipe
 
 
@@ -10,7 +11,24 @@ def standard(draw, case):
     case.parameters["with_mean"] = draw.chance(0.1 if case.X.is_sparse else 0.8)
 
 
-@recipe("MinMaxScaler MaxAbsScaler")
+@called("float32: as near the float64 answer")
+def _with_unrounded_scales(trial):
+    def refit(model):
+        model.fit(np.array([model.data_min_, model.data_max_], float))
+        vars(model).update(names)
+
+    model = trial.ours.model
+    if trial.method == "fit" or getattr(model, "min_", np.empty(0)).dtype != np.float32:
+        return None
+    names = {key: value for key, value in vars(model).items() if key == "feature_names_in_"}
+    return (
+        edited(trial.case, refit)
+        if trial.ours.values.get("result", np.float32()).dtype == float
+        else None
+    )
+
+
+@recipe("MinMaxScaler MaxAbsScaler", amendments=(_with_unrounded_scales,))
 def extremes(draw, case):
     case.parameters = draw.some(feature_range=[(-1, 1), (2, 2.5), (1, 0)], clip=BOTH, copy=BOTH)
 
@@ -47,6 +65,24 @@ def _of_huge_constants(trial, names):
     return names if overflows and is_right else set()
 
 
-@recipe("EmpiricalCovariance", amendments=(_as_floats,), judges=(_of_huge_constants,))
+@called("rounding: nearer the exact inverse")
+def _nearer_the_inverse(trial, names):
+    """That of the correlations is accurate whatever the columns' scales."""
+    if "precision_" not in names:
+        return set()
+    scales = np.sqrt(np.diag(trial.stock.model.covariance_))
+    scales = np.outer(scales, scales)
+    if not scales.all() or not np.isfinite(scales).all():
+        return set()
+    exact = np.linalg.pinv(trial.stock.model.covariance_ / scales) / scales
+    ours, theirs = (np.abs(o.model.precision_ - exact).max() for o in (trial.ours, trial.stock))
+    return {"precision_"} if ours < theirs / 2 else set()
+
+
+@recipe(
+    "EmpiricalCovariance",
+    amendments=(_as_floats,),
+    judges=(_of_huge_constants, _nearer_the_inverse),
+)
 def covariance(draw, case):
     case.parameters = draw.some(store_precision=BOTH, assume_centered=BOTH)
