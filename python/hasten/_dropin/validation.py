@@ -184,7 +184,10 @@ def checked_weights(sample_weight: Any, X: Any, **options: Any) -> Any:
 def validate_weights(sample_weight: Any, X: Any) -> Any:
     if sample_weight is None or isinstance(sample_weight, Along):
         return sample_weight
-    weights = checked_weights(sample_weight, X, dtype=np.float64)
+    try:
+        weights = checked_weights(sample_weight, X, dtype=np.float64)
+    except (TypeError, ValueError) as error:
+        raise Reject(str(error)) from error  # scikit-learn may meet another fault first.
     if not weights.min() >= 0 or weights.max() in (0, np.inf):
         raise Decline("the sample weights are negative, infinite or all zero")
     return weights

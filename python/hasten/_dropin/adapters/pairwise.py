@@ -84,6 +84,8 @@ def _whitened(metric: str, X: Any, Y: Any, spread: Any) -> list[Any]:
     columns = X.shape[1]
     if spread is None and (Y is not None or X.shape[0] < 2):
         raise Reject
+    if spread is None and metric == "mahalanobis" and columns == 1:
+        raise Reject("scikit-learn cannot invert the covariance of one column")
     if metric == "seuclidean":
         variances = (
             native.summarize(X).variance / (1 - 1 / X.shape[0])

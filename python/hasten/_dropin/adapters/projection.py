@@ -26,6 +26,8 @@ def whitening(self: Any) -> Any:
 
 
 def transform(self: Any, X: Any) -> Any:
+    if not hasattr(self, "components_"):
+        raise Reject  # The error differs between versions.
     require_fitted(self, "components_", "mean_")
     X = validate(self, X, reset=False, accept_sparse=("csr", "csc"))
     _require_model(self, X.shape[1])
