@@ -68,7 +68,10 @@ def plain_layout(trial):
         is_odd = data.values.ndim > 0 and data.form in _PLAIN
         return replace(data, form=_PLAIN[data.form]) if is_odd else data
 
-    return edited(trial.case.mapped(plain), _narrow_indices)
+    # A frame lends its values read-only, and these would write to them.
+    copies = {key: True for key in ("copy", "copy_X", "copy_x") if key in trial.case.parameters}
+    case = replace(trial.case, fitting_parameters=trial.case.fitting_parameters | copies)
+    return edited(case.mapped(plain), _narrow_indices)
 
 
 @called("documented: of two faults, names the other")

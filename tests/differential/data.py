@@ -34,7 +34,9 @@ class Data:
                 self, values=self.build().to_numpy(self.values.dtype), form="frame"
             ).nudged(draw)
         values = self.values if self.values.dtype.kind == "f" else self.values.astype(float)
-        steps = draw.integers(-1, 2, values.shape) * np.spacing(values)
+        steps = draw.integers(-1, 2, values.shape) * np.spacing(
+            values.astype(float) if values.itemsize > 8 else values
+        )
         moves = np.isfinite(steps) & (values != 0)
         return self.holding(np.where(moves, values + steps, values).astype(values.dtype))
 

@@ -81,6 +81,11 @@ def _nearer_in_float32(trial, names):
     if wide.error or trial.ours.error:
         return names if wide.error == trial.ours.error else set()
 
+    for name, value in trial.ours.values.items():
+        exact = wide.values.get(name)
+        if is_real(value) and is_real(exact):
+            wide.values[name] = exact.astype(value.dtype)  # It may overflow, or underflow.
+
     def allowed(name):
         own = trial.gap(name, trial.stock, wide)
         return max(size(wide.values.get(name)) * _FLOAT32_TOLERANCE, own if own < np.inf else 0)

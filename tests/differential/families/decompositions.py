@@ -39,6 +39,25 @@ def _among_arbitrary_directions(trial, names):
     return excused
 
 
+@called("rounding: eigenvectors of an ill-conditioned covariance")
+def _within_perturbation_bound(trial, names):
+    """By Davis and Kahan: the matrix's rounding error, over the gap to the next eigenvalue."""
+    if (
+        trial.method != "fit"
+        or getattr(trial.stock.model, "_fit_svd_solver", "") != "covariance_eigh"
+        or "error" in names
+    ):
+        return set()
+    values = np.linalg.eigvalsh(np.atleast_2d(np.cov(doubles(trial.case.X.build()).T)))[::-1]
+    gaps = -np.diff(np.r_[np.inf, values, -np.inf])
+    bounds = len(values) * np.finfo(float).eps * values[0] / np.minimum(gaps[:-1], gaps[1:])
+    return {
+        name
+        for i, bound in enumerate(bounds)
+        if trial.gap(name := f"components_.{i}", trial.ours, trial.stock) <= bound
+    }
+
+
 @called("rounding: the noise variance, as a part of the spectrum")
 def _in_the_spectrum(trial, names):
     """It is as exact as the variances; or where those come from an SVD, as the singular values."""
@@ -105,6 +124,7 @@ _SPECTRAL = {
     "judges": (
         where_arpack_fails,
         _among_arbitrary_directions,
+        _within_perturbation_bound,
         _in_the_spectrum,
         _within_rounding_of_products,
     ),

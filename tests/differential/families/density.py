@@ -10,7 +10,7 @@ from trials import nudged, within_spread
 
 from families.distances import draw_metric
 from families.neighbors import ALGORITHMS, draw_radius
-from families.plain_search import searching_plainly, where_distances_tie
+from families.plain_search import searching_plainly, where_distances_tie, with_true_cosines
 
 
 def _rounding_cosines(case, draw):
@@ -23,7 +23,9 @@ def _rounding_cosines(case, draw):
 
     if case.name == "DBSCAN" or case.parameters["metric"] != "cosine":
         return nudged(case, draw)
-    return replace(case, stock_patches=((stock, "pairwise_distances", distances),))
+    return replace(
+        case, stock_patches=(*case.stock_patches, (stock, "pairwise_distances", distances))
+    )
 
 
 @called("rounding: within scikit-learn's own spread")
@@ -64,7 +66,11 @@ def _where_selection_fails(trial, names):
 
 
 @recipe(
-    "HDBSCAN", most_rows=130, is_exact=True, judges=(_where_selection_fails, _where_distances_round)
+    "HDBSCAN",
+    most_rows=130,
+    is_exact=True,
+    amendments=(with_true_cosines,),
+    judges=(_where_selection_fails, _where_distances_round),
 )
 def hdbscan(draw, case):
     case.parameters = (

@@ -73,7 +73,11 @@ def matrix(draw, case):
 @called("documented: searches subtract, and the lower row wins a tie")
 def _is_nearest(trial, names):
     case, options = trial.case, dict(trial.case.parameters["metric_kwargs"] or {})
-    if trial.ours.error or trial.stock.error or case.parameters["metric"] not in _SEARCHED:
+    if (
+        trial.ours.error
+        or trial.stock.error
+        or case.parameters["metric"] not in (*_SEARCHED, "sqeuclidean")
+    ):
         return set()
     power = 2 if options.pop("squared", False) else 1
     tables = case.X.build(), case.queries.build()

@@ -5,14 +5,16 @@ from functools import partial
 
 import numpy as np
 from recipes import called, recipe
+from scipy.spatial.distance import pdist
 from sklearn.manifold import _t_sne as stock
 from trials import nudged, within_spread
 
 from families.decompositions import where_arpack_fails
 from families.distances import draw_metric
-from families.plain_search import searching_plainly
+from families.plain_search import plainly, searching_plainly, with_true_cosines
 
 _DESCEND = stock._gradient_descent
+_CALIBRATE = stock._utils._binary_search_perplexity
 _ROUNDING = np.finfo(np.float32).eps
 
 
@@ -35,11 +37,17 @@ def _rounding_in_float32(case, draw):
 
         return _DESCEND(rounded, start, *args, **kwargs)
 
-    patches = (*case.stock_patches, (stock, "_gradient_descent", descend))
-    X = nudged(case, draw).X
-    if draw.chance(0.5):  # The affinities start from squared distances in float32, ties and all.
-        X = case.X.holding(case.X.values * (1 + int(draw.integers(-2, 3)) * float(_ROUNDING)))
-    return replace(case, X=X, stock_patches=patches)
+    def calibrate(squares, *args):
+        """A row whose ties outnumber the perplexity ends where its weights underflow, or not."""
+        factors = 1 + draw.integers(-4, 5, (len(squares), 1)) * _ROUNDING
+        return _CALIBRATE((squares * factors).astype(np.float32), *args)
+
+    patches = (
+        (stock, "_gradient_descent", descend),
+        (stock._utils, "_binary_search_perplexity", calibrate),
+    )
+    earlier = case.stock_patches + plainly(case, draw).stock_patches
+    return replace(nudged(case, draw), stock_patches=earlier + patches)
 
 
 @called("documented: precomputed distances are never overwritten")
@@ -48,6 +56,19 @@ def _on_a_copy(trial):
         return None
     patch = stock, "validate_data", partial(stock.validate_data, copy=True)
     return replace(trial.case, stock_patches=(*trial.case.stock_patches, patch))
+
+
+@called("documented: places within 1e-6 count as one")
+def _where_places_coincide(trial, names):
+    """Which of them do changes the forces outright, so only the divergences can be compared."""
+    if names - {"embedding_", "result", "kl_divergence_"} or trial.ours.model.method == "exact":
+        return set()
+    ours, theirs = trial.ours.model, trial.stock.model
+    gaps = (pdist(model.embedding_, "chebyshev").min() for model in (ours, theirs))
+    is_as_good = (
+        "kl_divergence_" not in names or ours.kl_divergence_ <= 1.02 * theirs.kl_divergence_
+    )
+    return names if min(gaps) <= 1e-6 and is_as_good else set()
 
 
 @called("rounding: within scikit-learn's own spread")
@@ -59,10 +80,11 @@ def _within_descents_spread(trial, names):
     "TSNE",
     most_rows=21,
     is_exact=True,
-    amendments=(searching_plainly, _on_a_copy),
+    amendments=(searching_plainly, with_true_cosines, _on_a_copy),
     judges=(
         where_arpack_fails,
         _within_descents_spread,
+        _where_places_coincide,
     ),
 )
 def tsne(draw, case):

@@ -87,6 +87,17 @@ def _inverting_its_covariances(trial, names):
     )
 
 
+@called("rounding: a covariance that is singular in exact arithmetic")
+def _from_single_rows(trial, names):
+    options = trial.case.parameters
+    is_singular = options.get("reg_covar") == 0 and options.get("init_params") in (
+        "k-means++",
+        "random_from_data",
+    )
+    errors = f"{trial.ours.error} {trial.stock.error}"
+    return names if is_singular and errors.count("ill-defined") == 1 and "None" in errors else set()
+
+
 @called("rounding: within scikit-learn's own spread")
 def _within_spread_as_it_is(trial, names):
     case = replace(trial.case, stock_patches=())
@@ -107,7 +118,12 @@ def _scored_as_floats(trial):
     "GaussianMixture",
     most_columns=17,
     amendments=(_scored_as_floats, _about_the_means),
-    judges=(_in_another_order, _inverting_its_covariances, _within_spread_as_it_is),
+    judges=(
+        _from_single_rows,
+        _in_another_order,
+        _inverting_its_covariances,
+        _within_spread_as_it_is,
+    ),
 )
 def mixture(draw, case):
     count = draw.pick(1, 2, 3)

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+import numpy as np
 from amendments import edited
 from recipes import BOTH, called, recipe
 
@@ -20,9 +21,19 @@ def _with_real_targets(trial):
     return edited(trial.case, lambda model: setattr(model, "_y", model._y.astype(float)))
 
 
+@called("rounding: R² of a constant target")
+def _of_constant_targets(trial, names):
+    """It is one rounding error over another."""
+    if trial.method != "score" or trial.case.has_labels or "error" in names:
+        return set()
+    return (
+        names if not np.ptp(trial.case.query_targets.values.astype(float), axis=0).all() else set()
+    )
+
+
 _SEARCHING = {
     "amendments": (searching_plainly, _with_real_targets),
-    "judges": (where_distances_tie,),
+    "judges": (_of_constant_targets, where_distances_tie),
 }
 
 

@@ -10,6 +10,7 @@ import numpy as np
 import scipy.sparse as sp
 from recipes import called
 from scipy.spatial.distance import cdist
+from sklearn.metrics import pairwise
 from sklearn.metrics._pairwise_distances_reduction import ArgKminClassMode, RadiusNeighborsClassMode
 from sklearn.neighbors._base import KNeighborsMixin, RadiusNeighborsMixin
 from trials import within_spread
@@ -73,7 +74,7 @@ def _within(self, X=None, radius=None, return_distance=True, sort_results=False,
     return (distances, rows) if return_distance else rows
 
 
-def _plainly(case, blur=None):
+def plainly(case, blur=None):
     patches = (
         (KNeighborsMixin, "kneighbors", partialmethod(_nearest, blur=blur)),
         (RadiusNeighborsMixin, "radius_neighbors", partialmethod(_within, blur=blur)),
@@ -85,10 +86,22 @@ def _plainly(case, blur=None):
 
 @called("documented: searches subtract, and the lower row wins a tie")
 def searching_plainly(trial):
-    return _plainly(trial.case)
+    return plainly(trial.case)
+
+
+@called("documented: cosines do not depend on a row's length")
+def with_true_cosines(trial):
+    def normalize(X, **_):
+        lengths = np.linalg.norm(doubles(X), axis=1, keepdims=True)
+        return np.nan_to_num(doubles(X) / lengths).astype(X.dtype)
+
+    if trial.case.parameters["metric"] != "cosine" or "tiny" not in trial.case.X.traits:
+        return None
+    patches = (*trial.case.stock_patches, (pairwise, "normalize", normalize))
+    return replace(trial.case, stock_patches=patches)
 
 
 @called("rounding: distances tie")
 def where_distances_tie(trial, names):
     """Sums over many columns, powers and cosines are not rounded as SciPy's are."""
-    return within_spread(trial, names, _plainly)
+    return within_spread(trial, names, plainly)
