@@ -8,6 +8,7 @@ from sklearn import ensemble, tree
 from sklearn.base import clone, is_classifier
 from sklearn.exceptions import NotFittedError
 from sklearn.linear_model import LinearRegression
+from support import needs_sklearn
 from trees_support import (
     assert_same,
     assert_shap_adds_up,
@@ -21,6 +22,7 @@ from trees_support import (
     through_a_pickle,
 )
 
+import hasten
 from hasten.trees import load
 
 X, SCORE = sample(300)
@@ -155,3 +157,29 @@ def test_what_is_more_than_its_trees_is_refused():
         load(ensemble.AdaBoostRegressor(**FEW).fit(FULL, SCORE))
     with pytest.raises(NotFittedError):
         load(ensemble.RandomForestRegressor())
+
+
+@needs_sklearn(1, 10)
+@pytest.mark.parametrize(
+    "source",
+    [
+        tree.DecisionTreeRegressor(max_leaf_nodes=20),
+        tree.ExtraTreeRegressor(),
+        ensemble.RandomForestRegressor(**FEW),
+        ensemble.ExtraTreesRegressor(**FEW),
+    ],
+    ids=lambda source: type(source).__name__,
+)
+def test_trees_that_split_on_categories(source):
+    labels = np.arange(len(X)) * 7 % 40 * 10.0
+    rows = np.c_[X, np.where(labels == 0, np.nan, labels)]
+    source = clone(source).set_params(categorical_features=[X.shape[1]])
+    source.fit(rows, SCORE + labels % 30)
+    rows[::5, -1] = 5  # A label that is new.
+    expected = source.predict(rows)
+    assert_same(through_a_pickle(load(source)).predict(rows), expected, 1e-12)
+    hasten.patch()
+    with hasten.config_context(fallback="allow"), hasten.record() as calls:
+        assert_same(source.predict(rows), expected, 0)
+        clone(source).fit(rows, SCORE)
+    assert {call.reason for call in calls} == {"trees that split on categories are not accelerated"}

@@ -16,20 +16,19 @@ from hasten._runtime.execution import execute, execute_on_host
 from hasten._runtime.tables import Data, Doubles, flat_doubles, floats, member_of, whole_numbers
 from hasten.native._statistics import row_weights
 
-NODE = np.dtype(
-    [
-        ("left", np.int64),
-        ("right", np.int64),
-        ("feature", np.int64),
-        ("threshold", np.float64),
-        ("impurity", np.float64),
-        ("rows", np.int64),
-        ("weight", np.float64),
-        ("missing_left", np.bool_),
-        ("is_cut_off", np.bool_),
-    ],
-    align=True,
-)
+_FIELDS = {
+    "left": np.int64,
+    "right": np.int64,
+    "feature": np.int64,
+    "threshold": np.float64,
+    "impurity": np.float64,
+    "rows": np.int64,
+    "weight": np.float64,
+    "missing_left": np.bool_,
+    "is_cut_off": np.bool_,
+}
+# NumPy 1 could not unpickle the type if it were marked as aligned.
+NODE = np.dtype({"names": list(_FIELDS), "formats": list(_FIELDS.values()), "itemsize": 64})
 _MOST = 2**62
 
 
@@ -184,17 +183,15 @@ def grow_each(
     device: str | None = None,
 ) -> None:
     """The trees are handed over in any order, so that they need not all be held twice."""
-    targets = _targets(data, y, n_classes, sample_weight)
+    values, classes, weights = _targets(data, y, n_classes, sample_weight)
     draws, cumulative = (0, None) if bootstrap is None else bootstrap._bound(data.rows)
     balances = bootstrap is not None and bool(bootstrap.balances_classes)
-    rest = growth._bound(), draws, cumulative, balances, tree_seeds(seeds)
+    rest = values, classes, weights, growth._bound(), draws, cumulative, balances, tree_seeds(seeds)
 
     def hand_over(number: int, grown: Any) -> None:
-        receive(number, tree_of(grown, targets[0].shape[1]))
+        receive(number, tree_of(grown, values.shape[1]))
 
-    execute(
-        data, device, lambda on, table: _core.grow_forest(on, table, *targets, *rest, hand_over)
-    )
+    execute(data, device, lambda on, table: _core.grow_forest(on, table, *rest, hand_over))
 
 
 def grow_forest(

@@ -48,7 +48,7 @@ def _gains_in_turn(tree):
     return np.array([own[node] - _loss_below(tree, node) for node in splits])
 
 
-def _compare_trees(ours, theirs, error, is_in_order, has_empty_sides):
+def _compare_trees(ours, theirs, error, is_in_order, has_empty_sides, least_share):
     """ "same", "tie" or None. Impurities are differences of squares, and only as exact as those."""
     states = [tree.__getstate__()["nodes"] for tree in (ours, theirs)]
     scale = 1 + theirs.impurity[0] + np.square(theirs.value).max()
@@ -74,7 +74,12 @@ def _compare_trees(ours, theirs, error, is_in_order, has_empty_sides):
             gap = _loss_below(ours, a) - _loss_below(theirs, b)
             # Rounding may hide from scikit-learn that a side has no counts. It then gives up.
             gives_up = has_empty_sides and theirs.feature[b] < 0 and gap < 0
-            verdicts.append(abs(gap) <= noise * weight or gives_up)
+            sides = [
+                own.weighted_n_node_samples[_children(own, at)]
+                for own, at in ((ours, a), (theirs, b))
+            ]
+            is_at_limit = (np.abs(np.concatenate(sides) / weight - least_share) <= error).any()
+            verdicts.append(abs(gap) <= noise * weight or gives_up or is_at_limit)
             if is_in_order:  # The draws of all later nodes follow from this one.
                 break
     if not verdicts and np.array_equal(ours.children_left, theirs.children_left):
@@ -100,7 +105,8 @@ def trees_tie(trial, names):
     # scikit-learn multiplies float32 weights by the draws in float32.
     is_narrow = case.weights is not None and case.weights.values.dtype.itemsize < 8
     has_empty_sides = case.parameters.get("criterion") == "poisson" and not case.y.values.all()
-    options = 3e-7 if is_narrow else 1e-13, is_in_order, has_empty_sides
+    least_share = case.parameters.get("min_weight_fraction_leaf") or np.nan
+    options = 3e-7 if is_narrow else 1e-13, is_in_order, has_empty_sides, least_share
     verdicts = [
         _compare_trees(ours.tree_, theirs.tree_, *options)
         for ours, theirs in zip(*members, strict=True)

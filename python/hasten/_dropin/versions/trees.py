@@ -113,7 +113,7 @@ def empty_tree(columns: int, class_counts: NDArray[Any]) -> Any:
     return Tree(columns, class_counts, len(class_counts), *more)
 
 
-def stock_nodes(nodes: NDArray[Any]) -> NDArray[Any]:
+def stock_nodes(nodes: NDArray[Any]) -> Any:
     """From the library's. With categories, a set of them follows the threshold."""
     if not _TREES_TAKE_CATEGORIES:
         return nodes.view(np.uint8).view(NODE_DTYPE)
