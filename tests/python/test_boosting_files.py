@@ -4,7 +4,6 @@ import json
 import os
 import pickle
 import shutil
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -12,6 +11,7 @@ import pytest
 import xgboost
 from boosting_support import OBJECTIVES, content, frame, labels_for, pair, queries
 from numpy.testing import assert_allclose, assert_array_equal
+from stored_answers import FOLDER, unpickled
 
 from hasten.boosting import Booster, BoostingClassifier, BoostingRegressor, Checkpoint
 
@@ -186,14 +186,14 @@ def test_a_checkpoint_of_format_1_resumes(tmp_path):
     table = (np.arange(120.0) * 7 % 23).reshape(40, 3)
     target, model = table[:, 0] * table[:, 1], BoostingRegressor(n_estimators=4, max_depth=2)
     wanted = model.fit(table, target).predict(table)
-    path = shutil.copy(Path(__file__).parent / "stored" / "checkpoint-1.ubj", tmp_path)
+    path = shutil.copy(FOLDER / "checkpoint-1.ubj", tmp_path)
     with pytest.raises(ValueError, match="it has 2 rounds"):
         model.set_params(callbacks=[Checkpoint(path)], n_estimators=1).fit(table, target)
     assert_array_equal(model.set_params(n_estimators=4).fit(table, target).predict(table), wanted)
 
 
 def test_a_pickle_of_format_1_opens():
-    model = pickle.loads((Path(__file__).parent / "stored" / "classifier-1.pickle").read_bytes())
+    model = unpickled((FOLDER / "classifier-1.pickle").read_bytes())
     table = pd.DataFrame({"kind": ["b", "a", "a"], "x": [0.0, 0.0, 1.0]})
     assert model.predict(table).tolist() == ["off", "on", "off"]
     assert (

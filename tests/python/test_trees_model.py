@@ -1,9 +1,7 @@
 """What every served model does, whatever its source."""
 
 import copy
-import pickle
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -11,6 +9,7 @@ import polars as pl
 import pytest
 import scipy.sparse as sp
 import test_trees_lightgbm
+from stored_answers import FOLDER, unpickled
 from support import BACKEND, run_python
 from trees_support import assert_same, frame, sample
 
@@ -117,7 +116,7 @@ def test_calls_are_recorded(model):
 
 def test_stored_pickles_open():
     """Each comes with its rows, or None for a frame, and the scores that its source gave."""
-    stored = pickle.loads((Path(__file__).parent / "stored" / "tree-models-1.pickle").read_bytes())
+    stored = unpickled((FOLDER / "tree-models-1.pickle").read_bytes())
     assert len(stored) == 5
     for model, rows, expected in stored:
         assert_same(model.predict(frame(20)[0] if rows is None else rows), np.array(expected), 1e-7)
