@@ -9,6 +9,7 @@ from sklearn import (
     cluster,
     covariance,
     decomposition,
+    manifold,
     metrics,
     mixture,
     neighbors,
@@ -91,6 +92,14 @@ def test_a_transform_that_falls_back_does_not_fit_again():
         return model.random_state
 
     assert_close(*falling_back(action))
+
+
+def test_affinities_whose_weights_nearly_underflow():
+    """Far neighbours that almost tie drive the bisection there."""
+    distances = np.sqrt(33 + np.random.default_rng(0).random((30, 30)) / 8, dtype=np.float32)
+    options = {"perplexity": 1.5, "metric": "precomputed", "init": "random", "random_state": 0}
+    model = manifold.TSNE(learning_rate=1e-9, min_grad_norm=1e3, **options)
+    assert_close(*both(lambda X: base.clone(model).fit(X).kl_divergence_, distances), 1e-5)
 
 
 def test_tiny_columns_beside_a_constant_one_are_refused():

@@ -17,6 +17,7 @@ namespace {
 double calibrate(std::span<const float> squares, Index self, double perplexity,
                  std::span<double> shares) {
   constexpr double infinity = std::numeric_limits<double>::infinity();
+  constexpr double nearly_subnormal = 1e-290;
   if (!std::ranges::all_of(squares, [](float square) { return square < infinity; }))
     throw NonFiniteInput();
   const double wanted = std::log(double{static_cast<float>(perplexity)});
@@ -35,7 +36,12 @@ double calibrate(std::span<const float> squares, Index self, double perplexity,
       moment += squares[k] * shares[k];
     }
     if (sum == 0) sum = 1e-8F;
-    const double excess = std::log(sum) + precision * (moment / sum) - wanted;
+    double mean = moment / sum;
+    if (sum < nearly_subnormal) {  // The products have then lost digits, but the ratios have not.
+      mean = 0;
+      for (Index k = 0; k < std::ssize(squares); ++k) mean += squares[k] * (shares[k] / sum);
+    }
+    const double excess = std::log(sum) + precision * mean - wanted;
     if (std::abs(excess) <= 1e-5F) break;
     (excess > 0 ? low : high) = precision;
     precision = high == infinity ? 2 * precision : (low + high) / 2;
