@@ -9,12 +9,21 @@ import scipy.sparse as sp
 from input_forms import BAD, FORMS, WHOLE, disordered
 from linear_support import logistic
 from sklearn.base import clone
-from sklearn.linear_model import Lasso, LinearRegression, LogisticRegression, Ridge, RidgeClassifier
+from sklearn.linear_model import (
+    Lasso,
+    LinearRegression,
+    LogisticRegression,
+    Ridge,
+    RidgeClassifier,
+    RidgeCV,
+)
 from sklearn.naive_bayes import BernoulliNB, CategoricalNB, GaussianNB, MultinomialNB
+from sklearn.svm import SVR, LinearSVC
 from support import (
     DEVICE,
     assert_close,
     assert_same_state,
+    both,
     natively,
     needs_sklearn,
     outcome,
@@ -208,3 +217,31 @@ def test_results_do_not_depend_on_the_threads(model):
 def test_the_native_functions_check_their_arguments(call):
     with pytest.raises(ValueError, match=r"\w+ \w+"):
         call(WHOLE)
+
+
+@pytest.mark.parametrize("model", [Lasso(), LinearSVC(), SVR(max_iter=5)], ids=repr)
+def test_a_fallback_draws_no_more_than_scikit_learn(model):
+    def next_draw():
+        np.random.seed(0)
+        outcome(lambda: clone(model).fit(np.diag([1, 2, 3, np.nan]), [0, 1, 0, 1]))
+        return np.random.rand()
+
+    expected = next_draw()
+    hasten.patch()
+    assert next_draw() == expected
+
+
+@pytest.mark.parametrize("dtype", [np.float16, np.uint8, np.int64])
+@pytest.mark.parametrize("fitted", [np.float16, np.float32])
+def test_predictions_have_numpys_type(fitted, dtype):
+    X = np.arange(24).reshape(8, 3) % 5
+    model = RidgeCV().fit(X.astype(fitted), X[:, 0] / 2)
+    found, expected = both(lambda X: model.predict(X), X.astype(dtype))
+    assert_close(found, expected, 4 * np.finfo(expected.dtype).eps + 1e-9)
+
+
+@pytest.mark.parametrize("positive", [False, True])
+def test_without_an_intercept_scipys_solvers_give_float64(positive):
+    X, model = np.eye(4, dtype=np.float32), LinearRegression(fit_intercept=False, positive=positive)
+    X = X if positive else sp.csr_matrix(X)
+    assert_close(*both(lambda X: clone(model).fit(X, np.arange(4)).coef_, X), 1e-6)

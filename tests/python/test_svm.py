@@ -227,3 +227,17 @@ def test_bad_requests_get_scikit_learns_error(action):
     expected = outcome(action)
     hasten.patch()
     assert outcome(action) == expected is not None
+
+
+def test_a_gamma_too_large_for_expanded_squares_falls_back():
+    X, y = WHOLE * 1e7 + 0.1, WHOLE[:, 0] > 60
+    expected = SVC(gamma=0.1).fit(X, y)
+    decisions = expected.decision_function(X)
+    hasten.patch()
+    with hasten.record() as calls:
+        assert_same_state(SVC(gamma=0.1).fit(X, y), expected)
+        assert_close(expected.decision_function(X), decisions)
+        SVC(gamma=0.1).fit(WHOLE + 1e9, y)
+    assert [call.reason for call in calls] == ["gamma is too large for the spread of X"] * 2 + [
+        None
+    ]

@@ -43,12 +43,14 @@ def _least_squares(trial, names):
     return objectives.among(names, *objectives.SOLUTION, "solver_" if is_free else "")
 
 
-@recipe("LinearRegression", outputs=(1, 1, 2), judges=(_least_squares,))
+@recipe("LinearRegression", outputs=(1, 1, 2), judges=(_least_squares, objectives.breakdown))
 def least_squares(draw, case):
     case.parameters = draw.some(fit_intercept=BOTH, copy_X=BOTH, positive=BOTH)
 
 
-@recipe("Ridge RidgeClassifier", outputs=(1, 1, 1, 2), judges=(_least_squares,))
+@recipe(
+    "Ridge RidgeClassifier", outputs=(1, 1, 1, 2), judges=(_least_squares, objectives.breakdown)
+)
 def ridge(draw, case):
     case.parameters = draw.some(
         alpha=[0, 1e-3, 30.0],
@@ -85,7 +87,27 @@ def _descent(draw):
     )
 
 
-@recipe("Lasso ElasticNet", outputs=(1, 1, 1, 2))
+@called("within tol: a gap within tol, or without L1 an objective as low")
+def _descent_ends(trial, names):
+    model = trial.ours.model
+    if not (objectives.are_fits(trial) and trial.ours.converged):
+        return set()
+    if model.alpha * model.l1_ratio > 0 or not (model.positive or VERSION < (1, 9)):
+        return objectives.among(names, "dual_gap_") if trial.stock.converged else set()
+    # scikit-learn's gap then does not close at the optimum, and it goes on to max_iter.
+    X, weights = objectives.rows(trial.case)
+    y = trial.case.y.values.astype(float).reshape(len(X), -1)
+
+    def objective(w):
+        errors = X @ w[:, :-1].T + w[:, -1] - y
+        return np.average(errors**2, 0, weights).sum() + model.alpha * (w[:, :-1] ** 2).sum()
+
+    ours, stock = (objectives.parameters(outcome.model) for outcome in (trial.ours, trial.stock))
+    is_good = objective(ours) <= objective(stock) + 2 * model.tol * objective(ours * 0)
+    return objectives.among(names, *objectives.SOLUTION, "dual_gap_") if is_good else set()
+
+
+@recipe("Lasso ElasticNet", outputs=(1, 1, 1, 2), judges=(_descent_ends, objectives.breakdown))
 def elastic_net(draw, case):
     case.parameters = (
         draw.each(alpha=[1.0, 0.1, 0.1, 1e-3, 0.0])
@@ -104,7 +126,9 @@ def elastic_net_cv(draw, case):
     )
 
 
-@recipe("lasso_path enet_path", outputs=(1, 1, 1, 2), most_columns=33)
+@recipe(
+    "lasso_path enet_path", outputs=(1, 1, 1, 2), most_columns=33, judges=(objectives.breakdown,)
+)
 def path(draw, case):
     case.arguments = ("X", "y")
     case.parameters = (

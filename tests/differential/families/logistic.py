@@ -81,6 +81,18 @@ def _optima(trial, names):
     return objectives.among(names, *_CHOICE) if is_good else set()
 
 
+@called("documented: a logarithm where scikit-learn's probability underflows")
+def _logarithms(trial, names):
+    if trial.method != "predict_log_proba" or trial.ours.error or trial.stock.error:
+        return set()
+    ours, stock = trial.ours.result, trial.stock.result
+    allowed = 8 * np.finfo(ours.dtype).eps + 1e-9
+    return names if np.allclose(np.exp(ours), np.exp(stock), rtol=0, atol=allowed) else set()
+
+
+_SHARED = (_logarithms, objectives.breakdown)
+
+
 def _common(draw, case):
     others = ["liblinear", "newton-cg", "newton-cholesky", "sag", "saga"]
     others += ["auto", "newton-cd", "newton-cd-gram"] if logistic.HAS_ALPHA else []
@@ -93,14 +105,14 @@ def _common(draw, case):
     return {"solver": solver} | options | draw_class_weight(draw, case), share
 
 
-@recipe("LogisticRegression", most_rows=130, most_columns=33, judges=(_optimum,))
+@recipe("LogisticRegression", most_rows=130, most_columns=33, judges=(_optimum, *_SHARED))
 def single(draw, case):
     case.parameters, share = _common(draw, case)
     strength = {"alpha": [100, 0.03, 0]} if logistic.HAS_ALPHA else {"C": [0.01, 30.0, np.inf]}
     case.parameters |= {"l1_ratio": share} | draw.some(**strength, warm_start=BOTH)
 
 
-@recipe("LogisticRegressionCV", most_rows=65, most_columns=9, judges=(_optima,))
+@recipe("LogisticRegressionCV", most_rows=65, most_columns=9, judges=(_optima, *_SHARED))
 def cross_validated(draw, case):
     case.parameters, share = _common(draw, case)
     grid = {"alphas" if logistic.HAS_ALPHA else "Cs": draw.pick([1.0], [0.01, 1.0])}

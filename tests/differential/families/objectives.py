@@ -1,6 +1,9 @@
 """What the judges of linear models share: a case's rows in float64, and an optimum as good."""
 
 import numpy as np
+import scipy.sparse as sp
+from flattening import is_real
+from recipes import called
 from sklearn.utils.class_weight import compute_class_weight
 
 from hasten._dropin.versions.classes import BALANCES_BY_WEIGHT
@@ -18,7 +21,8 @@ def are_fits(trial):
 
 def rows(case):
     """X, and the weights."""
-    X = case.X.values.astype(float)
+    X = case.X.build()
+    X = np.asarray(X.toarray() if sp.issparse(X) else X).astype(float)
     return X, np.full(len(X), 1.0 if case.weights is None else case.weights.values, float)
 
 
@@ -48,3 +52,16 @@ def is_as_low(objective, ours, stock, slope, dtype=float):
     rounding = max(abs(objective(ours * (1 + eps * sign)) - objective(ours)) for sign in signs)
     allowed = slope * np.abs(ours - stock).sum() + 4 * rounding + 1e-12 * objective(ours * 0)
     return objective(ours) <= objective(stock) * (1 + 1e-9) + allowed
+
+
+@called("documented: an answer where scikit-learn's solver breaks down")
+def breakdown(trial, names):
+    """It divides by a step size of zero, or returns values that are not finite."""
+    if trial.method != "fit" or trial.ours.error:
+        return set()
+    ours, stock = (
+        all(np.isfinite(value).all() for value in outcome.values.values() if is_real(value))
+        for outcome in (trial.ours, trial.stock)
+    )
+    has_no_step = "step_size * alpha_scaled == 1" in (trial.stock.error or "")
+    return names if ours and (has_no_step or not stock) else set()

@@ -7,6 +7,7 @@ from families import objectives
 from families.distances import precompute
 from families.linear import draw_class_weight
 
+_MOST_STEPS = 20000
 _DUAL = "support_ support_vectors_ _n_support dual_coef_ _dual_coef_ n_iter_ _num_iter"
 _INTERCEPTS = "intercept_ _intercept_ offset_ _probA _probB"
 
@@ -23,13 +24,25 @@ def _observe(values):
 def _decisions(trial, names):
     if not (objectives.are_fits(trial) and trial.ours.converged and trial.stock.converged):
         return set()
-    models, X = (trial.ours.model, trial.stock.model), trial.case.X.values.astype(float)
+    models, X = (trial.ours.model, trial.stock.model), objectives.rows(trial.case)[0]
     ours, stock = (np.reshape(model._decision_function(X), (len(X), -1)) for model in models)
     gaps, allowed = ours - stock, 10 * models[0].tol * max(1, np.abs(stock).max())
+    if trial.case.name == "NuSVC":  # Its solution is scaled up after the tolerance was met.
+        allowed *= max(1, abs(models[1].dual_coef_).max())
     # A shift of them all is another of the optimal intercepts.
     if not np.ptp(gaps, axis=0).max() <= allowed:
         return set()
     return objectives.among(names, *f"{_DUAL} {_INTERCEPTS}".split())
+
+
+@called("documented: long runs part from libsvm's path, and kernels are rounded to float32")
+def _long_runs(trial, names):
+    if not objectives.are_fits(trial):
+        return set()
+    if not trial.stock.converged and trial.stock.model.max_iter == _MOST_STEPS:
+        return objectives.among(names, "fit_status_", *f"{_DUAL} {_INTERCEPTS}".split())
+    sigmoids = objectives.among(names, "_probA", "_probB")
+    return {name for name in sigmoids if trial.gap(name, trial.ours, trial.stock) < 1e-5}
 
 
 @called("within tol: liblinear's objective as low")
@@ -65,7 +78,12 @@ def _margins(trial, names):
     return objectives.among(names, *objectives.SOLUTION) if is_good else set()
 
 
-@recipe("SVC NuSVC SVR NuSVR OneClassSVM", most_rows=130, judges=(_decisions,), observe=_observe)
+@recipe(
+    "SVC NuSVC SVR NuSVR OneClassSVM",
+    most_rows=130,
+    judges=(_decisions, _long_runs),
+    observe=_observe,
+)
 def kernel_machine(draw, case):
     kernel = draw.pick("rbf", "rbf", "rbf", "linear", "poly", "sigmoid", "precomputed")
     if kernel == "precomputed":
@@ -73,7 +91,7 @@ def kernel_machine(draw, case):
     # Without a limit, libsvm runs for hours on badly scaled data.
     case.parameters = {
         "kernel": kernel,
-        "max_iter": draw.mostly(20000, 5, otherwise=0.1),
+        "max_iter": draw.mostly(_MOST_STEPS, 5, otherwise=0.1),
     } | draw.some(
         C=[0.05, 20.0],
         nu=[0.1, 0.8],

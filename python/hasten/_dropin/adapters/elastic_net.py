@@ -10,6 +10,7 @@ from sklearn.linear_model._base import _check_precomputed_gram_matrix
 from hasten import native
 from hasten._dropin.adapter import Adapter, Decline, Reject
 from hasten._dropin.adapters import linear_models, scoring
+from hasten._dropin.draws import drawing
 from hasten._dropin.targets import numeric_targets
 from hasten._dropin.validation import (
     draw_seeds,
@@ -72,6 +73,8 @@ def _given_gram(self: Any, X: Any, weights: Doubles | None, checks: bool) -> Any
     gram, columns = self.precompute, X.shape[1]
     if isinstance(gram, bool | np.bool_ | str) or is_sparse(X):
         return None
+    if not isinstance(gram, np.ndarray):
+        raise Reject("precompute is neither a flag nor a NumPy array")
     if isinstance(X, Spread):
         raise Decline("precompute is a matrix")
     if self.fit_intercept and not np.allclose(native.summarize(X, weights).mean, 0):
@@ -82,7 +85,7 @@ def _given_gram(self: Any, X: Any, weights: Doubles | None, checks: bool) -> Any
             outside_level(),
         )
         return None
-    if not isinstance(gram, np.ndarray) or gram.shape != (columns, columns):
+    if gram.shape != (columns, columns):
         raise Reject
     if checks:
         # Of three columns, scikit-learn's check multiplies the last two.
@@ -98,6 +101,7 @@ def _given_gram(self: Any, X: Any, weights: Doubles | None, checks: bool) -> Any
 
 @adapter.replaces
 @fitting
+@drawing
 def fit(self: Any, X: Any, y: Any, sample_weight: Any = None, check_input: bool = True) -> Any:
     options: dict[str, Any] = {"accept_sparse": ("csc", "csr"), "accept_large_sparse": False}
     X = (

@@ -11,6 +11,7 @@ from hasten import native
 from hasten._dropin import folds
 from hasten._dropin.adapter import Adapter, Decline, Reject
 from hasten._dropin.adapters import elastic_net, linear_models, paths, scoring
+from hasten._dropin.draws import drawing
 from hasten._dropin.targets import real_targets
 from hasten._dropin.validation import validate, validate_weights
 from hasten._dropin.versions import descent, fitting
@@ -49,6 +50,7 @@ def _warn(self: Any, X: Any, found: native.ElasticNetChoice, ratios: Any, splits
 
 @adapter.replaces
 @fitting
+@drawing
 def fit(self: Any, X: Any, y: Any, sample_weight: Any = None, **params: Any) -> Any:
     if self.verbose:
         raise Decline("verbose reports joblib's tasks, which Hasten does not run")

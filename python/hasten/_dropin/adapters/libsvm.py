@@ -9,6 +9,7 @@ from sklearn.utils.validation import check_consistent_length
 
 from hasten import native
 from hasten._dropin.adapter import Decline, Reject
+from hasten._dropin.draws import drawing
 from hasten._dropin.targets import checked_targets
 from hasten._dropin.validation import draw_seeds, require_fitted, validate
 from hasten._dropin.versions import fitting, sparse_result
@@ -18,6 +19,8 @@ from hasten._runtime.tables import Data, is_sparse
 
 PARAMETERS = "kernel degree gamma coef0 tol shrinking cache_size verbose max_iter"
 BYPASSED = "_dense_fit _sparse_fit _validate_for_predict _dense_predict _sparse_predict"
+# gamma times a squared length: beyond it, a kernel value could be off by over 1e-5.
+_REACH = 1e11
 _INPUT: dict[str, Any] = {"accept_sparse": "csr", "accept_large_sparse": False}
 
 
@@ -49,6 +52,23 @@ def _gamma(self: Any, X: Any) -> Any:
     if not np.isfinite(variance):
         raise Reject
     return 1.0 / (X.shape[1] * variance) if variance != 0 else 1.0
+
+
+def _require_resolvable(self: Any, X: Any) -> None:
+    """Squared distances come from products, whose rounding errors gamma must not make large."""
+    if self.kernel != "rbf" or self.gamma == "scale" or X.shape[0] == 0:
+        return
+    values = X.data if is_sparse(X) else X
+    with np.errstate(all="ignore"):
+        if (
+            isinstance(values, np.ndarray)
+            and 4 * self._gamma * np.linalg.norm(values) ** 2 < _REACH
+        ):
+            return
+        found = native.summarize(X)
+        extents = np.maximum(found.max, -found.min) if is_sparse(X) else found.max - found.min
+        if self._gamma * (extents @ extents) > _REACH:
+            raise Decline("gamma is too large for the spread of X")
 
 
 def _weights(self: Any, sample_weight: Any, y: Any) -> Any:
@@ -94,6 +114,7 @@ def _set_model(self: Any, X: Any, found: native.SvmFit, weights: Any) -> None:
 
 
 @fitting
+@drawing
 def fit(self: Any, X: Any, y: Any, sample_weight: Any = None) -> Any:
     if callable(self.kernel):
         check_consistent_length(X, y)
@@ -108,6 +129,7 @@ def fit(self: Any, X: Any, y: Any, sample_weight: Any = None) -> Any:
     if kernel.kind == "precomputed" and (self._sparse or X.shape != (len(y), len(y))):
         raise Reject
     weights = _weights(self, sample_weight, y)
+    _require_resolvable(self, X)
     wants_probabilities = settle_probability(self)
     seeds = draw_seeds(self.random_state, 1, needed=wants_probabilities)
     options = {
@@ -156,6 +178,7 @@ def predicted(self: Any, X: Any, output: str) -> Any:
         raise Reject
     if kernel.kind == "precomputed" and X.shape[1:] != self.shape_fit_[:1]:
         raise Reject
+    _require_resolvable(self, self.support_vectors_)
     if self._sparse:
         coefficients = coefficients.toarray()
     sizes = self._n_support if is_classifier(self) else self._n_support[:0]

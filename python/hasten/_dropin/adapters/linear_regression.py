@@ -35,4 +35,6 @@ def fit(self: Any, X: Any, y: Any, sample_weight: Any = None) -> Any:
     if has_spectrum:
         self.rank_, self.singular_ = found.rank, found.singular_values.astype(X.dtype)
     linear_models.set_solution(self, found, X, y, is_flat=y.ndim == 1)
+    if not (has_spectrum or self.fit_intercept):  # Only with an intercept is SciPy's type undone.
+        self.coef_ = found.coefficients.reshape(self.coef_.shape)
     return self

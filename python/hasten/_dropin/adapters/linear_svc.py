@@ -4,6 +4,7 @@ import numpy as np
 
 from hasten._dropin.adapter import Adapter, Decline
 from hasten._dropin.adapters import linear_models, linear_svr, scoring
+from hasten._dropin.draws import drawing
 from hasten._dropin.targets import class_factors, several_classes
 from hasten._dropin.validation import validate_weights
 from hasten._dropin.versions import fitting
@@ -18,6 +19,7 @@ _JOINT_SWEEPS = 100_000
 
 @adapter.replaces
 @fitting
+@drawing
 def fit(self: Any, X: Any, y: Any, sample_weight: Any = None) -> Any:
     X, dual = linear_svr.prepare(self, X, self.penalty, self.multi_class)
     classes, labels = several_classes(y, X)

@@ -6,6 +6,7 @@ from sklearn.svm._classes import _validate_dual_parameter
 from hasten import native
 from hasten._dropin.adapter import Adapter, Decline, Reject
 from hasten._dropin.adapters import linear_models, scoring
+from hasten._dropin.draws import drawing
 from hasten._dropin.targets import real_targets
 from hasten._dropin.validation import draw_seeds, validate, validate_weights, warn_unconverged
 from hasten._dropin.versions import fitting
@@ -48,6 +49,7 @@ def solve(self: Any, X: Any, y: Any, classes: int, weights: Any, **own: Any) -> 
 
 @adapter.replaces
 @fitting
+@drawing
 def fit(self: Any, X: Any, y: Any, sample_weight: Any = None) -> Any:
     X, dual = prepare(self, X, "l2", "ovr")
     if not 0 <= self.epsilon < float("inf"):

@@ -12,6 +12,7 @@ from hasten import native
 from hasten._dropin import folds
 from hasten._dropin.adapter import Adapter, Decline, Reject
 from hasten._dropin.adapters import linear_models, logistic_regression, logistic_solvers
+from hasten._dropin.draws import drawing
 from hasten._dropin.targets import checked_targets, several_classes
 from hasten._dropin.validation import validate, validate_weights
 from hasten._dropin.versions import fitting, logistic, logistic_cv
@@ -186,6 +187,7 @@ def _choose(self: Any, search: _Search, labels: Any, count: int) -> Choice:
 
 @adapter.replaces
 @fitting
+@drawing
 def fit(self: Any, X: Any, y: Any, sample_weight: Any = None, **params: Any) -> Any:
     if self.verbose:
         raise Decline("verbose reports joblib's tasks, which Hasten does not run")

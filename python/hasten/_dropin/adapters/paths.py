@@ -12,6 +12,7 @@ from sklearn.utils.validation import check_random_state
 from hasten import native
 from hasten._dropin.adapter import Adapter, Decline, Reject
 from hasten._dropin.adapters.elastic_net import routine_for, warn_of_fits
+from hasten._dropin.draws import given_back_on_fallback
 from hasten._dropin.targets import numeric_targets
 from hasten._dropin.validation import validate_weights, validate_width
 from hasten._dropin.versions import descent
@@ -173,22 +174,23 @@ def enet_path(
     strengths = grid(X, y, weights, eps, alphas, options) if relative else falling(alphas)
     descent.warn_of_path_counts(n_alphas, asked)
     count, weight = len(strengths), X.shape[0] if weights is None else weights.sum()
-    found = native.fit_elastic_net_path(
-        X,
-        y,
-        strengths * (X.shape[0] / weight),
-        weights,
-        l1_shares=l1_ratio,
-        relative=relative,
-        tol=float(tol),
-        max_iter=int(limit),
-        screening=extras.get("do_screening", descent.SCREENS),
-        check_start=extras.get("early_stopping", descent.CHECKS_START),
-        seeds=draw_path_seeds(extras["random_state"], [count], extras["selection"] == "random"),
-        start=coef_init,
-        **options,
-        **({"gram": gram, "correlations": Xy} if has_gram and y.ndim == 1 else {}),
-    )
+    with given_back_on_fallback(extras["random_state"]):
+        found = native.fit_elastic_net_path(
+            X,
+            y,
+            strengths * (X.shape[0] / weight),
+            weights,
+            l1_shares=l1_ratio,
+            relative=relative,
+            tol=float(tol),
+            max_iter=int(limit),
+            screening=extras.get("do_screening", descent.SCREENS),
+            check_start=extras.get("early_stopping", descent.CHECKS_START),
+            seeds=draw_path_seeds(extras["random_state"], [count], extras["selection"] == "random"),
+            start=coef_init,
+            **options,
+            **({"gram": gram, "correlations": Xy} if has_gram and y.ndim == 1 else {}),
+        )
     routine = "several" if y.ndim == 2 else routine_for(X, has_gram)
     warn_of_fits(routine, found, weight, found.strengths[0], l1_ratio, part=0)
     _report(verbose, count)
