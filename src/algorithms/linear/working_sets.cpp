@@ -106,15 +106,16 @@ class WorkingSets {
     const Index limit = descent_.sweep_limit;
     const Phase phase(design_.backend().context, "iterations", limit);
     DescentResult result{correlations_.rows() > 0 ? gap() : measure()};
+    const bool starts_close = !(result.gap > descent_.opening_share * descent_.allowed_gap);
     // A set is solved well beyond the tolerance before its gap may end the fit, since descent on
     // all columns would end far inside it too.
-    for (bool is_settled =
-             descent_.checks_start && !(result.gap > descent_.opening_share * descent_.allowed_gap);
+    for (bool is_settled = descent_.checks_start && starts_close;
          result.sweeps < limit && (result.gap > descent_.allowed_gap || !is_settled);) {
       choose();
       const Index sweeps_per_whole = std::ssize(w_) / std::ssize(members_);
       Descent inner = descent_;
       inner.sweep_limit = std::min<Index>(limit - result.sweeps, 1 << 30) * sweeps_per_whole;
+      if (starts_close && result.sweeps == 0) inner.sweep_limit = 1;
       if (std::ssize(members_) < std::ssize(w_) && !is_path_) {
         is_settled = result.gap < 30 * descent_.allowed_gap || !has_grown_;
         inner.allowed_gap = is_settled ? descent_.allowed_gap / 30 : result.gap / 100;
