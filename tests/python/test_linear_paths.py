@@ -29,6 +29,7 @@ from support import (
     both,
     dense,
     natively,
+    needs_sklearn,
     outcome,
     run_python,
 )
@@ -37,6 +38,11 @@ import hasten
 from hasten._dropin.versions.descent import SWITCHES
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+
+
+def skip_if_refused(layout, targets):
+    if targets and layout in ("csr", "csc") and SKLEARN < (1, 9):
+        pytest.skip("several targets need a dense X before scikit-learn 1.9")
 
 
 def on_path(count):
@@ -60,7 +66,9 @@ def assert_same_path(found, expected, y):
     assert_close(found[0], expected[0])
     assert_close(found[1], expected[1], 1e-8)
     np.testing.assert_allclose(found[2], expected[2], atol=1e-10 * np.mean(y**2))
-    assert found[3:] == expected[3:]
+    # Before 1.8 a grid's first alpha is swept too, and rounding decides if anything leaves zero.
+    first = int(SKLEARN < (1, 8))
+    assert [counts[first:] for counts in found[3:]] == [counts[first:] for counts in expected[3:]]
 
 
 @pytest.mark.parametrize("layout", LAYOUTS)
@@ -72,11 +80,12 @@ def assert_same_path(found, expected, y):
         (None, {"positive": True, "l1_ratio": 0.9}),
         (None, {"selection": "random", "random_state": 3}),
         (None, {"selection": "random", "random_state": 3} | dict.fromkeys(SWITCHES, False)),
-        (None, {"alphas": [0.1, 2.0, 0.5], "l1_ratio": 0.0}),
+        pytest.param(None, {"alphas": [0.1, 2.0, 0.5], "l1_ratio": 0.0}, marks=needs_sklearn(1, 9)),
         (3, {}),
     ],
 )
 def test_narrow_paths_take_the_same_steps(layout, shape, targets, options):
+    skip_if_refused(layout, targets)
     X = features(*shape, layout)
     y, options = (
         responses(X, targets),
@@ -91,6 +100,7 @@ def test_narrow_paths_take_the_same_steps(layout, shape, targets, options):
     [((50, 700), None, np.float64), ((50, 300), 2, np.float64), ((400, 270), None, np.float32)],
 )
 def test_wide_paths_are_within_the_tolerance(layout, shape, targets, dtype):
+    skip_if_refused(layout, targets)
     X = features(*shape, layout, dtype)
     y = responses(X, targets)
     found, expected = both(lambda X: enet_path(X, y, l1_ratio=0.9, **on_path(10), eps=0.02), X)
@@ -250,9 +260,12 @@ def test_warnings_and_reports_match(capsys):
         lambda X: ElasticNetCV(l1_ratio=[0.5, 1], **on_folds(3), max_iter=2, cv=2).fit(
             X, y[:, None]
         ),
-        lambda X: LassoCV(alphas=[0], max_iter=1, cv=2).fit(X, y),
+        # The warning has the gap, which without L1 meant nothing before 1.9.
+        lambda X: LassoCV(alphas=[0 if SKLEARN >= (1, 9) else 0.01], max_iter=1, cv=2).fit(X, y),
         lambda X: lasso_path(X, y, n_alphas=3, max_iter=1, verbose=1),
-        lambda X: enet_path(X, y, alphas=None, verbose=2),
+        lambda X: enet_path(
+            X, y, alphas=None, verbose=2, max_iter=1000 if SKLEARN >= (1, 9) else 1
+        ),
     ):
         found, expected = both(
             lambda X, a=action: (warnings_of(lambda: a(X))[1], capsys.readouterr()), X

@@ -11,6 +11,7 @@ from support import (
     assert_same_state,
     both,
     natively,
+    needs_sklearn,
     outcome,
     tolerance_for,
 )
@@ -103,6 +104,7 @@ def test_other_forms_of_input():
         assert_same_fit(found, expected, max(1e-7, tolerance_for(expected.coef_.dtype)))
 
 
+@needs_sklearn(1, 9)
 def test_a_fold_may_lack_a_class():
     X = features(60, 3)
     model = logistic_cv(Cs=[0.01], cv=KFold(3), scoring="neg_log_loss", max_iter=8)
@@ -121,12 +123,13 @@ def test_warnings_and_errors_match():
         lambda: logistic_cv(cv=last, refit=False).fit(np.r_[X[1:], [[np.nan] * 4]], y),
         lambda: logistic_cv().fit(X, y * 0),
         lambda: logistic_cv().fit(X, y + 0.5),
-        lambda: logistic_cv(solver="liblinear").fit(X, y),
         lambda: logistic_cv(l1_ratios=[0.5], solver="lbfgs").fit(X, y),
         lambda: logistic_cv(l1_ratios=[2], solver="saga").fit(X, y),
         lambda: logistic_cv(class_weight={7: 1}).fit(X, y),
         lambda: logistic_cv().fit(X, y, groups=y),
     ]
+    if SKLEARN >= (1, 8):
+        actions.append(lambda: logistic_cv(solver="liblinear").fit(X, y))
     expected = [outcome(action) for action in actions]
     hasten.patch()
     with hasten.config_context(device=DEVICE, fallback="error"):

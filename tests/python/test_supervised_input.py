@@ -21,6 +21,7 @@ from sklearn.naive_bayes import BernoulliNB, CategoricalNB, GaussianNB, Multinom
 from sklearn.svm import SVR, LinearSVC
 from support import (
     DEVICE,
+    SKLEARN,
     assert_close,
     assert_same_state,
     both,
@@ -154,7 +155,11 @@ BAD_ARGUMENTS = {
 @pytest.mark.parametrize("model", MODELS, ids=repr)
 @pytest.mark.parametrize("bad", BAD_ARGUMENTS)
 def test_bad_targets_and_weights_get_the_same_error(model, bad):
-    assert_same_outcome(clone(model).fit(WHOLE, Y), lambda m: m.fit(WHOLE, *BAD_ARGUMENTS[bad]))
+    # Before 1.9, scikit-learn does not refuse these, and what it makes of them is a fallback.
+    settings = {"fallback": "allow"} if bad == "zero weights" and SKLEARN < (1, 9) else {}
+    assert_same_outcome(
+        clone(model).fit(WHOLE, Y), lambda m: m.fit(WHOLE, *BAD_ARGUMENTS[bad]), **settings
+    )
 
 
 @pytest.mark.filterwarnings("ignore")

@@ -9,7 +9,6 @@ _ALWAYS = {
     "test_newton_cholesky_fallback_to_lbfgs": "a singular Hessian needs no change of solver",
     "test_lbfgs_solver_error": "the fit converges within the one iteration that should be too few",
     "test_liblinear_dual_random_state": "the solver draws nothing, so every seed ends alike",
-    "test_logistic_cv": "it wants liblinear's own last iterate, which is further from the optimum",
     "test_discretenb_provide_prior": "it relies on the classes_ that a failed fit leaves behind",
     "test_linear_svm_convergence_warnings": "the fit converges within the iterations allowed",
     "test_sag_classifier_computed_correctly": "it wants sag's own iterate, far from the optimum",
@@ -29,11 +28,18 @@ _ROUNDING = "it compares a value near zero without the absolute tolerance that l
 _BEFORE = {
     (1, 7): {"test_unsorted_indices": _ROUNDING},
     (1, 9): {"test_predict_joint_proba": _ROUNDING},
+    (1, 10): {"test_logistic_cv": "it wants liblinear's last iterate, further from the optimum"},
 }
-
-EXPECTED_FAILURES = _ALWAYS | {
-    name: reason
-    for end, tests in _BEFORE.items()
-    if end > VERSION
-    for name, reason in tests.items()
+# By the first version on which they fail.
+_SINCE = {
+    (1, 10): {
+        "test_hdbscan_precomputed_copy": "precomputed distances are never overwritten",
+        "test_kmeans_blas_limited_in_openmp_loop": "it spies on a limit that no kernel needs",
+    },
 }
+_GROUPS = [
+    _ALWAYS,
+    *(tests for end, tests in _BEFORE.items() if end > VERSION),
+    *(tests for start, tests in _SINCE.items() if start <= VERSION),
+]
+EXPECTED_FAILURES = {name: reason for tests in _GROUPS for name, reason in tests.items()}

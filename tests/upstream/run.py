@@ -85,7 +85,7 @@ def main():
             [patched],
         )
 
-    if needless := sorted(patched.EXPECTED_FAILURES.keys() - patched.met_expectations):
+    if needless := sorted(patched.unmet_expectations):
         print("Expected to fail, but did not:", *needless, sep="\n  ")
     enough = bool(calls)
     for name, total in sorted(Counter(map(subject, calls)).items()):

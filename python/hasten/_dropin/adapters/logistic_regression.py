@@ -98,7 +98,7 @@ def _fit(self: Any, X: Any, y: Any, sample_weight: Any, params: dict[str, Any]) 
         logistic.warn_of_idle_jobs(self)
     # Two mirrored scores have the magnitude of the usual one, and half its square.
     scale = 2 if scheme == "mirrored" else 1
-    penalties = {"l1": strength * l1_share, "l2": strength * (1 - l1_share) / scale}
+    penalties: dict[str, Any] = {"l1": strength * l1_share, "l2": strength * (1 - l1_share) / scale}
     listeners, fits = Listeners(self, X, y, weights, params), []
     with listeners.fit_task(sample_weight):
         for k, (own, count) in enumerate(logistic_solvers.problems(scheme, labels, classes)):

@@ -61,7 +61,7 @@ def _native_score(scoring: Any) -> str:
 
 def _prepare(self: Any, X: Any, y: Any, labels: Any, sample_weight: Any, params: Any) -> _Search:
     grid, classes = Grid(self, X.dtype), len(self.classes_)
-    solver = logistic.settle_solver(self, X, classes, grid.shares.any())
+    solver = logistic.settle_solver(self, X, classes, bool(grid.shares.any()))
     is_strict = isinstance(self.class_weight, dict) and not logistic.HAS_ALPHA
     if is_strict and not set(self.class_weight) <= set(self.classes_):
         raise Reject("class_weight names a class that y does not have")
