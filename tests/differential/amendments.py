@@ -45,6 +45,11 @@ def in_float64(case):
     return edited(case.mapped(widened), _widen_model)
 
 
+def _sum_duplicates(model):
+    if sp.issparse(points := getattr(model, "_fit_X", None)):
+        model._fit_X = type(points)(points.tocoo())
+
+
 def _narrow_indices(model):
     for X in filter(sp.issparse, vars(model).values()):
         X.indices, X.indptr = X.indices.astype(np.int32), X.indptr.astype(np.int32)
@@ -54,9 +59,10 @@ def _narrow_indices(model):
 def _summed_duplicates(trial):
     if "duplicated csr" not in (trial.case.X.form, trial.case.queries.form):
         return None
-    return trial.case.mapped(
+    case = trial.case.mapped(
         lambda data: replace(data, form=data.form.replace("duplicated csr", "csr_matrix"))
     )
+    return edited(case, _sum_duplicates)
 
 
 @called("documented: takes a layout that scikit-learn cannot")

@@ -128,6 +128,8 @@ def test_values_too_large_to_square_fall_back(action):
         (decomposition.TruncatedSVD(4), "fit"),
         (decomposition.TruncatedSVD(4), "transform"),
         (decomposition.TruncatedSVD(4), "inverse_transform"),
+        (covariance.EmpiricalCovariance(), "score"),
+        (covariance.EmpiricalCovariance(), "mahalanobis"),
         (mixture.GaussianMixture(), "predict"),
         (neighbors.NearestNeighbors(), "kneighbors"),
         (neighbors.RadiusNeighborsRegressor(), "predict"),

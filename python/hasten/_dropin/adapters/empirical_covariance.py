@@ -20,8 +20,8 @@ from hasten._fallback import outside_level
 adapter = Adapter(parameters="store_precision assume_centered", bypasses="_set_covariance")
 
 
-def _checked(self: Any, X: Any, reset: bool) -> Any:
-    if COVARIANCE_CONVERTS_TO_FLOATS:
+def _checked(self: Any, X: Any, reset: bool, converts: bool) -> Any:
+    if converts:
         return validate(self, X, reset=reset, dtype=WITH_HALF)
     return validate(self, in_native_order(X), reset=reset, dtype="numeric")
 
@@ -39,7 +39,7 @@ def _covariance(X: Any, center: Any) -> native.Covariance:
 @adapter.replaces
 @fitting
 def fit(self: Any, X: Any, y: Any = None) -> Any:
-    X = _checked(self, X, reset=True)
+    X = _checked(self, X, reset=True, converts=COVARIANCE_CONVERTS_TO_FLOATS)
     zeros = np.zeros(X.shape[1], X.dtype if COVARIANCE_CONVERTS_TO_FLOATS else np.float64)
     found = _covariance(X, zeros if self.assume_centered else None)
     dtype = X.dtype if self.assume_centered else np.dtype(np.float64)
@@ -52,8 +52,8 @@ def fit(self: Any, X: Any, y: Any = None) -> Any:
     return self
 
 
-def _test_data(self: Any, X: Any) -> Any:
-    X = _checked(self, X, reset=False)
+def _test_data(self: Any, X: Any, converts: bool) -> Any:
+    X = _checked(self, X, reset=False, converts=converts)
     require_shape(getattr(self, "location_", None), X.shape[1])
     require_fitted(self, "location_")
     return X
@@ -61,10 +61,11 @@ def _test_data(self: Any, X: Any) -> Any:
 
 @adapter.replaces
 def score(self: Any, X_test: Any, y: Any = None) -> Any:
-    about_location = _covariance(_test_data(self, X_test), self.location_)
+    about_location = _covariance(_test_data(self, X_test, converts=False), self.location_)
     return log_likelihood(about_location.covariance, self.get_precision())
 
 
 @adapter.replaces
 def mahalanobis(self: Any, X: Any) -> Any:
-    return native.squared_mahalanobis(_test_data(self, X), self.location_, self.get_precision())
+    X = _test_data(self, X, converts=COVARIANCE_CONVERTS_TO_FLOATS)
+    return native.squared_mahalanobis(X, self.location_, self.get_precision())
