@@ -328,3 +328,13 @@ def test_a_patch_may_come_before_the_imports():
         svm.LinearSVC().fit(X, y), svm.LinearSVR().fit(X, y), linear_model.lasso_path(X, y)
         """
     )
+
+
+def test_a_start_that_is_too_short_never_reaches_scikit_learns_solver():
+    X = features(20, 4)
+    y = responses(X)
+    narrow = hasten.linear_model.Lasso(warm_start=True).fit(X[:, :2], y)
+    with pytest.raises(ValueError, match=r"coef_ has shape \(1, 2\)"):
+        narrow.fit(X, y)
+    with pytest.raises(ValueError, match=r"coef_init has shape \(0,\)"):
+        hasten.linear_model.enet_path(X, y, coef_init=[])

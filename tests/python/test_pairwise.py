@@ -173,5 +173,5 @@ def test_what_is_not_covered_falls_back_with_a_reason():
     assert [(call.backend, call.reason) for call in calls] == [
         ("sklearn", "the metric haversine is not supported"),
         ("sklearn", "the metric is a callable"),
-        ("sklearn", "some values are not finite, or too large to square"),
+        ("sklearn", "some values are not finite, or too large or too small to square"),
     ]

@@ -44,7 +44,10 @@ def dispatch(
         except Reject as reject:
             reason, expects_error = str(reject) or "Hasten takes the call to be invalid", True
         except NonFiniteError:
-            reason, expects_error = "some values are not finite, or too large to square", True
+            reason, expects_error = (
+                "some values are not finite, or too large or too small to square",
+                True,
+            )
         _restore(estimator, state)
         if not expects_error:
             step_down(str(outer), "scikit-learn", reason)

@@ -1,5 +1,6 @@
 """`ElasticNet`, and `Lasso`, which is one with a fixed `l1_ratio`."""
 
+import operator
 import warnings
 from numbers import Number
 from typing import Any
@@ -68,6 +69,13 @@ def warn_of_fits(
             warn_unconverged(descent.gap_warning(routine, *sums))
 
 
+def refuse_short_start(start: Any, shape: tuple[int, ...], name: str) -> None:
+    """scikit-learn must not get the call: its solver would write beyond the end."""
+    given = np.shape(start)
+    if len(given) == len(shape) and any(map(operator.lt, given, shape)):
+        raise ValueError(f"{name} has shape {given}, but X and y need {shape}")
+
+
 def _given_gram(self: Any, X: Any, weights: Doubles | None, checks: bool) -> Any:
     """The user's Gram matrix, if scikit-learn would take it."""
     gram, columns = self.precompute, X.shape[1]
@@ -116,6 +124,7 @@ def fit(self: Any, X: Any, y: Any, sample_weight: Any = None, check_input: bool 
         factor = X.shape[0] / summed(np.sum, weights)
         weights = per_row(lambda part: part * factor, weights)
     start = np.atleast_2d(self.coef_) if self.warm_start and hasattr(self, "coef_") else None
+    refuse_short_start(start, (targets, X.shape[1]), "coef_")
     if self.max_iter is None or (start is not None and start.shape != (targets, X.shape[1])):
         raise Reject("max_iter is None, or coef_ does not fit the data")
     warn_if_unpenalised(self.alpha)

@@ -11,7 +11,7 @@ from sklearn.utils.validation import check_random_state
 
 from hasten import native
 from hasten._dropin.adapter import Adapter, Decline, Reject
-from hasten._dropin.adapters.elastic_net import routine_for, warn_of_fits
+from hasten._dropin.adapters.elastic_net import refuse_short_start, routine_for, warn_of_fits
 from hasten._dropin.draws import given_back_on_fallback
 from hasten._dropin.targets import numeric_targets
 from hasten._dropin.validation import validate_weights, validate_width
@@ -155,6 +155,7 @@ def enet_path(
     X = validate_width(X, None, accept_sparse=("csc", "csr"), accept_large_sparse=False)
     y = numeric_targets(y, X)
     shape = (*y.shape[1:], X.shape[1])
+    refuse_short_start(coef_init, shape, "coef_init")
     if (y.ndim == 2 and positive) or not (coef_init is None or np.shape(coef_init) == shape):
         raise Reject("positive or coef_init does not fit y")
     if y.ndim == 2 and is_sparse(X) and not descent.TAKES_SPARSE_WITH_SEVERAL_TARGETS:
