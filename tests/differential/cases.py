@@ -53,6 +53,8 @@ _METHODS = [
     "staged_predict_proba",
     "transform",
 ]
+# One would start processes, and scikit-learn writes beyond the end of the other if it is short.
+_NEVER_INVALID = ("n_jobs", "coef_init")
 _INVALID = (-1, 0, 1.5, "wrong", np.nan, None, [], True)
 
 
@@ -166,6 +168,6 @@ def draw_case(seed):
     options = [
         key for key, each in known.items() if each.kind == each.KEYWORD_ONLY or model is not None
     ]
-    if (options := [key for key in options if key != "n_jobs"]) and draw.chance(0.04):
+    if (options := [key for key in options if key not in _NEVER_INVALID]) and draw.chance(0.04):
         case.parameters[draw.pick(*options)] = draw.pick(*_INVALID)
     return case

@@ -10,6 +10,7 @@ from sklearn.neighbors._base import VALID_METRICS, VALID_METRICS_SPARSE
 
 from hasten._dropin.adapter import Decline, Reject
 from hasten._fallback import outside_level
+from hasten._runtime.spread import Spread
 from hasten._runtime.tables import is_sparse
 from hasten.native import NonFiniteError
 
@@ -106,7 +107,9 @@ def distance_type(name: Any, metric: Metric, tables: list[Any]) -> Any:
     sparse = list(filter(is_sparse, tables))
     # Its compiled searches, which give float64, leave these to `pairwise_distances`.
     is_left = (name == "euclidean" and len(sparse) == len(tables)) or any(
-        table.nnz == 0 or table.indices.dtype != np.int32 for table in sparse
+        table.nnz == 0 or table.indices.dtype != np.int32
+        for table in sparse
+        if not isinstance(table, Spread)
     )
     follows_input = metric.kind != "minkowski" or (name in ("euclidean", "l2") and is_left)
     is_narrow = follows_input and all(table.dtype == np.float32 for table in tables)
