@@ -30,7 +30,7 @@ WITHOUT_CATEGORIES = dict.fromkeys(
     else ()
 )
 """The attributes that a fit on numbers alone sets."""
-_CATEGORY_BYTES = 32 if _TREES_TAKE_CATEGORIES else 0
+_NODE_BYTES = np.dtype((np.uint8, 96 if _TREES_TAKE_CATEGORIES else 64))
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -127,6 +127,6 @@ def stock_nodes(nodes: NDArray[Any]) -> Any:
 
 def bytes_of_nodes(nodes: NDArray[Any]) -> NDArray[np.uint8]:
     """scikit-learn's, as the library reads them in place."""
-    if nodes.itemsize != 64 + _CATEGORY_BYTES:
+    if nodes.itemsize != _NODE_BYTES.itemsize:
         raise Decline("this version of scikit-learn lays out its nodes otherwise")
-    return nodes.view(np.uint8).reshape(-1, nodes.itemsize)
+    return nodes.view(_NODE_BYTES)
