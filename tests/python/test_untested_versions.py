@@ -146,7 +146,10 @@ def test_a_changed_behaviour_disables_that_adapter_alone():
 
 
 def test_joblibs_workers_hold_their_own_trials(tmp_path):
-    (tmp_path / "sitecustomize.py").write_text(UNTESTED + CHANGED)
+    # joblib's helper processes would only spend seconds on the imports.
+    is_wanted = "import sys\nif 'resource_tracker' not in str(sys.orig_argv):"
+    pretence = textwrap.indent(UNTESTED + CHANGED, "    ")
+    (tmp_path / "sitecustomize.py").write_text(is_wanted + pretence)
     run(
         DATA,
         """

@@ -43,7 +43,7 @@ def _learn(self: Any, X: Any, labels: Any, sample_weight: Any, is_first: bool) -
         dtype = self.theta_.dtype
         earlier = native.ClassMoments(self.class_count_, self.theta_, self.var_ - epsilon)
         found = earlier.merged(found)
-    self.epsilon_ = X.dtype.type(epsilon)
+    self.epsilon_ = (self.var_smoothing * X.dtype.type(1)).dtype.type(epsilon)
     self.theta_, self.var_ = found.means.astype(dtype), (found.variances + epsilon).astype(dtype)
     self.class_count_ = found.weights.astype(dtype)
     if self.priors is None:

@@ -40,9 +40,16 @@ def _parts(value: Any) -> dict[Any, Any] | None:
     return None
 
 
+def _plain(value: Any) -> Any:
+    """Whether a number is Python's or NumPy's varies with SciPy's version, to no effect."""
+    if isinstance(value, np.integer | np.float64):
+        return value.item()
+    return value.built if type(value) is Placeholder else value
+
+
 def difference(found: Any, expected: Any, place: str, case: Case) -> str | None:
     """The first, in words."""
-    found, expected = (x.built if type(x) is Placeholder else x for x in (found, expected))
+    found, expected = _plain(found), _plain(expected)
     if isinstance(found, Failure) and found != expected:
         return f"{place} fails ({found.text})"
     if type(found) is not type(expected):
