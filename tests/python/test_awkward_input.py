@@ -179,12 +179,19 @@ def test_models_that_hold_long_doubles_fall_back():
     assert_close(*falling_back(lambda: model.predict(X)), 0)
 
 
-def test_nearest_rows_refuse_the_sparse_input_that_scikit_learn_does():
-    def action():
-        rows = sp.csr_matrix(X)
-        return metrics.pairwise_distances_argmin(rows, rows.astype("f4"), metric="sqeuclidean")
-
-    expected = outcome(action)
+@pytest.mark.parametrize(
+    "action",
+    [
+        lambda rows: metrics.pairwise_distances_argmin(
+            rows, rows.astype("f4"), metric="sqeuclidean"
+        ),
+        lambda rows: (
+            neighbors.NearestNeighbors(algorithm="brute", p=np.inf).fit(X).kneighbors(rows > 0)
+        ),
+    ],
+)
+def test_nearest_rows_refuse_the_sparse_input_that_scikit_learn_does(action):
+    expected = outcome(lambda: action(sp.csr_matrix(X)))
     hasten.patch()
     assert expected is not None
-    assert outcome(action) == expected
+    assert outcome(lambda: action(sp.csr_matrix(X))) == expected

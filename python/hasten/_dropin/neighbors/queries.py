@@ -42,7 +42,15 @@ class Query:
             if X.shape[1] != model.n_samples_fit_:
                 raise Reject
         elif X is not None:
-            X = validate(model, X, reset=False, accept_sparse="csr", dtype="numeric", widens=True)
+            X = validate(
+                model,
+                X,
+                reset=False,
+                accept_sparse="csr",
+                dtype="numeric",
+                widens=True,
+                keeps_integers=True,
+            )
             if is_sparse(X) and not takes_sparse_queries(model, X):
                 raise Reject
         self._X = X
