@@ -23,11 +23,16 @@ def doubles(X):
     return np.asarray(X.toarray() if sp.issparse(X) else X, float)
 
 
+def _directions(X):
+    lengths = np.linalg.norm(X, axis=1, keepdims=True)
+    return np.where(lengths == 0, 0, X / lengths)
+
+
 def direct_distances(X, Y, metric, **options):
     X, Y = doubles(X), doubles(Y)
     if metric != "cosine":
         return cdist(X, Y, _NAMES.get(metric, metric), **options)
-    X, Y = (np.nan_to_num(T / np.linalg.norm(T, axis=1, keepdims=True)) for T in (X, Y))
+    X, Y = _directions(X), _directions(Y)
     has_zero = ~X.any(1)[:, None] | ~Y.any(1)
     return np.where(has_zero, 1, cdist(X, Y, "sqeuclidean") / 2)
 
@@ -92,8 +97,7 @@ def searching_plainly(trial):
 @called("documented: cosines do not depend on a row's length")
 def with_true_cosines(trial):
     def normalize(X, **_):
-        lengths = np.linalg.norm(doubles(X), axis=1, keepdims=True)
-        return np.nan_to_num(doubles(X) / lengths).astype(X.dtype)
+        return _directions(doubles(X)).astype(X.dtype)
 
     if trial.case.parameters["metric"] != "cosine" or "tiny" not in trial.case.X.traits:
         return None

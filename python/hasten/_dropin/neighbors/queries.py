@@ -60,7 +60,7 @@ class Query:
     def nearest(self, count: Any = None) -> native.Neighbors:
         count = self._model.n_neighbors if count is None else count
         others = self._model.n_samples_fit_ - (self._X is None)
-        if not isinstance(count, Integral) or not 0 < int(count) <= others:
+        if not isinstance(count, Integral) or count is True or not 0 < int(count) <= others:
             raise Reject
         if self._is_graph and np.diff(self._asking.indptr).min() < count + (self._X is None):
             raise Reject
