@@ -19,9 +19,12 @@ def patches(rows, side, dtype=np.float32):
 
 def correlated(rows, columns, dtype=np.float64):
     """Normal values, each column mixed with the one before it."""
-    X = np.random.default_rng(0).standard_normal((rows, columns), np.float32)
-    X[:, 1:] += 0.5 * X[:, :-1]
-    return X.astype(dtype, copy=False)
+    random, X = np.random.default_rng(0), np.empty((rows, columns), dtype)
+    for part in np.array_split(X, 1 + X.size // 10**6):  # So as to need no more memory than X.
+        values = random.standard_normal(part.shape, np.float32)
+        values[:, 1:] += 0.5 * values[:, :-1]
+        part[:] = values
+    return X
 
 
 def counts(rows, columns, per_row):
