@@ -16,7 +16,15 @@ from linear_support import (
 )
 from sklearn.base import clone
 from sklearn.linear_model import LinearRegression, Ridge, RidgeClassifier
-from support import assert_close, assert_same_state, both, natively, table, tolerance_for
+from support import (
+    assert_close,
+    assert_same_state,
+    both,
+    natively,
+    needs_sklearn,
+    table,
+    tolerance_for,
+)
 
 
 @pytest.mark.parametrize("model", [LinearRegression(), Ridge(2.5)], ids=repr)
@@ -181,3 +189,9 @@ def test_the_ridge_classifier_takes_several_labels_a_row():
     found, expected = fit_both(RidgeClassifier(), X, y)
     assert_same_state(found, expected)
     assert_close(*both(lambda X: expected.predict(X), X))
+
+
+@needs_sklearn(1, 9)
+def test_a_cutoff_of_one_or_more_is_the_machines_precision():
+    X = features(20, 3)
+    assert_same_state(*fit_both(LinearRegression(tol=1.5), X, responses(X)))

@@ -127,6 +127,8 @@ def fit(self: Any, X: Any, y: Any, sample_weight: Any = None, check_input: bool 
     refuse_short_start(start, (targets, X.shape[1]), "coef_")
     if self.max_iter is None or (start is not None and start.shape != (targets, X.shape[1])):
         raise Reject("max_iter is None, or coef_ does not fit the data")
+    if not np.isfinite(self.alpha):  # From a grid that overflowed, whose fits are not checked.
+        raise Reject("alpha is not finite")
     warn_if_unpenalised(self.alpha)
     gram = _given_gram(self, X, weights, check_input)
     found = native.fit_elastic_net(

@@ -122,6 +122,8 @@ def fit(self: Any, X: Any, y: Any, sample_weight: Any = None) -> Any:
         shape, X = getattr(X, "shape", None), self._compute_kernel(X)
     else:
         X = validate(self, X, reset=True, **_INPUT)
+        if self.kernel == "precomputed" and is_sparse(X):
+            raise Reject
         shape = X.shape
     y = self._validate_targets(checked_targets(y, X))
     self._sparse, self._gamma = is_sparse(X), _gamma(self, X)

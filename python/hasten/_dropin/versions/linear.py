@@ -21,7 +21,9 @@ SPARSE_SAG_WARNING = (
 
 def least_squares_cutoff(estimator: Any, X: Any) -> float:
     """The share of the largest singular value up to which `LinearRegression` sees a zero."""
-    return float(estimator.tol if VERSION >= (1, 9) else max(X.shape) * np.finfo(X.dtype).eps)
+    eps = np.finfo(X.dtype).eps
+    cutoff = estimator.tol if VERSION >= (1, 9) else max(X.shape) * eps
+    return float(cutoff if cutoff < 1 else eps / 2)  # LAPACK's rule.
 
 
 def settle_storage(ridge: Any) -> bool:
