@@ -8,7 +8,7 @@ import mmap
 import pickle
 import signal
 import warnings
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from unittest import mock
 
 import numpy as np
@@ -108,6 +108,9 @@ def _run(step, case):
 
 
 def under_scikit_learn(step, case):
+    if case.X.form == "duplicated csr" and COVERED[case.name].family in ("tree", "ensemble"):
+        # Its trees write beyond their buffers for duplicates, and a later case would crash.
+        case = replace(case, X=replace(case.X, form="csr_matrix"))
     in_scikit_learn[0] = True
     with contextlib.ExitStack() as stack:
         for patch in case.stock_patches:
