@@ -20,15 +20,18 @@ TAIL = """\
 A call falls back to scikit-learn, and is recorded with the reason, if:
 
 - the data is float16 (the scalers and `EmpiricalCovariance`) or long double (`Normalizer` and
-  `EmpiricalCovariance`), which scikit-learn would keep;
+  `EmpiricalCovariance`), which scikit-learn would keep; either type also in `TruncatedSVD`, in
+  `GaussianMixture`'s predictions, and in any model's fitted arrays;
 - sample weights are negative (but for `DBSCAN` and support vector machines), or
   a `RandomState` is not based on MT19937;
-- values are too large to square in float64, or NaN gets past `assume_finite=True`;
+- values are too large to square in float64, or all too small (PCA, `TruncatedSVD`, k-means), or NaN
+  gets past `assume_finite=True`;
+- the largest sample weight of k-means or `StandardScaler` is beyond 1e±100, or 1e±30 for float32;
 - a sparse matrix has 2^31 rows or columns, or more;
 - array API dispatch is on, and X is a host array of a library other than NumPy;
 - `IncrementalPCA.fit` has a first batch with fewer rows than `n_components`;
 - `HistGradientBoosting` has a loss object that refits its leaves in its own way, such as
-  `HuberLoss`, or scikit-learn is older than 1.9;
+  `HuberLoss`;
 - `LogisticRegression` is `verbose` with a solver other than `lbfgs`, or balances a class that has
   no weight; `GaussianNB` has a class that weighs 1e-8 or less; a linear classifier has one class;
 - a neighbours model, `DBSCAN`, `HDBSCAN` or `TSNE` has a metric other than Minkowski's, the cosine
@@ -36,11 +39,12 @@ A call falls back to scikit-learn, and is recorded with the reason, if:
 - a support vector machine has a class without weight, or a precomputed kernel and rows without
   weight;
 - a tree or forest has the criterion `absolute_error`, weights beyond 1e±50 or targets beyond 1e80,
-  or scikit-learn is older than 1.9; a forest runs under a chosen joblib backend, or holds trees of
-  another kind;
+  or is among [a release's exceptions](forests.md#versions-of-scikit-learn); a forest runs under a
+  chosen joblib backend, or holds trees of another kind;
 - a subclass or an instance replaces a helper that Hasten would bypass, or a fitted attribute is no
   longer a NumPy array of its shape;
-- the installed scikit-learn has a parameter, method or signature that Hasten does not know.
+- the installed scikit-learn has a parameter, method or signature that Hasten does not know, or is
+  [untested](install.md#versions) and gives another answer in the trial.
 
 Trees and forests predict on any device. Only [binned forests](forests.md#binned-forests) are fitted
 on a GPU.
