@@ -92,6 +92,12 @@ $(PYTHONS)/%/bin/python:
 test-packages: $(VENV)/packages.installed $(PYTHONS)/3.10/bin/python $(PYTHONS)/3.15/bin/python
 	HASTEN_TEST_PYTHONS="$(filter %/python,$^)" CLANG=$(CLANG) $(PYTEST) tests/packages
 
+test-sanitizers: $(VENV)/test.installed
+	PYTHON=$(abspath $(RUN)) tests/hardening/sanitizers.sh
+
+test-hardening: $(VENV)/test.installed $(VENV)/hardening.installed build
+	$(PYTEST) tests/hardening
+
 test-differential: $(VENV)/test.installed build
 	$(RUN) tests/differential/run.py --cases 100000
 

@@ -46,6 +46,12 @@ if __name__ == "__main__":
         for c in reversed(commands)
         if any(Path(c["file"]).is_relative_to(f) for f in ours)
     }
+    # These are built by the tests, from the public headers alone.
+    flags = ["-std=c++20", f"-I{ROOT / 'include'}", "-isystem", str(TOOLS.parent / "include")]
+    for folder in ("examples/cpp", "tests/installed", "tests/python"):
+        for source in map(str, (ROOT / folder).glob("*.cpp")):
+            arguments = ["c++", *flags, "-c", source]
+            chosen[source] = {"directory": str(BUILD), "file": source, "arguments": arguments}
     (BUILD / "chosen").mkdir(exist_ok=True)
     (BUILD / "chosen" / "compile_commands.json").write_text(json.dumps(list(chosen.values())))
     with ThreadPoolExecutor(os.cpu_count()) as pool:
