@@ -13,7 +13,6 @@ from support import (
     natively,
     needs_sklearn,
     outcome,
-    tolerance_for,
 )
 
 import hasten
@@ -45,6 +44,8 @@ def assert_same_fit(found, expected, tolerance=1e-7):
     ],
 )
 def test_lbfgs_takes_the_same_steps(layout, count, options, weighted):
+    if count > 2 and options.get("scoring") == "neg_brier_score" and SKLEARN < (1, 7):
+        pytest.skip("Brier's score takes more than two classes from scikit-learn 1.7 on")
     X = features(150, 5, layout)
     model, weights = (
         logistic_cv(Cs=CS, cv=3, **options),
@@ -100,8 +101,13 @@ def test_other_forms_of_input():
     y = np.array(["one", "two", "three"])[classes_of(X, 3)]
     for form in (X.tolist(), X.astype(int), X.astype(np.float32), pd.DataFrame(X).add_prefix("x")):
         found, expected = fit_both(logistic_cv(Cs=CS[:2], cv=2), form, y)
-        # From 1.10 on, scikit-learn computes in float32 for that input.
-        assert_same_fit(found, expected, max(1e-7, tolerance_for(expected.coef_.dtype)))
+        if expected.coef_.dtype == np.float32:  # From 1.10 on; ours is then the float64 answer.
+            exact = clone(expected).fit(X, y)
+            assert_close(found.coef_, exact.coef_.astype(np.float32), 1e-6)
+            assert_close(found.intercept_, exact.intercept_.astype(np.float32), 1e-6)
+            assert vars(found).keys() == vars(expected).keys()
+        else:
+            assert_same_fit(found, expected)
 
 
 @needs_sklearn(1, 9)

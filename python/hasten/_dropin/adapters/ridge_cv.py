@@ -17,6 +17,7 @@ from hasten._dropin.validation import validate, validate_weights
 from hasten._dropin.versions import fitting
 from hasten._dropin.versions.linear import (
     GCV_BY_SVD_NEEDS_DENSE,
+    SEARCH_WEIGHS_SCORES,
     chosen_alpha,
     leave_one_out_type,
     settle_storage,
@@ -122,6 +123,7 @@ def _search(self: Any, given: tuple[Any, Any], X: Any, weights: Any, params: Any
         "solver": "sparse_cg" if is_sparse(X) else "auto",
     }
     is_plain = not _routing_enabled() and not isinstance(params.get("sample_weight"), Real)
+    is_plain = is_plain and (weights is None or SEARCH_WEIGHS_SCORES)
     if is_plain and self.scoring in (None, "r2") and not is_sparse(X):
         cv = folds.split(check_cv(cv), X, given[1], {})
         scores = _shared_scores(self, X, y, weights, cv)

@@ -10,6 +10,7 @@ from hasten._dropin.versions import VERSION
 from hasten._fallback import outside_level
 
 GCV_BY_SVD_NEEDS_DENSE = VERSION >= (1, 9)
+SEARCH_WEIGHS_SCORES = VERSION >= (1, 7)
 RIDGE_STORES_CLASSES = VERSION >= (1, 8)
 SAG_WARNING = "The max_iter was reached which means the coef_ did not converge"
 SPARSE_SAG_WARNING = (
