@@ -34,7 +34,7 @@ for kind in "$@"; do
   # A package of its own leaves the one that is built in place as it is.
   rm -rf "$build/package" && mkdir "$build/package" && cp -R python/hasten "$build/package"
   rm -f "$build"/package/hasten/*.so
-  ln -s "$build"/_core*.so "$build/package/hasten"
+  ln -s "$build"/lib/_core*.so "$build/package/hasten"
   "$CXX" -std=c++20 -O1 -shared -fPIC tests/python/faults.cpp -o "$build/faults.so" -ldl
   preload="$("$CXX" -print-file-name=$runtime) $("$CXX" -print-file-name=libstdc++.so)"
   [ "$kind" = thread ] || preload="$build/faults.so $preload"
