@@ -240,9 +240,12 @@ def test_quantiles():
     ("model", "form"),
     cases(
         (PCA(1), "dense"),
-        (PCA(1, svd_solver="randomized", iterated_power=1, n_oversamples=1), "dense"),
+        (
+            PCA(1, svd_solver="randomized", iterated_power=2, n_oversamples=1, random_state=0),
+            "dense",
+        ),
         (IncrementalPCA(1, batch_size=ROWS), "dense"),
-        (TruncatedSVD(1, n_iter=1, n_oversamples=1), BOTH),
+        (TruncatedSVD(1, n_iter=3, n_oversamples=1, random_state=0), BOTH),
     ),
 )
 def test_the_first_component(model, form):

@@ -44,7 +44,7 @@ def answers():
     return {}
 
 
-@pytest.mark.parametrize("order", itertools.permutations(WORK), ids="-".join)
+@pytest.mark.parametrize("order", list(itertools.permutations(WORK)), ids="-".join)
 def test_any_order(order, answers):
     steps = "".join(f"{WORK[name]}\n    works.append(work); work()" for name in order)
     done = run_python(
