@@ -20,7 +20,7 @@ MAY_INCLUDE = {
     "src/algorithms": BASE | {"algorithms"},
     "src/formats": {"hasten", "core", "formats"},
     "src/api": BASE | {"backends/cpu", "algorithms", "formats", "api"},
-    "bindings": {"hasten", "api/front.hpp", "arrays.hpp"},
+    "bindings": {"hasten", "api/front.hpp", "arrays.hpp", "callbacks.hpp", "gil.hpp"},
 }
 
 

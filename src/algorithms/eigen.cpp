@@ -7,6 +7,7 @@
 #include "core/parallel.hpp"
 #include "core/phase.hpp"
 #include "core/uninterrupted.hpp"
+#include "hasten/errors.hpp"
 
 namespace hasten::algorithms {
 namespace {
@@ -77,6 +78,7 @@ SymmetricEigen::SymmetricEigen(Backend& backend, Matrix matrix)
     : backend_(backend), size_(matrix.rows()) {
   const Phase phase(backend.context, "tridiagonal form");
   lapack_size(size_ * size_);
+  if (!all_finite(matrix.values())) throw NonFiniteInput();
   // A power of two keeps every digit, and the squares within range.
   double largest = 0;
   for (const double value : matrix.values()) largest = std::max(largest, std::abs(value));

@@ -68,7 +68,9 @@ TEST(a_failed_loop_ends_the_loops_within_its_other_tasks) {
   const Context context{.threads = 3};
   std::atomic<bool> has_begun = false;
   const auto task = [&](Index number, int) {
-    while (number == 0) parallel_for(context, 2, [&](Index, int) { has_begun = true; });
+    if (number == 0) {
+      for (;;) parallel_for(context, 2, [&](Index, int) { has_begun = true; });
+    }
     while (!has_begun) std::this_thread::yield();
     throw InvalidInput("task 1");
   };

@@ -80,10 +80,7 @@ def weights_for(X):
 
 def fit_both(model, X, y, sparse_on_device=False, **options):
     """Hasten's model and scikit-learn's."""
-    found, expected = both(lambda X: clone(model).fit(X, y, **options), X, sparse_on_device)
-    if hasattr(expected, "rank_"):
-        expected.rank_ = int(expected.rank_)  # Its type varies with SciPy's version.
-    return found, expected
+    return both(lambda X: clone(model).fit(X, y, **options), X, sparse_on_device)
 
 
 def warnings_of(action):

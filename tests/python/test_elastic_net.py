@@ -145,3 +145,13 @@ def test_a_penalty_above_every_correlation_leaves_zeros():
         expected.n_iter_,
         pytest.approx(expected.intercept_),
     )
+
+
+@pytest.mark.parametrize("precompute", [False, True])
+def test_one_column_takes_as_many_sweeps(precompute):
+    X = features(50, 1)
+    found, expected = fit_both(
+        Lasso(0.01, precompute=precompute), X, 3 * X[:, 0] + np.arange(50) % 2
+    )
+    assert found.n_iter_ == expected.n_iter_
+    assert_close(found.coef_, expected.coef_)

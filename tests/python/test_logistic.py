@@ -77,10 +77,8 @@ def test_lbfgs_takes_the_same_steps(layout, count, options, weighted):
     model = logistic(**options)
     found, expected = fit_both(model, X, y, sparse_on_device=True, sample_weight=weights)
     # Many steps magnify rounding: scikit-learn's own result moves with the order of the rows.
-    orders = [np.random.default_rng(seed).permutation(len(y)) for seed in range(3)]
-    others = [clone(model).fit(X[k], y[k], None if weights is None else weights[k]) for k in orders]
-    spread = max(relative_error(other.coef_, expected.coef_) for other in others)
-    assert_same_state(found, expected, 1e-9 + 30 * spread)
+    backwards = clone(model).fit(X[::-1], y[::-1], None if weights is None else weights[::-1])
+    assert_same_state(found, expected, 1e-9 + 30 * relative_error(backwards.coef_, expected.coef_))
 
 
 @pytest.mark.parametrize("steps", [1, 2, 7, 15])

@@ -133,3 +133,9 @@ def test_misuse_gets_the_same_error(action):
     hasten.patch()
     with hasten.config_context(fallback="error"):
         assert outcome(lambda: action(X, y)) == expected is not None
+
+
+def test_big_endian_float32_stays_float32():
+    X = np.random.default_rng(0).normal(size=(30, 3)).astype(">f4")
+    found, expected = fit_both(GaussianNB(), X, np.arange(30) % 2)
+    assert found.theta_.dtype == expected.theta_.dtype

@@ -17,6 +17,7 @@ from sklearn.model_selection import KFold, ShuffleSplit
 from support import DEVICE, assert_close, assert_same_state, both, natively, outcome
 
 import hasten
+from hasten import native
 
 ALPHAS = np.geomspace(0.1, 300, 6)
 
@@ -128,3 +129,9 @@ def test_warnings_and_errors_match():
     with hasten.config_context(device=DEVICE, fallback="error"):
         assert [outcome(action) for action in actions] == expected
     assert all(expected)
+
+
+def test_a_gram_matrix_that_overflows_is_named_as_such():
+    X = 1e160 * np.random.default_rng(0).normal(size=(5, 9))
+    with pytest.raises(native.NonFiniteError):
+        native.choose_ridge(X, np.arange(5.0), [0.5])

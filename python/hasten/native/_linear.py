@@ -96,6 +96,7 @@ def fit_elastic_net(
     max_iter: int = 1000,
     screening: bool = True,
     check_start: bool = True,
+    check_lone_column: bool = False,
     seeds: Sequence[int] = (),
     start: Any = None,
     gram: Any = None,
@@ -104,9 +105,9 @@ def fit_elastic_net(
     """Minimises half the mean squared error plus `l1 * |w|₁ + l2 * |w|² / 2`.
 
     It stops when the duality gap is at most `tol` times the targets' mean square; with
-    `check_start`, even before a first sweep. `screening` drops coefficients that the gap proves to
-    be zero. With a seed for each target, coordinates come in random order. `gram` is that of the
-    centred, weighted X.
+    `check_start`, even before a first sweep, and with `check_lone_column`, after any sweep over one
+    column. `screening` drops coefficients that the gap proves to be zero. With a seed for each
+    target, coordinates come in random order. `gram` is that of the centred, weighted X.
     """
     data = data_of(X, keep_columns=True)
     transposed = isinstance(data, Data) and data.transposed
@@ -122,6 +123,7 @@ def fit_elastic_net(
         optional_matrix(gram, "gram"),
         bool(screening),
         bool(check_start),
+        bool(check_lone_column),
     )
     found = fit_examples(
         data,

@@ -92,6 +92,7 @@ def fit_elastic_net_path(
     max_iter: int = 1000,
     screening: bool = True,
     check_start: bool = True,
+    check_lone_column: bool = False,
     seeds: Sequence[int] = (),
     start: Any = None,
     gram: Any = None,
@@ -118,6 +119,7 @@ def fit_elastic_net_path(
             bool(screening),
             seed_list(seeds),
             bool(check_start),
+            bool(check_lone_column),
         ),
         optional_matrix(start, "start"),
         optional_matrix(gram, "gram"),
@@ -153,6 +155,7 @@ def choose_elastic_net(
     max_iter: int = 1000,
     screening: bool = True,
     check_start: bool = True,
+    check_lone_column: bool = False,
     seeds: Sequence[int] = (),
     device: str | None = None,
 ) -> ElasticNetChoice:
@@ -173,6 +176,7 @@ def choose_elastic_net(
         bool(screening),
         seed_list(seeds),
         bool(check_start),
+        bool(check_lone_column),
     )
     coefficients, intercepts, iterations, _, gaps, allowed, grid, errors, best = fit_examples(
         data,

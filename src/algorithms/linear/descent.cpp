@@ -62,6 +62,7 @@ class Descender {
       if (descent_.extrapolates) extrapolate(active_);
       looks = sweep(active_, descent_.seed.has_value());
       looks |= ++sweeps == descent_.sweep_limit;
+      looks |= descent_.checks_lone_column && active_.size() <= 1;
     }
     return {gap_, sweeps};
   }

@@ -45,6 +45,7 @@ struct Descent {
   /// The start is kept as it is only if its gap is within this share of the allowed one.
   double opening_share = 1;
   bool checks_start = true;  ///< If not, there is always a sweep.
+  bool checks_lone_column = false;
 };
 
 struct DescentResult {

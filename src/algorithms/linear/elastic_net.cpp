@@ -26,6 +26,7 @@ ElasticNetFit fit_targets(const ElasticNetParameters& parameters, Index columns,
     if (!parameters.seeds.empty()) descent.seed = parameters.seeds[k];
     descent.screens = parameters.screens;
     descent.checks_start = parameters.checks_start;
+    descent.checks_lone_column = parameters.checks_lone_column;
     descent.hurries = columns > 256 && parameters.iteration_limit > 20;
     const DescentResult found = solve(k, result.fit.coefficients.row(k), descent);
     if (std::isnan(found.gap)) throw NonFiniteInput();

@@ -53,6 +53,7 @@ class Paths {
       descent.opening_share = is_large ? 0.1 : 1;
       descent.screens = parameters_.screens;
       descent.checks_start = parameters_.checks_start;
+      descent.checks_lone_column = parameters_.checks_lone_column;
       const DescentResult found = step(w.values(), descent);
       if (std::isnan(found.gap)) throw NonFiniteInput();
       copy_on_host(w.view(), models.slice_rows(a, 1));

@@ -143,6 +143,7 @@ def fit(self: Any, X: Any, y: Any, sample_weight: Any = None, check_input: bool 
         max_iter=self.max_iter,
         screening=descent.SCREENS,
         check_start=descent.CHECKS_START,
+        check_lone_column=descent.CHECKS_LONE_COLUMN,
         seeds=draw_seeds(self.random_state, targets, needed=self.selection == "random"),
         start=start,
         gram=gram,

@@ -84,6 +84,7 @@ def fit(self: Any, X: Any, y: Any, sample_weight: Any = None, **params: Any) -> 
         max_iter=self.max_iter,
         screening=descent.SCREENS,
         check_start=descent.CHECKS_START,
+        check_lone_column=descent.CHECKS_LONE_COLUMN,
         seeds=paths.draw_path_seeds(self.random_state, lengths, self.selection == "random"),
         **options,
     )

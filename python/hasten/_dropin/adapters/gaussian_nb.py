@@ -5,7 +5,13 @@ import numpy as np
 from hasten import native
 from hasten._dropin.adapter import Adapter, Decline, Reject
 from hasten._dropin.adapters import naive_bayes, scoring
-from hasten._dropin.validation import require_fitted, require_shape, validate, validate_weights
+from hasten._dropin.validation import (
+    in_native_order,
+    require_fitted,
+    require_shape,
+    validate,
+    validate_weights,
+)
 from hasten._dropin.versions import fitting
 from hasten._dropin.versions.linear import gaussian_type
 
@@ -54,7 +60,7 @@ def _learn(self: Any, X: Any, labels: Any, sample_weight: Any, is_first: bool) -
 @adapter.replaces
 @fitting
 def fit(self: Any, X: Any, y: Any, sample_weight: Any = None) -> Any:
-    X = validate(self, X, reset=True, dtype="numeric")
+    X = validate(self, in_native_order(X), reset=True, dtype="numeric")
     return _learn(self, X, naive_bayes.fresh_labels(self, X, y), sample_weight, True)
 
 
@@ -62,7 +68,7 @@ def fit(self: Any, X: Any, y: Any, sample_weight: Any = None) -> Any:
 @fitting
 def partial_fit(self: Any, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Any:
     is_first = getattr(self, "classes_", None) is None
-    X = validate(self, X, reset=is_first, dtype="numeric")
+    X = validate(self, in_native_order(X), reset=is_first, dtype="numeric")
     return _learn(self, X, naive_bayes.known_labels(self, X, y, classes), sample_weight, is_first)
 
 

@@ -6,7 +6,7 @@ from hasten._dropin.adapters import linear_models, scoring
 from hasten._dropin.targets import numeric_targets
 from hasten._dropin.validation import validate, validate_weights
 from hasten._dropin.versions import fitting
-from hasten._dropin.versions.linear import least_squares_cutoff
+from hasten._dropin.versions.linear import least_squares_cutoff, reported_rank
 from hasten._runtime.tables import is_sparse
 
 adapter = Adapter(parameters="fit_intercept copy_X tol n_jobs positive", bypasses="_set_intercept")
@@ -33,7 +33,8 @@ def fit(self: Any, X: Any, y: Any, sample_weight: Any = None) -> Any:
         tol=getattr(self, "tol", 1e-6),
     )
     if has_spectrum:
-        self.rank_, self.singular_ = found.rank, found.singular_values.astype(X.dtype)
+        self.rank_ = reported_rank(found.rank)
+        self.singular_ = found.singular_values.astype(X.dtype)
     linear_models.set_solution(self, found, X, y, is_flat=y.ndim == 1)
     if not (has_spectrum or self.fit_intercept):  # Only with an intercept is SciPy's type undone.
         self.coef_ = found.coefficients.reshape(self.coef_.shape)

@@ -187,6 +187,7 @@ def enet_path(
             max_iter=int(limit),
             screening=extras.get("do_screening", descent.SCREENS),
             check_start=extras.get("early_stopping", descent.CHECKS_START),
+            check_lone_column=descent.CHECKS_LONE_COLUMN,
             seeds=draw_path_seeds(extras["random_state"], [count], extras["selection"] == "random"),
             start=coef_init,
             **options,

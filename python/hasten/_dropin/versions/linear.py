@@ -4,6 +4,7 @@ import warnings
 from typing import Any
 
 import numpy as np
+import scipy
 
 from hasten._dropin.adapter import Decline, Reject
 from hasten._dropin.versions import VERSION
@@ -25,6 +26,11 @@ def least_squares_cutoff(estimator: Any, X: Any) -> float:
     eps = np.finfo(X.dtype).eps
     cutoff = estimator.tol if VERSION >= (1, 9) else max(X.shape) * eps
     return float(cutoff if cutoff < 1 else eps / 2)  # LAPACK's rule.
+
+
+def reported_rank(rank: int) -> Any:
+    """`LinearRegression.rank_` comes from SciPy, which from 1.18 on gives a NumPy integer."""
+    return np.int64(rank) if np.lib.NumpyVersion(scipy.__version__) >= "1.18.0" else rank
 
 
 def settle_storage(ridge: Any) -> bool:
