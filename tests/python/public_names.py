@@ -22,7 +22,7 @@ def absent_modules():
 
 def public_modules():
     names = sorted(found.name for found in pkgutil.iter_modules(hasten.__path__, "hasten."))
-    public = [name for name in names if "._" not in name and name != "hasten.libhasten"]
+    public = [name for name in names if "._" not in name and ".libhasten" not in name]
     return [hasten, *(importlib.import_module(n) for n in public if n not in absent_modules())]
 
 
