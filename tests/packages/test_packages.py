@@ -94,8 +94,10 @@ def test_the_wheel(wheel, tmp_path):
     environment = Environment(tmp_path)
     environment.install(wheel)
     assert "hasten-cuda is not installed" in environment.python("-m", "hasten", "--info")
-    environment.install(f"{wheel}[plots,progress,mpi,dask]")
-    environment.python("-c", "import hasten.dask, hasten.spmd, matplotlib, tqdm")
+    environment.install(f"{wheel}[plots,progress,mpi,dask]", "mpich")
+    # MPI then opens no port.
+    local = {"FI_PROVIDER": "shm", "UCX_TLS": "self,sm"}
+    environment.python("-c", "import hasten.dask, hasten.spmd, matplotlib, tqdm", **local)
     environment.check_demo()
 
 
