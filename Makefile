@@ -10,7 +10,8 @@ PYTHONS ?= $(HOME)/.cache/hasten/python
 
 export PATH := $(abspath $(VENV))/bin:$(PATH)
 export PYTHONPATH := $(abspath python)
-export CCACHE_SLOPPINESS := pch_defines,time_macros
+# The precompiled header is always new, which would keep a second build folder from the cache.
+export CCACHE_SLOPPINESS := pch_defines,time_macros,include_file_mtime,include_file_ctime
 LAUNCHERS := $(if $(shell command -v ccache),-DCMAKE_CXX_COMPILER_LAUNCHER=ccache -DCMAKE_CUDA_COMPILER_LAUNCHER=ccache)
 RUN := $(VENV)/bin/python
 # The peers' idle threads would spin on the cores that the other worker needs.
