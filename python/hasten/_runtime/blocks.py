@@ -7,7 +7,9 @@ from typing import Any, TypeVar
 from hasten import _core
 from hasten._runtime.device_arrays import DeviceArray, export, is_on_device
 from hasten._runtime.execution import execute, execute_spread
-from hasten._runtime.spread import Along, Part, Spread
+from hasten._runtime.random import Seed, resolve
+from hasten._runtime.ranks import Ranks
+from hasten._runtime.spread import Along, Part, Spread, SpreadRows
 from hasten._runtime.tables import Data, doubles, floats
 
 T = TypeVar("T")
@@ -28,7 +30,35 @@ def _add(
 
 
 def data_of(X: Any, keep_columns: bool = False) -> Data | Spread:
+    if isinstance(X, SpreadRows):
+        return X._whole
     return X if isinstance(X, Spread) else Data(X, keep_columns)
+
+
+def spread_rows(ranks: Ranks, X: Any) -> SpreadRows:
+    data = Data(X)
+    form = "sparse" if data.sparse else "dense"
+    ranks.require_same(
+        {"the number of columns": data.columns, "X's type": data.dtype.name, "X's format": form}
+    )
+    counts = ranks.gather(data.rows)
+    sizes, firsts = ([data.rows], [sum(counts[: ranks.rank])]) if data.rows else ([], [])
+    shape, part = (sum(counts), data.columns), Part(data)
+    made = SpreadRows.__new__(SpreadRows)
+    made._whole = Spread(ranks, shape, sizes, firsts, lambda _: part, False, part, data.device)
+    return made
+
+
+def shared_seed(X: Any, seed: Seed) -> Seed:
+    """All ranks must take the same draws, so they take the first's."""
+    if not isinstance(X, SpreadRows):
+        return seed
+    first: Seed = X._whole.ranks.of_first(resolve(seed))
+    return first if X._whole.ranks.rank else seed
+
+
+def _along(rows: Spread, values: Any) -> Along | None:
+    return values if values is None or isinstance(values, Along) else Along(rows, lambda _: values)
 
 
 def fetcher(rows: Spread, make: Callable[[Part], T]) -> Callable[[int], T]:
@@ -69,13 +99,12 @@ def execute_blocks(
     targets: Any = None,
     labels: Any = None,
 ) -> T:
-    """As `execute`. With a `Spread`, the values for each row are `Along` it."""
+    """As `execute`. With a `Spread`, the values for each row are `Along` it, or are this rank's."""
     if isinstance(data, Spread):
-        return execute_spread(
-            data,
-            device,
-            lambda context: work(context, _blocks_of(context, data, weights, targets, labels)),
-        )
+        columns = [_along(data, own) for own in (weights, targets, labels)]
+        shapes = [None if own is None else own.shape for own in columns[:2]]
+        data.ranks.require_same(dict(zip(("the weights' shape", "y's shape"), shapes, strict=True)))
+        return execute_spread(data, device, lambda on: work(on, _blocks_of(on, data, *columns)))
 
     def with_table(context: _core.Context, table: _core.Table) -> T:
         _add(blocks := _core.Blocks(), table, weights, targets, labels, -1)

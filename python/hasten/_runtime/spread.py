@@ -36,7 +36,7 @@ class Spread:
     """If `is_streamed`, a part may be spoilt by reading the next."""
     is_streamed: bool
     empty: Part
-    """A part with no rows."""
+    """A part that shows the others' form. It has no rows, unless it is the only one."""
     device: str
     names: Any = None
     ndim = 2
@@ -64,6 +64,19 @@ class Spread:
         return np.asarray(np.arange(self.rows) + np.repeat(shifts, self.sizes))
 
 
+class SpreadRows:
+    """One rank's part of a table, from `Communicator.spread`."""
+
+    __slots__ = ("_whole",)
+    _whole: Spread
+
+    def __init__(self) -> None:
+        raise TypeError("spread rows come from Communicator.spread")
+
+    def __array__(self, *_: Any, **__: Any) -> Any:
+        raise TypeError("this function does not take rows that are spread over ranks")
+
+
 @dataclass(eq=False)
 class Along:
     """A value, or a row of values, for each row of a `Spread`."""
@@ -75,7 +88,7 @@ class Along:
 
     @property
     def shape(self) -> tuple[int, ...]:
-        return (self.rows.shape[0], *self.of(self.rows.empty).shape[1:])
+        return (self.rows.shape[0], *np.shape(self.of(self.rows.empty))[1:])
 
     @property
     def ndim(self) -> int:

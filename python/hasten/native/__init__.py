@@ -8,6 +8,7 @@ all others are NumPy arrays. `device` overrides the setting of that name.
 import hasten._runtime.libraries  # noqa: F401 (it registers with threadpoolctl)
 from hasten._core import ClusterError, DeviceError, InvalidInputError, NonFiniteError
 from hasten._public import publish as _publish
+from hasten._runtime.spread import SpreadRows
 from hasten.native._boosting import BoosterFit, LabelledRows, fit_booster
 from hasten.native._collectives import Communicator, over_mpi, over_sockets, over_threads, peers_of
 from hasten.native._distances import pairwise_distances
@@ -156,6 +157,7 @@ __all__ = [
     "ScoringModel",
     "ScoringTree",
     "SpanningTree",
+    "SpreadRows",
     "Summary",
     "SvmFit",
     "TreeGrowth",

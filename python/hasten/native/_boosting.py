@@ -6,6 +6,7 @@ import numpy as np
 
 from hasten._runtime.attributes import computed_once
 from hasten._runtime.device_arrays import on_host
+from hasten._runtime.spread import SpreadRows
 from hasten._runtime.tables import is_sparse
 from hasten.native._tree_model import TreeModel, read_model
 
@@ -63,11 +64,12 @@ def fit_booster(
 
     The default `objective` is "reg:squarederror". y holds numbers: for classes from 0 on, and
     "multi:softprob" needs their `num_class`. `group` has the size of each query, and then a weight
-    is that of a query. The rounds are added to a copy of `start`, if that is given.
+    is that of a query. The rounds are added to a copy of `start`, if that is given. If X is
+    spread over ranks, the watched sets must be too.
     """
     # Every patched program imports this module, and few of them boost.
     from hasten.boosting._booster import booster_of
-    from hasten.boosting._inputs import WholeInputs
+    from hasten.boosting._inputs import SpreadInputs, WholeInputs
     from hasten.boosting._objectives import Objective
     from hasten.boosting._rows import Given, numeric_targets
     from hasten.boosting._settings import placed
@@ -79,7 +81,8 @@ def fit_booster(
     settings = settings_after(earlier, parameters)
     name = settings["objective"] if isinstance(settings["objective"], str) else "reg:squarederror"
     training = LabelledRows(X, y, sample_weight, base_margin=base_margin, group=group)
-    inputs = WholeInputs(Given(*training._parts()), [Given(*rows._parts()) for rows in watched])
+    sets = Given(*training._parts()), [Given(*rows._parts()) for rows in watched]
+    inputs = SpreadInputs(*sets) if isinstance(X, SpreadRows) else WholeInputs(*sets)
     with placed(device, settings["n_jobs"]):
         fit = Training(settings, Objective(name, settings), inputs, earlier, verbose=False)
         booster = fit.run(numeric_targets, "the model")

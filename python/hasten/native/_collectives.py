@@ -13,8 +13,10 @@ from numpy.typing import NDArray
 
 from hasten import _core
 from hasten._config import get_config
+from hasten._runtime.blocks import spread_rows
 from hasten._runtime.device_arrays import on_host
 from hasten._runtime.ranks import Ranks
+from hasten._runtime.spread import SpreadRows
 from hasten._runtime.tables import member_of
 
 T = TypeVar("T")
@@ -106,6 +108,15 @@ class Communicator:
         result = own if self.rank == root else np.empty(shape, dtype)
         link.broadcast(result.reshape(-1).view(np.uint8), root)
         return result
+
+    def spread(self, X: Any) -> SpreadRows:
+        """X as this rank's part of one table, whose rows are in rank order. It may have none.
+
+        A fit that is given this covers all ranks' rows, and is the same on each. Its y and weights,
+        and results with a value for each row, are for this rank's rows.
+        """
+        self._agreed("spread")
+        return spread_rows(self._ranks, X)
 
     def barrier(self) -> None:
         """Returns once every rank has called it."""

@@ -22,8 +22,8 @@ def fit_examples(
     device: str | None,
     work: Callable[[_core.Context, _core.Blocks], T],
 ) -> T:
-    if isinstance(data, Data):
-        sample_weight = row_weights(sample_weight, data.rows)
+    sample_weight = row_weights(sample_weight, data.rows)
+    if not isinstance(targets, Along):
         shape = targets.shape if hasattr(targets, "shape") else np.shape(targets)
         if len(shape) not in (1, 2) or shape[0] != data.rows:
             raise ValueError(f"y has shape {tuple(shape)}, but X has {data.rows} rows")

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hasten import _core
-from hasten._runtime.blocks import data_of, execute_blocks
+from hasten._runtime.blocks import data_of, execute_blocks, shared_seed
 from hasten._runtime.device_arrays import export
 from hasten._runtime.execution import execute
 from hasten._runtime.random import Draws, Seed
@@ -71,7 +71,7 @@ def fit_kmeans(
     labels = np.empty(data.rows, np.int32)
     tell = None if observer is None else lambda event, *details: observer(event.name, *details)
 
-    with Draws(random_state if centers is None else 0) as draws:
+    with Draws(shared_seed(X, random_state) if centers is None else 0) as draws:
         found = execute_blocks(
             data,
             device,

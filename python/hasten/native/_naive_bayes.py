@@ -8,7 +8,7 @@ import numpy as np
 from hasten import _core
 from hasten._runtime.blocks import data_of, execute_blocks
 from hasten._runtime.spread import per_row
-from hasten._runtime.tables import Data, Doubles, floats, whole_numbers
+from hasten._runtime.tables import Doubles, floats, whole_numbers
 from hasten.native._statistics import row_weights
 
 
@@ -50,7 +50,7 @@ def _sum_by_class(
         data,
         device,
         lambda on, blocks: function(on, blocks, int(count), *more),
-        row_weights(weights, data.rows) if isinstance(data, Data) else weights,
+        row_weights(weights, data.rows),
         labels=numbers,
     )
 

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from hasten import _core
-from hasten._runtime.blocks import data_of, execute_blocks
+from hasten._runtime.blocks import data_of, execute_blocks, shared_seed
 from hasten._runtime.device_arrays import export
 from hasten._runtime.execution import execute
 from hasten._runtime.libraries import connect_lapack
@@ -101,7 +101,7 @@ def fit_pca(
     else:
         size = _core.PcaSize.variance_fraction, 0, float(n_components)
     connect_lapack()
-    with Draws(random_state if solver in ("arpack", "randomized") else 0) as draws:
+    with Draws(shared_seed(X, random_state) if solver in ("arpack", "randomized") else 0) as draws:
         found = execute_blocks(
             data_of(X),
             device,
