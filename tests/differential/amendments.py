@@ -5,22 +5,12 @@ from dataclasses import replace
 
 import numpy as np
 import scipy.sparse as sp
+from data import Data
 from flattening import is_real
+from forms import ANY_SHAPE, WRONG
 from recipes import called
 
-_LAYOUT_REFUSED = re.compile(
-    "Buffer dtype mismatch, expected '(const )?int|not C-contiguous|is read-only|32-bit integer ind"
-    "|np.int64 index|Big-endian buffer|No matching signature"
-)
-
-
-_PLAIN = (
-    dict.fromkeys(
-        ["columns", "strided", "backwards", "big-endian", "unaligned", "read-only"], "rows"
-    )
-    | dict.fromkeys(["64-bit csr", "read-only csr"], "csr_matrix")
-    | {"64-bit csc": "csc_array"}
-)
+_LAYOUTS = ("columns", "strided", "backwards", "big-endian", "unaligned", "read-only")
 
 
 def edited(case, edit):
@@ -46,8 +36,7 @@ def in_float64(case):
 
 
 def _sum_duplicates(model):
-    if sp.issparse(points := getattr(model, "_fit_X", None)):
-        model._fit_X = type(points)(points.tocoo())
+    vars(model).update({k: type(v)(v.tocoo()) for k, v in vars(model).items() if sp.issparse(v)})
 
 
 def _narrow_indices(model):
@@ -65,19 +54,30 @@ def _summed_duplicates(trial):
     return edited(case, _sum_duplicates)
 
 
-@called("documented: takes a layout that scikit-learn cannot")
-def plain_layout(trial):
-    if not _LAYOUT_REFUSED.search(trial.stock.error or ""):
-        return None
+def _plain(case, name, reads_strings):
+    data = getattr(case, name)
+    if data.form in WRONG or (name in ("y", "query_targets") and case.has_labels):
+        return replace(data, form="rows") if data.form in _LAYOUTS else data
+    if data.is_sparse:
+        return replace(data, form="csc_array" if "csc" in data.form else "csr_matrix")
+    if data.values.ndim == 0:
+        return Data(np.full(case.shape[0], data.values))
+    if data.form == "strings" and data.values.dtype != bool and reads_strings:
+        return Data(data.build().astype(float))
+    is_plain = data.form in _LAYOUTS or (name == "weights" and data.form in ANY_SHAPE)
+    return replace(data, form="rows") if is_plain else data
 
-    def plain(data):
-        is_odd = data.values.ndim > 0 and data.form in _PLAIN
-        return replace(data, form=_PLAIN[data.form]) if is_odd else data
 
+@called("documented: scikit-learn's answer for the plain form of the input")
+def in_plain_form(trial):
+    case, error = trial.case, trial.stock.error
     # A frame lends its values read-only, and these would write to them.
-    copies = {key: True for key in ("copy", "copy_X", "copy_x") if key in trial.case.parameters}
-    case = replace(trial.case, fitting_parameters=trial.case.fitting_parameters | copies)
-    return edited(case.mapped(plain), _narrow_indices)
+    copies = {key: True for key in ("copy", "copy_X", "copy_x") if key in case.parameters}
+    parts = {name: _plain(case, name, not error or trial.stock.is_accident) for name in case.parts}
+    case = replace(case, fitting_parameters=case.fitting_parameters | copies, **parts)
+    plain = replace(trial, stock=trial.rerun(case := edited(case, _narrow_indices)))
+    is_nearer = plain.differences() < trial.differences() and not plain.other_types()
+    return case if is_nearer or (error and not plain.stock.error) else None
 
 
 @called("documented: of two faults, names the other")
@@ -96,4 +96,4 @@ def _without_non_finite(trial):
     return replace(trial.case, X=finite(trial.case.X), queries=finite(trial.case.queries))
 
 
-AMENDMENTS = (_summed_duplicates, plain_layout, _without_non_finite)
+AMENDMENTS = (_summed_duplicates, in_plain_form, _without_non_finite)

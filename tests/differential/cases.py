@@ -76,6 +76,7 @@ class Case:
     is_fitted_by_hasten: bool = True
     """Whose model the methods are called on."""
     has_labels: bool = False
+    has_invalid_parameter: bool = False
     threads: int = 1
     fitting_parameters: dict = field(default_factory=dict)
     """Those that scikit-learn's model has in place of the case's own, until it is fitted."""
@@ -101,10 +102,16 @@ class Case:
         parts = (f"{name}={getattr(self, name)}" for name in shown if getattr(self, name))
         return " ".join(f"{self.seed}: {self.name}, {', '.join(parts)}".split())
 
+    @property
+    def parts(self):
+        return {name: part for name, part in vars(self).items() if isinstance(part, Data)}
+
     def mapped(self, change):
         """With each table and vector changed."""
-        parts = {name: part for name, part in vars(self).items() if isinstance(part, Data)}
-        return replace(self, **{name: change(part) for name, part in parts.items()})
+        return replace(self, **{name: change(part) for name, part in self.parts.items()})
+
+    def with_parameters(self, **others):
+        return replace(self, parameters=self.parameters | others)
 
 
 def name_of(seed):
@@ -170,4 +177,5 @@ def draw_case(seed):
     ]
     if (options := [key for key in options if key not in _NEVER_INVALID]) and draw.chance(0.04):
         case.parameters[draw.pick(*options)] = draw.pick(*_INVALID)
+        case.has_invalid_parameter = True
     return case

@@ -7,6 +7,13 @@ from flattening import size
 from forms import ANY_SHAPE, DENSE, FORMS, SPARSE, WRONG
 
 
+def moved(values, steps):
+    """By so many of their last bits."""
+    steps = steps * np.spacing(values.astype(float) if values.itemsize > 8 else values)
+    moves = np.isfinite(steps) & (values != 0)
+    return np.where(moves, values + steps, values).astype(values.dtype)
+
+
 @dataclass(frozen=True)
 class Data:
     """Values, and the form in which each call gets a copy of its own."""
@@ -34,11 +41,15 @@ class Data:
                 self, values=self.build().to_numpy(self.values.dtype), form="frame"
             ).nudged(draw)
         values = self.values if self.values.dtype.kind == "f" else self.values.astype(float)
-        steps = draw.integers(-1, 2, values.shape) * np.spacing(
-            values.astype(float) if values.itemsize > 8 else values
-        )
-        moves = np.isfinite(steps) & (values != 0)
-        return self.holding(np.where(moves, values + steps, values).astype(values.dtype))
+        return self.holding(moved(values, draw.integers(-1, 2, values.shape)))
+
+    def nudged_alike(self, draw):
+        """The same, but types stay, and so do constants, duplicates and all other equalities."""
+        if self.values.dtype.kind != "f":
+            return self
+        distinct, places = np.unique(self.values, return_inverse=True)
+        steps = draw.integers(-2, 3, len(distinct))[places].reshape(self.values.shape)
+        return self.holding(moved(self.values, steps))
 
     def __repr__(self):
         return f"<{self.values.shape} {self.values.dtype}, {', '.join((self.form, *self.traits))}>"

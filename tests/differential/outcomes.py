@@ -6,7 +6,9 @@ import functools
 import inspect
 import mmap
 import pickle
+import re
 import signal
+import traceback
 import warnings
 from dataclasses import dataclass, field, replace
 from unittest import mock
@@ -32,6 +34,9 @@ in_scikit_learn = mmap.mmap(-1, 1)
 class Outcome:
     values: dict = field(default_factory=dict)
     error: str | None = None
+    is_accident: bool = False
+    """The error is not one that the library raised on purpose."""
+    overflowed: bool = False
     model: object = None
     result: object = None
     changed_input: bool = False
@@ -81,6 +86,13 @@ def querying(model, method):
     return step
 
 
+def _described(error):
+    """Without the room for strings, or the tracebacks that a search quotes."""
+    kind = ValueError if type(error) is native.InvalidInputError else type(error)
+    text = str(error).partition("\nBelow are more details about the failures")[0]
+    return f"{kind.__name__}: {re.sub(r'<U[0-9]+', 'str', text)}"
+
+
 def _run(step, case):
     outcome, given = Outcome(), []
 
@@ -98,11 +110,13 @@ def _run(step, case):
         try:
             seen = step(case, outcome, give)
         except Exception as error:
-            kind = ValueError if type(error) is native.InvalidInputError else type(error)
-            outcome.error = f"{kind.__name__}: {error}"
+            outcome.error = _described(error)
+            place = traceback.extract_tb(error.__traceback__)[-1]
+            outcome.is_accident = not ("sklearn" in place.filename and "raise " in place.line)
         else:
             outcome.values = case.recipe.observe(flatten(seen | {"next draw": np.random.rand()}))
     outcome.converged = not any(each.category is ConvergenceWarning for each in caught)
+    outcome.overflowed = any("overflow encountered" in str(each.message) for each in caught)
     outcome.changed_input = any(fingerprint(data) != before for data, before in given)
     return outcome
 

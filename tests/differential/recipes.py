@@ -21,6 +21,8 @@ class Recipe:
     scikit-learn gives the promised answer, or None if it does not apply."""
     judges: tuple = ()
     """Each takes a trial, and returns the differing values that it shows to be as good."""
+    last_judges: tuple = ()
+    """The same, for what follows from values that the others have passed."""
     is_exact: bool = False
     """No change in the last bit of the input excuses a difference."""
     observe: Callable = lambda values: values

@@ -8,19 +8,13 @@ of its input do.
 from dataclasses import dataclass, replace
 
 import numpy as np
-from amendments import AMENDMENTS, in_float64, plain_layout
-from draws import Draw
+from amendments import AMENDMENTS, in_plain_form
 from flattening import distance, is_real, size
+from judges import ERROR, FLOAT32_TOLERANCE, NO_ANSWER, ROUNDING
 from outcomes import Outcome, fitting, querying, under_hasten, under_scikit_learn
-from recipes import called
 
-ERROR = "error"
-# Shares of an array's largest magnitude.
+# A share of an array's largest magnitude.
 _TOLERANCE = 1e-9
-_FLOAT32_TOLERANCE = 8 * np.finfo(np.float32).eps
-_NUDGES = 40
-# A nudge is one rounding error in each value, where a computation makes several.
-_ERRORS_PER_NUDGE = 8
 
 
 def _type_of(value):
@@ -41,12 +35,16 @@ class Trial:
     def rerun(self, case):
         return under_scikit_learn(self.step, case)
 
+    def redone(self, case):
+        """Under both libraries."""
+        return replace(self, case=case, ours=under_hasten(self.step, case), stock=self.rerun(case))
+
     def tolerance(self, name):
         value = self.stock.values.get(name)
         is_narrow = any(
             is_real(v) and v.dtype.itemsize < 8 for v in (value, self.ours.values.get(name))
         )
-        return size(value) * (_FLOAT32_TOLERANCE if is_narrow else _TOLERANCE)
+        return size(value) * (FLOAT32_TOLERANCE if is_narrow else _TOLERANCE)
 
     def gap(self, name, first, second):
         if name == ERROR:
@@ -68,61 +66,6 @@ class Trial:
         return {
             name for name in types[0].keys() & types[1].keys() if types[0][name] != types[1][name]
         }
-
-
-@called("float32: as near the float64 answer")
-def _nearer_in_float32(trial, names):
-    if not any(
-        is_real(value) and value.dtype.itemsize < 8
-        for value in [trial.case.X.values, trial.case.queries.values, *trial.stock.values.values()]
-    ):
-        return set()
-    wide = trial.rerun(in_float64(trial.case))
-    if wide.error or trial.ours.error:
-        return names if wide.error == trial.ours.error else set()
-
-    for name, value in trial.ours.values.items():
-        exact = wide.values.get(name)
-        if is_real(value) and is_real(exact):
-            wide.values[name] = exact.astype(value.dtype)  # It may overflow, or underflow.
-
-    def allowed(name):
-        own = trial.gap(name, trial.stock, wide)
-        return max(size(wide.values.get(name)) * _FLOAT32_TOLERANCE, own if own < np.inf else 0)
-
-    if trial.stock.error:
-        return names if not replace(trial, stock=wide).differences() else set()
-    return {
-        name
-        for name in names
-        if trial.gap(name, trial.ours, wide) <= allowed(name)
-        or trial.gap(name, trial.ours, trial.stock)
-        <= size(wide.values.get(name)) * _FLOAT32_TOLERANCE
-    }
-
-
-def nudged(case, draw):
-    labels = {key: getattr(case, key) for key in ("y", "query_targets") if case.has_labels}
-    return replace(case.mapped(lambda data: data.nudged(draw)), **labels)
-
-
-@called("rounding: within scikit-learn's own spread")
-def within_spread(trial, names, vary=nudged):
-    left = set(names)
-    for nudge in range(_NUDGES):
-        other = trial.rerun(vary(trial.case, Draw(trial.case.seed, nudge)))
-        if other.error and ERROR not in names:
-            continue
-        left = {
-            name
-            for name in left
-            if trial.gap(name, trial.ours, other) > trial.tolerance(name)
-            and trial.gap(name, trial.ours, trial.stock)
-            > _ERRORS_PER_NUDGE * trial.gap(name, other, trial.stock)
-        }
-        if not left:
-            break
-    return names - left
 
 
 def _describe(trial, name):
@@ -153,7 +96,7 @@ def _settle(trial):
     ):
         raise Disagreement(trial, "changes its input", "")
     names, types = trial.differences(), trial.other_types()
-    for amend in (*AMENDMENTS, *case.recipe.amendments, plain_layout):
+    for amend in (*AMENDMENTS, *case.recipe.amendments, in_plain_form):
         if (names or types) and (amended := amend(trial)):
             trial = replace(trial, case=amended, stock=trial.rerun(amended))
             names, types = trial.differences(), trial.other_types()
@@ -161,8 +104,8 @@ def _settle(trial):
     for name in sorted(types):
         found = (_type_of(outcome.values[name]) for outcome in (trial.ours, trial.stock))
         raise Disagreement(trial, f"type of {name}", " | ".join(found))
-    general = () if case.recipe.is_exact else (_nearer_in_float32, within_spread)
-    for judge in (*case.recipe.judges, *general):
+    rounding = () if case.recipe.is_exact else ROUNDING
+    for judge in (*case.recipe.judges, *NO_ANSWER, *rounding, *case.recipe.last_judges):
         if names and (excused := names & judge(trial, names)):
             names -= excused
             reasons.append(judge.label)

@@ -4,9 +4,9 @@ import re
 from dataclasses import replace
 
 import numpy as np
+from judges import nudged, within_spread
 from recipes import BOTH, called, recipe
 from sklearn.cluster._hdbscan import hdbscan as stock
-from trials import nudged, within_spread
 
 from families.distances import draw_metric
 from families.neighbors import ALGORITHMS, draw_radius
@@ -18,7 +18,7 @@ def _rounding_cosines(case, draw):
 
     def distances(*args, measure=stock.pairwise_distances, **kwargs):
         matrix = measure(*args, **kwargs)
-        errors = np.triu(draw.integers(3, size=matrix.shape), 1) * np.finfo(float).eps
+        errors = np.triu(draw.integers(draw.pick(0, 1), 3, matrix.shape), 1) * np.finfo(float).eps
         return matrix + errors + errors.T
 
     if case.name == "DBSCAN" or case.parameters["metric"] != "cosine":
@@ -65,12 +65,22 @@ def _where_selection_fails(trial, names):
     return names if fails and not trial.ours.error else set()
 
 
+@called("documented: scikit-learn's answer for the plain form of the input")
+def _keeping_its_input(trial, names):
+    return (
+        {"_raw_data.type"}
+        if trial.case.X.form != "lil_matrix"
+        and "lil" in trial.ours.values.get("_raw_data.type", "")
+        else set()
+    )
+
+
 @recipe(
     "HDBSCAN",
     most_rows=130,
     is_exact=True,
     amendments=(with_true_cosines,),
-    judges=(_where_selection_fails, _where_distances_round),
+    judges=(_where_selection_fails, _keeping_its_input, _where_distances_round),
 )
 def hdbscan(draw, case):
     case.parameters = (

@@ -4,10 +4,10 @@ from dataclasses import replace
 from functools import partial
 
 import numpy as np
+from judges import nudged, within_spread
 from recipes import called, recipe
 from scipy.spatial.distance import pdist
 from sklearn.manifold import _t_sne as stock
-from trials import nudged, within_spread
 
 from families.decompositions import where_arpack_fails
 from families.distances import draw_metric
@@ -40,6 +40,8 @@ def _rounding_in_float32(case, draw):
     def calibrate(squares, *args):
         """A row whose ties outnumber the perplexity ends where its weights underflow, or not."""
         factors = 1 + draw.integers(-4, 5, (len(squares), 1)) * _ROUNDING
+        if case.parameters.get("metric") == "cosine":  # Of parallel rows, it is zero or rounding.
+            squares = squares + (draw.integers(3, size=squares.shape) * 2.0**-53) ** 2
         return _CALIBRATE((squares * factors).astype(np.float32), *args)
 
     patches = (

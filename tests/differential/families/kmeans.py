@@ -6,10 +6,10 @@ from unittest import mock
 import numpy as np
 from amendments import in_float64
 from data import Data
+from judges import nudged, within_spread
 from recipes import BOTH, called, recipe
 from scipy.spatial.distance import cdist
 from sklearn.cluster import _kmeans as stock
-from trials import nudged, within_spread
 
 from families.plain_search import doubles
 

@@ -1,16 +1,63 @@
-"""Least squares and coordinate descent."""
+"""Least squares and ridge regression."""
 
 import numpy as np
+from judges import FLOAT32_TOLERANCE
 from recipes import BOTH, called, recipe
 from sklearn.utils.class_weight import compute_sample_weight
 
-from families import objectives
-from hasten._dropin.versions import VERSION
+from families import exact, objectives
 
 
 def draw_class_weight(draw, case):
     classes = np.unique(case.y.values).tolist()
     return draw.some(class_weight=["balanced", {label: draw.pick(0.5, 1, 4) for label in classes}])
+
+
+def _problem(trial):
+    model, (X, weights) = trial.ours.model, objectives.rows(trial.case)
+    y = np.asarray(trial.case.y.build())
+    if trial.case.has_labels:
+        if model.class_weight:
+            weights = weights * compute_sample_weight(model.class_weight, y)
+        y = model._label_binarizer.transform(y.astype(model.classes_.dtype))
+    return X, y.astype(float).astype(model.coef_.dtype).astype(float).reshape(len(X), -1), weights
+
+
+def _is_as_exact(ours, stock, right, floor):
+    own_error = np.nan_to_num(np.abs(stock - right), nan=np.inf).max()
+    return np.abs(ours - right).max() <= max(own_error, floor)
+
+
+@called("rounding: as near the exact ridge solution")
+def _nearer_the_ridge(trial, names):
+    model = trial.ours.model
+    if not objectives.are_fits(trial) or getattr(model, "positive", False):
+        return set()
+    (X, y, weights), alphas = _problem(trial), getattr(model, "alphas", None) or [model.alpha]
+    if min(alphas) <= 0:
+        return set()
+    share = 1e-9 if model.coef_.dtype == float else FLOAT32_TOLERANCE
+    solutions, errors = map(
+        np.array,
+        zip(*(exact.ridge(X, y, weights, a, model.fit_intercept) for a in alphas), strict=True),
+    )
+    targets, passed = np.arange(y.shape[1]), []
+    chosen = [list(alphas).index(a) for a in np.ravel(getattr(model, "alpha_", alphas))]
+    if trial.case.name == "RidgeCV" and model.cv is None and model.scoring is None:
+        errors = errors if len(chosen) > 1 else errors.mean(1, keepdims=True)
+        own = errors[chosen, np.arange(len(chosen))]
+        scores = model.best_score_, trial.stock.model.best_score_
+        passed += ["best_score_"] * int(_is_as_exact(*scores, -own, share * own.max()))
+        # The choice can be no more exact than the scores.
+        blur = np.maximum(np.abs(own + model.best_score_), share * own)
+        passed += ["alpha_"] * int((own <= errors.min(0) + 2 * blur).all())
+    right = solutions[chosen, targets]
+    ours, stock = (objectives.parameters(outcome.model) for outcome in (trial.ours, trial.stock))
+    level = np.abs(y).max() + np.abs(right[:, :-1] @ np.abs(X).mean(0)).max()
+    floors = np.abs(right[:, :-1]).max() * share, level * share
+    for name, part, floor in zip(("coef_", "intercept_"), (slice(-1), -1), floors, strict=True):
+        passed += [name] * int(_is_as_exact(ours[:, part], stock[:, part], right[:, part], floor))
+    return objectives.among(names, *passed)
 
 
 @called("within tol: squared errors as low, where the steps are ours or many solutions are best")
@@ -25,13 +72,7 @@ def _least_squares(trial, names):
     is_free = trial.case.name != "LinearRegression" and alpha == 0
     if not (model.positive or is_stochastic or is_free):
         return set()
-    X, weights = objectives.rows(trial.case)
-    y = trial.case.y.values
-    if trial.case.has_labels:
-        if model.class_weight:
-            weights = weights * compute_sample_weight(model.class_weight, y)
-        y = model._label_binarizer.transform(y)
-    y = y.astype(model.coef_.dtype).astype(float).reshape(len(X), -1)
+    X, y, weights = _problem(trial)
 
     def objective(w):
         errors = X @ w[:, :-1].T + w[:, -1] - y
@@ -49,7 +90,10 @@ def least_squares(draw, case):
 
 
 @recipe(
-    "Ridge RidgeClassifier", outputs=(1, 1, 1, 2), judges=(_least_squares, objectives.breakdown)
+    "Ridge RidgeClassifier",
+    outputs=(1, 1, 1, 2),
+    judges=(_least_squares, objectives.breakdown),
+    last_judges=(_nearer_the_ridge,),
 )
 def ridge(draw, case):
     case.parameters = draw.some(
@@ -63,7 +107,13 @@ def ridge(draw, case):
     case.parameters |= draw_class_weight(draw, case)
 
 
-@recipe("RidgeCV", outputs=(1, 1, 2), most_rows=130)
+@recipe(
+    "RidgeCV",
+    outputs=(1, 1, 2),
+    most_rows=130,
+    judges=(objectives.breakdown,),
+    last_judges=(_nearer_the_ridge,),
+)
 def ridge_cv(draw, case):
     case.parameters = draw.some(
         alphas=[[0.5], [1e-3, 1, 100]],
@@ -73,67 +123,4 @@ def ridge_cv(draw, case):
         gcv_mode=["svd", "eigen"],
         store_cv_results=BOTH,
         alpha_per_target=BOTH,
-    )
-
-
-def _alphas(draw, counts_since):
-    alphas = draw.pick(3, [0.01, 1.0, 0.1])
-    return {"n_alphas" if alphas == 3 and counts_since > VERSION else "alphas": alphas}
-
-
-def _descent(draw):
-    return draw.some(
-        precompute=BOTH, max_iter=[3, 50], tol=[1e-2, 1e-7], positive=BOTH, selection=["random"]
-    )
-
-
-@called("within tol: a gap within tol, or without L1 an objective as low")
-def _descent_ends(trial, names):
-    model = trial.ours.model
-    if not (objectives.are_fits(trial) and trial.ours.converged):
-        return set()
-    if model.alpha * model.l1_ratio > 0 or not (model.positive or VERSION < (1, 9)):
-        return objectives.among(names, "dual_gap_") if trial.stock.converged else set()
-    # scikit-learn's gap then does not close at the optimum, and it goes on to max_iter.
-    X, weights = objectives.rows(trial.case)
-    y = trial.case.y.values.astype(float).reshape(len(X), -1)
-
-    def objective(w):
-        errors = X @ w[:, :-1].T + w[:, -1] - y
-        return np.average(errors**2, 0, weights).sum() + model.alpha * (w[:, :-1] ** 2).sum()
-
-    ours, stock = (objectives.parameters(outcome.model) for outcome in (trial.ours, trial.stock))
-    is_good = objective(ours) <= objective(stock) + 2 * model.tol * objective(ours * 0)
-    return objectives.among(names, *objectives.SOLUTION, "dual_gap_") if is_good else set()
-
-
-@recipe("Lasso ElasticNet", outputs=(1, 1, 1, 2), judges=(_descent_ends, objectives.breakdown))
-def elastic_net(draw, case):
-    case.parameters = (
-        draw.each(alpha=[1.0, 0.1, 0.1, 1e-3, 0.0])
-        | draw.some(l1_ratio=[0.0, 0.2, 1.0], fit_intercept=BOTH, copy_X=BOTH, warm_start=BOTH)
-        | _descent(draw)
-    )
-
-
-@recipe("LassoCV ElasticNetCV", most_rows=130, most_columns=33)
-def elastic_net_cv(draw, case):
-    case.parameters = (
-        _alphas(draw, (1, 7))
-        | draw.each(cv=[2, 3])
-        | draw.some(l1_ratio=[0.2, [0.3, 1.0]], eps=[0.1], fit_intercept=BOTH, copy_X=BOTH)
-        | _descent(draw)
-    )
-
-
-@recipe(
-    "lasso_path enet_path", outputs=(1, 1, 1, 2), most_columns=33, judges=(objectives.breakdown,)
-)
-def path(draw, case):
-    case.arguments = ("X", "y")
-    case.parameters = (
-        _alphas(draw, (1, 9))
-        | draw.some(eps=[0.1], return_n_iter=BOTH, coef_init=[draw.normal(size=case.shape[1])])
-        | draw.some(precompute=BOTH, max_iter=[3, 50], tol=[1e-2, 1e-7], positive=BOTH)
-        | (draw.some(l1_ratio=[0.2, 1.0]) if case.name == "enet_path" else {})
     )

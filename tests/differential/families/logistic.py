@@ -36,7 +36,7 @@ def _is_as_low(trial, ours, stock, strength, share, part=slice(None)):
 
 def is_cut_short(trial):
     """Newton's method is then at another point, and must have warned."""
-    return not trial.ours.converged and trial.ours.model.max_iter == 3
+    return _is_newton(trial) and not trial.ours.converged and trial.ours.model.max_iter == 3
 
 
 def _is_newton(trial):
@@ -45,9 +45,9 @@ def _is_newton(trial):
     return getattr(trial.ours.model, "solver_", trial.ours.model.solver) != "lbfgs"
 
 
-@called("within tol: Newton's method ends as low")
+@called("within tol: the log loss as low")
 def _optimum(trial, names):
-    if not _is_newton(trial):
+    if not objectives.are_fits(trial):
         return set()
     ours, stock = (objectives.parameters(outcome.model) for outcome in (trial.ours, trial.stock))
     is_good = _is_as_low(trial, ours, stock, *logistic.logistic_penalty(trial.ours.model))
@@ -63,15 +63,15 @@ def _paths(model):
     return paths if model.fit_intercept else np.pad(paths, [(0, 0)] * 3 + [(0, 1)])
 
 
-@called("within tol: Newton's method ends as low on every fold")
+@called("within tol: the log loss as low on every fold")
 def _optima(trial, names):
     """The scores and the choice follow from the paths, by code that the cases of L-BFGS test."""
-    if not _is_newton(trial):
+    if not objectives.are_fits(trial):
         return set()
     case, ours, stock = trial.case, _paths(trial.ours.model), _paths(trial.stock.model)
     given = case.parameters
     strengths = given["alphas"] if "alphas" in given else 1 / np.array(given["Cs"])
-    share = given["l1_ratios"][0] if "l1_ratios" in given else given.get("penalty") == "l1"
+    share = given["l1_ratios"][0] if given.get("l1_ratios") else given.get("penalty") == "l1"
     labels = np.unique(case.y.values.ravel(), return_inverse=True)[1]
     is_good = all(
         _is_as_low(trial, ours[fold, k], stock[fold, k], strength, share, train)
@@ -90,7 +90,25 @@ def _logarithms(trial, names):
     return names if np.allclose(np.exp(ours), np.exp(stock), rtol=0, atol=allowed) else set()
 
 
-_SHARED = (_logarithms, objectives.breakdown)
+@called("no answer: scikit-learn fails within itself")
+def _with_digits_for_labels(trial, names):
+    is_lost = trial.case.y.form == "strings" and "are not in class_weight" in (
+        trial.stock.error or ""
+    )
+    return names if is_lost and trial.case.parameters["class_weight"] == "balanced" else set()
+
+
+def _judges(as_low):
+    """L-BFGS takes SciPy's steps, so the objective is its last resort."""
+
+    @called("within tol: Newton's method ends as low")
+    def for_newton(trial, names):
+        return as_low(trial, names) if _is_newton(trial) else set()
+
+    return {
+        "judges": (for_newton, _logarithms, _with_digits_for_labels, objectives.breakdown),
+        "last_judges": (as_low,),
+    }
 
 
 def _common(draw, case):
@@ -105,14 +123,14 @@ def _common(draw, case):
     return {"solver": solver} | options | draw_class_weight(draw, case), share
 
 
-@recipe("LogisticRegression", most_rows=130, most_columns=33, judges=(_optimum, *_SHARED))
+@recipe("LogisticRegression", most_rows=130, most_columns=33, **_judges(_optimum))
 def single(draw, case):
     case.parameters, share = _common(draw, case)
     strength = {"alpha": [100, 0.03, 0]} if logistic.HAS_ALPHA else {"C": [0.01, 30.0, np.inf]}
     case.parameters |= {"l1_ratio": share} | draw.some(**strength, warm_start=BOTH)
 
 
-@recipe("LogisticRegressionCV", most_rows=65, most_columns=9, judges=(_optima, *_SHARED))
+@recipe("LogisticRegressionCV", most_rows=65, most_columns=9, **_judges(_optima))
 def cross_validated(draw, case):
     case.parameters, share = _common(draw, case)
     grid = {"alphas" if logistic.HAS_ALPHA else "Cs": draw.pick([1.0], [0.01, 1.0])}

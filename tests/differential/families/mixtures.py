@@ -4,10 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 from flattening import distance
+from judges import within_spread
 from recipes import BOTH, called, recipe
 from scipy.spatial.distance import cdist
 from sklearn.mixture import _gaussian_mixture as stock
-from trials import within_spread
 
 from families.kmeans import some_rows
 
@@ -94,8 +94,13 @@ def _from_single_rows(trial, names):
         "k-means++",
         "random_from_data",
     )
-    errors = f"{trial.ours.error} {trial.stock.error}"
-    return names if is_singular and errors.count("ill-defined") == 1 and "None" in errors else set()
+    if trial.method == "fit" and not trial.ours.error:  # Or one that is the rounding of its mean.
+        model = trial.ours.model
+        noise = np.square(64 * np.finfo(model.means_.dtype).eps * np.abs(model.means_).max())
+        is_singular |= np.abs(model.covariances_).max() < noise
+    errors = [own.error for own in (trial.ours, trial.stock) if own.error]
+    is_fit = trial.method == "fit" and all("ill-defined" in error for error in errors)
+    return names if is_singular and is_fit else set()
 
 
 @called("rounding: within scikit-learn's own spread")

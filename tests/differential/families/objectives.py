@@ -1,8 +1,10 @@
 """What the judges of linear models share: a case's rows in float64, and an optimum as good."""
 
+import re
+
 import numpy as np
 import scipy.sparse as sp
-from flattening import is_real
+from judges import is_finite
 from recipes import called
 from sklearn.utils.class_weight import compute_class_weight
 
@@ -54,14 +56,18 @@ def is_as_low(objective, ours, stock, slope, dtype=float):
     return objective(ours) <= objective(stock) * (1 + 1e-9) + allowed
 
 
+_BREAKS_DOWN = re.compile(
+    r"step_size \* alpha_scaled == 1|under-/overflow occurred at epoch|intercepts are not finite"
+)
+
+
 @called("documented: an answer where scikit-learn's solver breaks down")
 def breakdown(trial, names):
-    """It divides by a step size of zero, or returns values that are not finite."""
-    if trial.method != "fit" or trial.ours.error:
+    """It says so, or returns values that are not finite."""
+    if trial.method != "fit" or trial.ours.error or not is_finite(trial.ours):
         return set()
-    ours, stock = (
-        all(np.isfinite(value).all() for value in outcome.values.values() if is_real(value))
-        for outcome in (trial.ours, trial.stock)
+    return (
+        names
+        if _BREAKS_DOWN.search(trial.stock.error or "") or not is_finite(trial.stock)
+        else set()
     )
-    has_no_step = "step_size * alpha_scaled == 1" in (trial.stock.error or "")
-    return names if ours and (has_no_step or not stock) else set()

@@ -8,12 +8,12 @@ from functools import partialmethod
 
 import numpy as np
 import scipy.sparse as sp
+from judges import within_spread
 from recipes import called
 from scipy.spatial.distance import cdist
 from sklearn.metrics import pairwise
 from sklearn.metrics._pairwise_distances_reduction import ArgKminClassMode, RadiusNeighborsClassMode
 from sklearn.neighbors._base import KNeighborsMixin, RadiusNeighborsMixin
-from trials import within_spread
 
 _NEAREST, _WITHIN = KNeighborsMixin.kneighbors, RadiusNeighborsMixin.radius_neighbors
 _NAMES = {"l1": "cityblock", "manhattan": "cityblock", "l2": "euclidean"}

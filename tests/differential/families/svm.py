@@ -1,7 +1,12 @@
 """Support vector machines, with and without kernels."""
 
+from dataclasses import replace
+
 import numpy as np
+import scipy.sparse as sp
+from judges import within_spread
 from recipes import BOTH, called, recipe
+from sklearn.metrics.pairwise import pairwise_kernels
 
 from families import objectives
 from families.distances import precompute
@@ -20,29 +25,91 @@ def _observe(values):
     }
 
 
+def _has_one_intercept(trial):
+    """If no coefficient is strictly within its bounds, a range of them is optimal."""
+    model, weights = trial.stock.model, objectives.rows(trial.case)[1]
+    values = sp.csr_array(model.dual_coef_).toarray()
+    if len(values) > 1 or not (trial.ours.converged and trial.stock.converged):
+        return False
+    bounds = weights[weights > 0][model.support_]
+    if trial.case.has_labels and trial.case.name == "SVC":
+        bounds = bounds * model.class_weight_.repeat(model.n_support_)
+    shares = np.abs(values[0]) / bounds
+    is_free = (shares > 1e-6 * shares.max(initial=0)) & (shares < 0.999 * shares.max(initial=0))
+    return len(set(np.sign(values[0, is_free]))) > trial.case.name.startswith("Nu")
+
+
 @called("within tol: the same decisions on the training rows")
 def _decisions(trial, names):
-    if not (objectives.are_fits(trial) and trial.ours.converged and trial.stock.converged):
+    if not objectives.are_fits(trial):
         return set()
     models, X = (trial.ours.model, trial.stock.model), objectives.rows(trial.case)[0]
     ours, stock = (np.reshape(model._decision_function(X), (len(X), -1)) for model in models)
     gaps, allowed = ours - stock, 10 * models[0].tol * max(1, np.abs(stock).max())
     if trial.case.name == "NuSVC":  # Its solution is scaled up after the tolerance was met.
         allowed *= max(1, abs(models[1].dual_coef_).max())
-    # A shift of them all is another of the optimal intercepts.
-    if not np.ptp(gaps, axis=0).max() <= allowed:
+    if not (np.abs(gaps) if _has_one_intercept(trial) else np.ptp(gaps, axis=0)).max() <= allowed:
         return set()
-    return objectives.among(names, *f"{_DUAL} {_INTERCEPTS}".split())
+    passed = objectives.among(names, *f"{_DUAL} {_INTERCEPTS}".split())
+    if trial.ours.model.max_iter != _MOST_STEPS:  # A last step may be one of rounding.
+        passed |= {"fit_status_"}
+    if "result" in names:  # Of fit_predict, which may differ on the boundary.
+        moved = trial.ours.result != trial.stock.result
+        passed |= (
+            {"result"} if (np.abs(stock[moved]) <= allowed + np.abs(gaps).max()).all() else set()
+        )
+    return passed
 
 
-@called("documented: long runs part from libsvm's path, and kernels are rounded to float32")
+@called("documented: long runs part from libsvm's path")
 def _long_runs(trial, names):
+    """They are judged where they end, if libsvm's does."""
+    if not objectives.are_fits(trial) or trial.stock.model.max_iter != _MOST_STEPS:
+        return set()
+    if trial.ours.converged and trial.stock.converged:
+        return set()
+    whole = trial.redone(trial.case.with_parameters(max_iter=20 * _MOST_STEPS))
+    left = whole.differences() if whole.stock.converged and not whole.stock.error else set()
+    for judge in (_decisions, _in_float32):
+        left -= judge(whole, left) if left else set()
+    return (
+        set()
+        if left
+        else objectives.among(names, "fit_status_", "result", *f"{_DUAL} {_INTERCEPTS}".split())
+    )
+
+
+@called("no answer: scikit-learn loses the targets in the kernel's rounding")
+def _with_lost_targets(trial, names):
+    """It starts from coefficients that cancel, and adds their rows to the targets one by one."""
+    if trial.case.name != "NuSVR" or not objectives.are_fits(trial):
+        return set()
+    model, X = trial.stock.model, objectives.rows(trial.case)[0]
+    options = {"gamma": model._gamma, "degree": model.degree, "coef0": model.coef0}
+    K = (
+        X
+        if model.kernel == "precomputed"
+        else pairwise_kernels(X, X, model.kernel, filter_params=True, **options)
+    )
+    rounding = np.finfo(float).eps * np.abs(K).max() * model.C * len(X)
+    return names if rounding > np.ptp(trial.case.y.values.astype(float)) else set()
+
+
+def _rounded_otherwise(case, draw):
+    factor = 1 + draw.uniform(-1, 1) * 2**-22
+    if case.parameters["kernel"] in ("linear", "precomputed"):
+        return replace(case, X=case.X.holding(case.X.values * np.float64(factor)))
+    gamma = case.parameters["gamma"] * factor
+    return replace(case, fitting_parameters=case.fitting_parameters | {"gamma": gamma})
+
+
+@called("rounding: kernels are rounded to float32")
+def _in_float32(trial, names):
     if not objectives.are_fits(trial):
         return set()
-    if not trial.stock.converged and trial.stock.model.max_iter == _MOST_STEPS:
-        return objectives.among(names, "fit_status_", *f"{_DUAL} {_INTERCEPTS}".split())
-    sigmoids = objectives.among(names, "_probA", "_probB")
-    return {name for name in sigmoids if trial.gap(name, trial.ours, trial.stock) < 1e-5}
+    names = objectives.among(names, "fit_status_", "result", *f"{_DUAL} {_INTERCEPTS}".split())
+    case = trial.case.with_parameters(gamma=float(trial.stock.model._gamma))
+    return within_spread(replace(trial, case=case), names, _rounded_otherwise) if names else names
 
 
 @called("within tol: liblinear's objective as low")
@@ -50,19 +117,24 @@ def _margins(trial, names):
     if not objectives.are_fits(trial):
         return set()
     model, (X, weights) = trial.ours.model, objectives.rows(trial.case)
-    if getattr(model, "multi_class", "") == "crammer_singer":
-        return set()
+    is_joint = getattr(model, "multi_class", "") == "crammer_singer"
     if trial.case.has_labels:
         labels, factors = objectives.classes(trial.case, model, weights)
         is_own = labels[:, None] == np.arange(len(factors))[-len(model.coef_) :]
         weights = weights[:, None] * np.where(
-            is_own | (len(factors) == 2), factors[labels, None], 1
+            is_own | (len(factors) == 2 or is_joint), factors[labels, None], 1
         )
     else:
         y, weights = trial.case.y.values.astype(float).reshape(-1, 1), weights[:, None]
 
     def objective(w):
         scores = X @ w[:, :-1].T + w[:, -1]
+        if is_joint:
+            w = np.vstack([-w / 2, w / 2]) if len(w) == 1 else w
+            scores, own = X @ w[:, :-1].T + w[:, -1], labels[:, None] == np.arange(len(w))
+            losses = (scores + ~own).max(1) - scores[own]
+            w = np.append(w[:, :-1], w[:, -1] / model.intercept_scaling)
+            return w @ w / 2 + model.C * weights[:, 0] @ losses
         if trial.case.has_labels:
             losses = np.maximum(1 - np.where(is_own, scores, -scores), 0)
         else:
@@ -73,7 +145,9 @@ def _margins(trial, names):
 
     ours, stock = (objectives.parameters(outcome.model) for outcome in (trial.ours, trial.stock))
     is_cut_short = not trial.ours.converged and (model.max_iter == 5 or not trial.stock.converged)
-    allowed = 10 * model.tol * objective(ours * 0)
+    # The primal rule is relative to the gradient at zero.
+    slope = model.tol * model.C * weights.sum() * (np.abs(X).max() + model.intercept_scaling)
+    allowed = max(10 * model.tol * objective(ours * 0), slope * np.abs(ours - stock).sum())
     is_good = is_cut_short or objective(ours) <= objective(stock) + allowed
     return objectives.among(names, *objectives.SOLUTION) if is_good else set()
 
@@ -81,7 +155,8 @@ def _margins(trial, names):
 @recipe(
     "SVC NuSVC SVR NuSVR OneClassSVM",
     most_rows=130,
-    judges=(_decisions, _long_runs),
+    judges=(_decisions, _with_lost_targets, _long_runs, objectives.breakdown),
+    last_judges=(_in_float32,),
     observe=_observe,
 )
 def kernel_machine(draw, case):

@@ -114,6 +114,8 @@ def trees_tie(trial, names):
     if None in verdicts:
         return set()
     grown = ("tree_.", "oob_", "_path_length") if "tie" in verdicts or is_narrow else ("impurity",)
+    # Where the splits are the same, only a leaf can differ in it: by the split that was cut off.
+    grown += ("missing_go_to_left",) if case.parameters.get("max_leaf_nodes") else ()
     return {name for name in names if any(part in name for part in grown)}
 
 

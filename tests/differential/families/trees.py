@@ -3,6 +3,8 @@
 from dataclasses import replace
 
 import numpy as np
+from data import Data
+from judges import within_spread
 from recipes import BOTH, called, recipe
 
 from families.linear import draw_class_weight
@@ -72,10 +74,19 @@ def isolation(draw, case):
     )
 
 
+@called("documented: a weighted percentile falls between two values")
+def _where_percentiles_tie(trial, names):
+    """Weights of classes have no last bits to change, so the rows get weights that have."""
+    if not trial.case.parameters.get("class_weight") or trial.case.weights is not None:
+        return set()
+    ones = Data(np.ones(trial.case.shape[0]))
+    return within_spread(trial, names, lambda case, draw: replace(case, weights=ones.nudged(draw)))
+
+
 @recipe(
     "HistGradientBoostingClassifier HistGradientBoostingRegressor",
     most_columns=9,
-    judges=(boosted_trees_tie,),
+    judges=(boosted_trees_tie, _where_percentiles_tie),
 )
 def boosting(draw, case):
     case.parameters = draw.each(max_iter=[1, 3], min_samples_leaf=[1, 3, 8], max_leaf_nodes=[2, 5])
