@@ -70,11 +70,10 @@ void bind_growing(nb::module_& module) {
       .value("poisson", Criterion::poisson);
   nb::class_<TreeGrowth>(module, "TreeGrowth")
       .def(nb::init<Criterion, bool, Index, Index, Index, Index, Index, double, double, double,
-                    std::vector<std::int8_t>, Index, bool, float, bool, bool>(),
+                    std::vector<std::int8_t>, Index, bool, float, detail::Quirks>(),
            "criterion"_a, "draws_thresholds"_a, "max_features"_a, "max_depth"_a, "max_leaves"_a,
            "min_split_rows"_a, "min_leaf_rows"_a, "min_leaf_share"_a, "min_improvement"_a,
-           "leaf_cost"_a, "monotone"_a, "bins"_a, "refuses_nan"_a, "resolution"_a,
-           "tries_missing_alone_last"_a, "draws_missing_side_first"_a);
+           "leaf_cost"_a, "monotone"_a, "bins"_a, "refuses_nan"_a, "resolution"_a, "quirks"_a);
   module.def(
       "grow_tree",
       [](const Context& context, const BorrowedTable& X, const Targets& y,
@@ -122,7 +121,7 @@ void bind_isolation(nb::module_& module) {
                                          doubles_of(chances),
                                          doubles_of(weights),
                                          growth.resolution,
-                                         growth.draws_missing_side_first};
+                                         growth.quirks};
         std::vector<IsolationTree> forest = released([&] {
           return grow_isolation_forest(context, X.checked(), doubles_of(y), sampling,
                                        growth.max_depth, span_of(seeds));

@@ -42,7 +42,7 @@ auto mini_batches(const Context& context, const BorrowedTable& X, const Optional
                   KMeansInit init, const std::optional<HostMatrix>& initial_centers, Index seedings,
                   Index seeding_rows, Index batch_rows, double reassignment_ratio, double tolerance,
                   std::optional<Index> max_steps, std::optional<Index> patience,
-                  const OptionalDoubles& chances, bool draws_evenly,
+                  const OptionalDoubles& chances, const detail::Quirks& quirks,
                   const std::optional<StepObserver>& observer, const Sorter& order_by_count,
                   RandomState& random, const MutableValues& centers, const MutableValues& counts,
                   Index rows_since_reassignment, const Output& labels) {
@@ -52,7 +52,7 @@ auto mini_batches(const Context& context, const BorrowedTable& X, const Optional
       batch_rows, reassignment_ratio,
       tolerance,  max_steps.value_or(1),
       patience,   doubles_of(chances)};
-  parameters.draws_evenly = draws_evenly;
+  parameters.quirks = quirks;
   if (observer) {
     parameters.observer = [&tell = *observer](const MiniBatchEvent& event) {
       tell(event.kind, event.number, event.value, event.average);
@@ -84,9 +84,9 @@ void bind_mini_batches(nb::module_& module) {
   module.def("mini_batches", &mini_batches, "context"_a, "X"_a, "weights"_a.none(), "init"_a,
              "initial_centers"_a.none(), "seedings"_a, "seeding_rows"_a, "batch_rows"_a,
              "reassignment_ratio"_a, "tolerance"_a, "max_steps"_a.none(), "patience"_a.none(),
-             "chances"_a.none(), "draws_evenly"_a, "observer"_a.none(), "order_by_count"_a,
-             "random"_a, "centers"_a.noconvert(), "counts"_a.noconvert(),
-             "rows_since_reassignment"_a, "labels"_a.noconvert());
+             "chances"_a.none(), "quirks"_a, "observer"_a.none(), "order_by_count"_a, "random"_a,
+             "centers"_a.noconvert(), "counts"_a.noconvert(), "rows_since_reassignment"_a,
+             "labels"_a.noconvert());
 }
 
 }  // namespace

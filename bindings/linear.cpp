@@ -44,7 +44,7 @@ auto elastic_net(const Context& context, const BorrowedBlocks& rows, bool is_tra
                  double l2, bool fits_intercept, bool positive, double tolerance,
                  Index iteration_limit, const std::vector<std::uint32_t>& seeds,
                  const OptionalMatrix& start, const OptionalMatrix& gram, bool screens,
-                 bool checks_start, bool checks_lone_column) {
+                 bool checks_start, const detail::Quirks& quirks) {
   const ElasticNetParameters parameters{l1,
                                         l2,
                                         fits_intercept,
@@ -56,7 +56,7 @@ auto elastic_net(const Context& context, const BorrowedBlocks& rows, bool is_tra
                                         view_or_empty(gram),
                                         screens,
                                         checks_start,
-                                        checks_lone_column};
+                                        quirks};
   return to_python(
       released([&] { return fit_elastic_net(context, rows.blocks, parameters, is_transposed); }));
 }
@@ -99,11 +99,11 @@ std::vector<Fold> folds_of(const BorrowedFolds& borrowed) {
 
 /// The fields of `ElasticNetPathParameters`.
 using PathOptions = std::tuple<HostDoubles, bool, HostDoubles, bool, bool, double, Index, bool,
-                               std::vector<std::uint32_t>, bool, bool>;
+                               std::vector<std::uint32_t>, bool, detail::Quirks>;
 
 ElasticNetPathParameters path_parameters(const PathOptions& options) {
   const auto& [strengths, are_relative, shares, fits_intercept, positive, tolerance, limit, screens,
-               seeds, checks_start, checks_lone_column] = options;
+               seeds, checks_start, quirks] = options;
   return {doubles_of(strengths),
           are_relative,
           doubles_of(shares),
@@ -114,7 +114,7 @@ ElasticNetPathParameters path_parameters(const PathOptions& options) {
           screens,
           seeds,
           checks_start,
-          checks_lone_column};
+          quirks};
 }
 
 auto elastic_net_path(const Context& context, const BorrowedBlocks& rows, bool is_transposed,
@@ -219,7 +219,7 @@ void bind_linear(nb::module_& module) {
   module.def("fit_elastic_net", &elastic_net, "context"_a, "rows"_a, "is_transposed"_a, "l1"_a,
              "l2"_a, "fits_intercept"_a, "positive"_a, "tolerance"_a, "iteration_limit"_a,
              "seeds"_a, "start"_a.none(), "gram"_a.none(), "screens"_a, "checks_start"_a,
-             "checks_lone_column"_a);
+             "quirks"_a);
   module.def("fit_logistic", &logistic, "context"_a, "rows"_a, "classes"_a, "l1"_a, "l2"_a,
              "fits_intercept"_a, "intercept_scaling"_a, "solver"_a, "tolerance"_a,
              "iteration_limit"_a, "start"_a.none(), "observer"_a.none());

@@ -11,6 +11,7 @@
 #include "hasten/context.hpp"
 #include "hasten/errors.hpp"
 #include "hasten/lapack.hpp"
+#include "hasten/quirks.hpp"
 #include "hasten/random.hpp"
 
 namespace hasten::bindings {
@@ -117,6 +118,11 @@ void bind_runtime(nb::module_& module) {
           nb::keep_alive<1, 2>())
       .def_prop_ro("timings", [](const PythonContext& self) { return self.own_monitor.timings; });
   bind_random(module);
+  nb::class_<detail::Quirks>(module, "Quirks")
+      .def(nb::init<bool, bool, bool, bool>(), "ends_descent_sooner"_a = false,
+           "tries_missing_alone_last"_a = false, "draws_missing_side_first"_a = false,
+           "draws_batches_evenly"_a = false)
+      .def_ro("draws_batches_evenly", &detail::Quirks::draws_batches_evenly);
 
   module.def("devices", [] {
     std::vector<std::string> names;

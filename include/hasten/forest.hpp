@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "hasten/context.hpp"
+#include "hasten/quirks.hpp"
 
 namespace hasten {
 
@@ -56,11 +57,7 @@ struct TreeGrowth {
   bool refuses_nan = false;
   /// Without bins, no threshold lies between values this close. scikit-learn before 1.8 has zero.
   float resolution = 1e-7F;
-  /// Without bins, a split of the missing values from all others loses a tie against one that sends
-  /// them left, as in scikit-learn 1.8.
-  bool tries_missing_alone_last = false;
-  /// Without bins, the side for missing values is drawn before the threshold, as from 1.10 on.
-  bool draws_missing_side_first = false;
+  detail::Quirks quirks{};
 };
 
 struct TreeTargets {

@@ -12,9 +12,8 @@ struct IsolationSampling {
   Doubles chances{};       ///< Of each row, if they are unequal.
   /// Optional. A drawn row's weight is multiplied by its own, as before scikit-learn 1.8.
   Doubles weights{};
-  /// These two are as in `TreeGrowth`.
-  float resolution = 1e-7F;
-  bool draws_missing_side_first = false;
+  float resolution = 1e-7F;  ///< As in `TreeGrowth`.
+  detail::Quirks quirks{};
 };
 
 struct IsolationTree {

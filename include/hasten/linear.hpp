@@ -8,6 +8,7 @@
 #include "hasten/blocks.hpp"
 #include "hasten/context.hpp"
 #include "hasten/matrix.hpp"
+#include "hasten/quirks.hpp"
 
 namespace hasten {
 
@@ -63,7 +64,7 @@ struct ElasticNetParameters {
   DenseView gram{};          ///< Of the centred, weighted X, in host memory; or empty.
   bool screens = true;       ///< Whether to drop coefficients that the gap proves to be zero.
   bool checks_start = true;  ///< Whether a start whose gap is small enough is kept, with no sweep.
-  bool checks_lone_column = false;  ///< Whether every sweep over a single column ends in a check.
+  detail::Quirks quirks{};
 };
 
 struct ElasticNetFit {

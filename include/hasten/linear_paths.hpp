@@ -27,9 +27,8 @@ struct ElasticNetPathParameters {
   bool screens = true;  ///< Whether to drop coefficients that the gap proves to be zero.
   /// One for each fit, in the order of the results; or none, to take the coordinates in turn.
   std::span<const std::uint32_t> seeds{};
-  /// These two are as in `ElasticNetParameters`.
-  bool checks_start = true;
-  bool checks_lone_column = false;
+  bool checks_start = true;  ///< As in `ElasticNetParameters`.
+  detail::Quirks quirks{};
 };
 
 /// What the caller knows already, in host memory. Each may be empty.

@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "hasten/kmeans.hpp"
+#include "hasten/quirks.hpp"
 
 namespace hasten {
 
@@ -50,9 +51,7 @@ struct MiniBatchParameters {
   /// Optional: the clusters by rising count, which decides among equal counts when over half a
   /// batch would be reassigned. By default the first come first.
   std::function<std::vector<Index>(Doubles counts)> order_by_count{};
-  /// For a whole fit: every row is drawn as often, and counts by its weight, as in scikit-learn
-  /// before 1.9.
-  bool draws_evenly = false;
+  detail::Quirks quirks{};
 };
 
 /// The caller's host memory, changed in place; after an error its contents are unspecified.

@@ -48,7 +48,8 @@ def _processor() -> Iterator[Line]:
 
 def _why_unavailable(kind: str) -> str:
     reason, folder = _core.why_unavailable(kind), cuda_wheel_folder()
-    if kind != "cuda" or "does not include" not in reason:
+    places = [os.path.dirname(_core.__file__), *filter(None, [folder])]
+    if kind != "cuda" or any(os.path.exists(f"{own}/libhasten_cuda.so") for own in places):
         return reason
     if folder is None:
         return f"{reason}, and hasten-cuda is not installed"

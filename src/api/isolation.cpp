@@ -75,7 +75,7 @@ std::vector<IsolationTree> grow_isolation_forest(const Context& context, const T
                           .max_features = 1,
                           .max_depth = max_depth,
                           .resolution = sampling.resolution,
-                          .draws_missing_side_first = sampling.draws_missing_side_first};
+                          .quirks = sampling.quirks};
   std::vector<IsolationTree> forest(seeds.size());
   parallel_for(
       context, chunks_by_cost(std::ssize(seeds), 256 * sampling.rows), [&](Range trees, int) {
@@ -97,7 +97,8 @@ std::vector<IsolationTree> grow_isolation_forest(const Context& context, const T
 }
 
 std::vector<double> isolation_scores(const Context& context, std::span<const IsolationTree> forest,
-                                     const IsolationSampling& sampling, const Table& X) {
+                                     const IsolationSampling& sampling, const Table& given) {
+  const Table X = readable(context, given);
   std::vector<DecisionTree> trees;
   std::vector<DecisionTreeView> views;
   trees.reserve(forest.size());
@@ -105,7 +106,7 @@ std::vector<double> isolation_scores(const Context& context, std::span<const Iso
     const DecisionTree& tree = trees.emplace_back(with_lengths(member, X.columns()));
     views.push_back({tree.nodes, tree.values});
   }
-  std::vector<double> scores(readable(context, X).rows());
+  std::vector<double> scores(X.rows());
   average_leaves(context, {views, 1, Refusal::nothing}, X, row_major(scores.data(), X.rows(), 1));
   const double usual = usual_depth(sampling.rows);
   for (double& score : scores) score = usual > 0 ? std::exp2(-score / usual) : 0.5;

@@ -30,7 +30,7 @@ def _signature(function):
     parameters = [
         own.replace(annotation=own.empty)
         for own in inspect.signature(function).parameters.values()
-        if own.name != "self"
+        if own.name != "self" and own.name[0] != "_"
     ]
     return str(inspect.Signature(parameters))
 

@@ -11,6 +11,7 @@ from hasten._dropin.placeholder import Placeholder
 from hasten._fallback import step_down
 from hasten._record import ActiveCall, active_call
 from hasten._runtime.device_arrays import is_on_device, like, on_host
+from hasten._runtime.tables import without_repeats
 from hasten.native import NonFiniteError
 
 Function = Callable[..., Any]
@@ -72,6 +73,9 @@ def _run_stock(
 ) -> Any:
     if type(points := getattr(estimator, "__dict__", {}).get("_fit_X")) is Placeholder:
         estimator._fit_X = points.built  # Compiled code takes nothing but an array.
+    # Some of scikit-learn's routines misread repeated entries, and its trees write beyond buffers.
+    args = tuple(map(without_repeats, args))
+    kwargs = {key: without_repeats(value) for key, value in kwargs.items()}
     on_device = next(filter(is_on_device, (*args, *kwargs.values())), None)
     if on_device is None or sklearn.get_config()["array_api_dispatch"]:
         return stock(estimator, *args, **kwargs)

@@ -190,13 +190,8 @@ def validate_weights(sample_weight: Any, X: Any) -> Any:
         raise Reject(str(error)) from error  # scikit-learn may meet another fault first.
     if not weights.min() >= 0 or weights.max() in (0, np.inf):
         raise Decline("the sample weights are negative, infinite or all zero")
-    return weights
-
-
-def validate_weights_in_range(sample_weight: Any, X: Any) -> Any:
-    """For a method of scikit-learn's that converts them to the type of X, and multiplies there."""
-    weights = validate_weights(sample_weight, X)
-    limit = 1e30 if X.dtype == np.float32 else 1e100
-    if isinstance(weights, np.ndarray) and not 1 / limit < weights.max() < limit:
+    # scikit-learn converts them to the type of X, and multiplies there.
+    limit = 1e30 if getattr(X, "dtype", None) == np.float32 else 1e100
+    if not 1 / limit < weights.max() < limit:
         raise Decline("the sample weights are too large or too small for the type of X")
     return weights

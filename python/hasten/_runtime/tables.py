@@ -79,13 +79,32 @@ def _compressed_table(context: _core.Context, X: Any, values: NDArray[Any]) -> _
     return _core.Table(context, values, np.ascontiguousarray(indices, np.int32), offsets, minor)
 
 
+def _structure_of(X: Any) -> _core.Table | None:
+    """Of a CSR or CSC matrix. It is checked."""
+    if X.ndim != 2 or max(X.shape) > MOST_SPARSE_COLUMNS:
+        return None
+    context = _core.Context("cpu", 1, False, None)
+    return _compressed_table(context, X, np.empty(len(X.data), np.float32))
+
+
 def check_before_conversion(X: Any) -> None:
     """SciPy's conversions trust the structure of a sparse matrix, and crash if it is corrupt."""
-    converts = X.format == "csc" or (X.format == "csr" and X.dtype not in FLOATS)
-    if converts and X.ndim == 2 and max(X.shape) <= MOST_SPARSE_COLUMNS:
-        _compressed_table(
-            _core.Context("cpu", 1, False, None), X, np.empty(len(X.data), np.float32)
-        )
+    if X.format == "csc" or (X.format == "csr" and X.dtype not in FLOATS):
+        _structure_of(X)
+
+
+def _summed(X: Any) -> Any:
+    X = X.copy()
+    X.has_canonical_format = X.has_sorted_indices = False
+    X.sum_duplicates()
+    return X
+
+
+def without_repeats(value: Any) -> Any:
+    """The value itself, unless it is a compressed matrix with an entry twice."""
+    is_compressed = is_sparse(value) and getattr(value, "format", "") in ("csr", "csc")
+    structure = _structure_of(value) if is_compressed else None
+    return _summed(value) if structure is not None and structure.has_repeats else value
 
 
 def rows_on_host(X: Any, rows: NDArray[Any]) -> Any:
@@ -135,9 +154,7 @@ class Data:
             return _core.Table(export(self.X.source) if self.device != "cpu" else self.X)
         table = self._sparse_table(context)
         if table.has_repeats:
-            self.X = self.X.copy()
-            self.X.has_canonical_format = self.X.has_sorted_indices = False
-            self.X.sum_duplicates()
+            self.X = _summed(self.X)
             table = self._sparse_table(context)
         return table
 

@@ -5,8 +5,10 @@ from typing import Any
 
 from numpy.typing import NDArray
 
+from hasten import _core
 from hasten._runtime.tables import floats
 
+NO_QUIRKS = _core.Quirks()
 _MOST = 2**62
 
 

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from hasten import _core
 from hasten._runtime.execution import execute, execute_on_host
 from hasten._runtime.tables import Data, Doubles, flat_doubles, floats, member_of, whole_numbers
+from hasten.native._arguments import NO_QUIRKS
 from hasten.native._statistics import row_weights
 
 _FIELDS = {
@@ -78,8 +79,7 @@ class TreeGrowth:
     refuses_nan: bool = False
     resolution: float = 1e-7
     """Without bins, no threshold lies between values that are this close."""
-    _tries_missing_alone_last: ClassVar[bool] = False
-    _draws_missing_side_first: ClassVar[bool] = False
+    _quirks: ClassVar[_core.Quirks] = NO_QUIRKS
 
     def _bound(self) -> _core.TreeGrowth:
         if any(direction not in (-1, 0, 1) for direction in self.monotone):
@@ -99,8 +99,7 @@ class TreeGrowth:
             bins=_limit(self.bins or 0),
             refuses_nan=bool(self.refuses_nan),
             resolution=float(self.resolution),
-            tries_missing_alone_last=self._tries_missing_alone_last,
-            draws_missing_side_first=self._draws_missing_side_first,
+            quirks=self._quirks,
         )
 
 

@@ -6,6 +6,7 @@ from hasten import _core
 from hasten._runtime.blocks import data_of
 from hasten._runtime.libraries import connect_lapack
 from hasten._runtime.tables import Data, Doubles, doubles, member_of
+from hasten.native._arguments import NO_QUIRKS
 from hasten.native._examples import class_numbers, fit_examples, optional_matrix, seed_list
 
 
@@ -96,18 +97,18 @@ def fit_elastic_net(
     max_iter: int = 1000,
     screening: bool = True,
     check_start: bool = True,
-    check_lone_column: bool = False,
     seeds: Sequence[int] = (),
     start: Any = None,
     gram: Any = None,
     device: str | None = None,
+    _quirks: _core.Quirks = NO_QUIRKS,
 ) -> ElasticNetFit:
     """Minimises half the mean squared error plus `l1 * |w|₁ + l2 * |w|² / 2`.
 
     It stops when the duality gap is at most `tol` times the targets' mean square; with
-    `check_start`, even before a first sweep, and with `check_lone_column`, after any sweep over one
-    column. `screening` drops coefficients that the gap proves to be zero. With a seed for each
-    target, coordinates come in random order. `gram` is that of the centred, weighted X.
+    `check_start`, even before a first sweep. `screening` drops coefficients that the gap proves to
+    be zero. With a seed for each target, coordinates come in random order. `gram` is that of the
+    centred, weighted X.
     """
     data = data_of(X, keep_columns=True)
     transposed = isinstance(data, Data) and data.transposed
@@ -123,7 +124,7 @@ def fit_elastic_net(
         optional_matrix(gram, "gram"),
         bool(screening),
         bool(check_start),
-        bool(check_lone_column),
+        _quirks,
     )
     found = fit_examples(
         data,

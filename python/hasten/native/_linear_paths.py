@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from hasten import _core
 from hasten._runtime.libraries import connect_lapack
 from hasten._runtime.tables import Data, Doubles, flat_doubles, member_of, whole_numbers
+from hasten.native._arguments import NO_QUIRKS
 from hasten.native._examples import class_numbers, fit_examples, optional_matrix, seed_list
 from hasten.native._linear import ElasticNetFit, LinearFit, _fields
 from hasten.native._statistics import row_weights
@@ -92,12 +93,12 @@ def fit_elastic_net_path(
     max_iter: int = 1000,
     screening: bool = True,
     check_start: bool = True,
-    check_lone_column: bool = False,
     seeds: Sequence[int] = (),
     start: Any = None,
     gram: Any = None,
     correlations: Any = None,
     device: str | None = None,
+    _quirks: _core.Quirks = NO_QUIRKS,
 ) -> ElasticNetPath:
     """`fit_elastic_net` with `l1 = strength * share` and `l2 = strength * (1 - share)`.
 
@@ -119,7 +120,7 @@ def fit_elastic_net_path(
             bool(screening),
             seed_list(seeds),
             bool(check_start),
-            bool(check_lone_column),
+            _quirks,
         ),
         optional_matrix(start, "start"),
         optional_matrix(gram, "gram"),
@@ -155,9 +156,9 @@ def choose_elastic_net(
     max_iter: int = 1000,
     screening: bool = True,
     check_start: bool = True,
-    check_lone_column: bool = False,
     seeds: Sequence[int] = (),
     device: str | None = None,
+    _quirks: _core.Quirks = NO_QUIRKS,
 ) -> ElasticNetChoice:
     """Follows the paths of `fit_elastic_net_path` on each fold, for one target, and fits the best.
 
@@ -176,7 +177,7 @@ def choose_elastic_net(
         bool(screening),
         seed_list(seeds),
         bool(check_start),
-        bool(check_lone_column),
+        _quirks,
     )
     coefficients, intercepts, iterations, _, gaps, allowed, grid, errors, best = fit_examples(
         data,

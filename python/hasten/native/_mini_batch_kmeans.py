@@ -9,7 +9,7 @@ from hasten import _core
 from hasten._runtime.execution import execute
 from hasten._runtime.random import Draws, Seed
 from hasten._runtime.tables import Data, Doubles, doubles
-from hasten.native._arguments import count_of
+from hasten.native._arguments import NO_QUIRKS, count_of
 from hasten.native._kmeans import seeding_of
 from hasten.native._statistics import row_weights
 
@@ -143,7 +143,7 @@ def take_steps(
     n_init: int = 1,
     tol: float = 0,
     max_no_improvement: int | None = None,
-    draws_evenly: bool = False,
+    quirks: _core.Quirks = NO_QUIRKS,
     counts: Any = None,
     rows_since_reassignment: int = 0,
     observer: Observer | None = None,
@@ -162,7 +162,8 @@ def take_steps(
         raise ValueError(f"the centres have shape {given.shape}, but {shape} is needed")
     patience = max_no_improvement and count_of(max_no_improvement, "max_no_improvement")
     weights, chances = doubles(row_weights(sample_weight, data.rows)), None
-    if weights is not None and max_steps is not None and not draws_evenly and weights.any():
+    draws_by_weight = max_steps is not None and not quirks.draws_batches_evenly
+    if weights is not None and draws_by_weight and weights.any():
         rounded = weights.astype(data.dtype, copy=False)
         chances = doubles(rounded / rounded.sum())
     labels = np.empty(data.rows if compute_labels else 0, np.int32)
@@ -189,7 +190,7 @@ def take_steps(
             None if max_steps is None else count_of(max_steps, "max_steps"),
             patience,
             chances,
-            draws_evenly,
+            quirks,
             tell,
             order_by_count,
             draws.start(),

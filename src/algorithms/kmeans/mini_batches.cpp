@@ -157,7 +157,8 @@ class MiniBatchFit {
     const Phase phase(backend_.context, "mini-batches", parameters_.max_steps);
     const Doubles chances = parameters_.chances.empty() ? block_.weights : parameters_.chances;
     std::optional<RowDraws> draws;
-    if (!parameters_.draws_evenly) draws.emplace(block_.X.rows(), chances, block_.X.dtype());
+    if (!parameters_.quirks.draws_batches_evenly)
+      draws.emplace(block_.X.rows(), chances, block_.X.dtype());
     RowGatherer gatherer(backend_, block_.X);
     std::vector<Index> rows(parameters_.batch_rows);
     std::vector<double> weights;

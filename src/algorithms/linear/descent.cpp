@@ -1,5 +1,6 @@
 #include "algorithms/linear/descent.hpp"
 
+#include <cfloat>
 #include <numeric>
 
 #include "algorithms/linear/extrapolation.hpp"
@@ -44,6 +45,7 @@ class Descender {
         correlations_(w.size()),
         slopes_(targets_) {
     std::iota(active_.begin(), active_.end(), 0);
+    if (is_start_wild()) std::ranges::fill(w_, 0);
     for (Index k = 0; k < targets_; ++k) {
       for (const Index j : active_) {
         if (at(k, j) != 0) residuals[k]->move(j, at(k, j));
@@ -62,7 +64,7 @@ class Descender {
       if (descent_.extrapolates) extrapolate(active_);
       looks = sweep(active_, descent_.seed.has_value());
       looks |= ++sweeps == descent_.sweep_limit;
-      looks |= descent_.checks_lone_column && active_.size() <= 1;
+      looks |= descent_.ends_sooner && active_.size() <= 1;
     }
     return {gap_, sweeps};
   }
@@ -72,6 +74,14 @@ class Descender {
 
   [[nodiscard]] double length(Index j) const {
     return length_at(j, targets_, columns_, [&](Index place) { return w_[place]; });
+  }
+
+  /// Whether the targets would be lost in the rounding of the start's residuals.
+  [[nodiscard]] bool is_start_wild() const {
+    double largest = 0;
+    for (const Index j : active_)
+      largest = std::max(largest, length(j) * std::sqrt(first_.column_squares(j)));
+    return largest > 1e8 * std::sqrt(descent_.target_squares);
   }
 
   [[nodiscard]] Index cost_of(const std::vector<Index>& members) const {
@@ -189,10 +199,12 @@ class Descender {
       }
     });
     const Gap gap = duality_gap(penalty_, w_, correlations_, norms(), targets_);
-    gap_ = gap.value;
+    const bool is_rounding = steps_ > 0 && std::abs(gap.value) <= 2 * DBL_EPSILON * gap.objective;
+    gap_ = descent_.ends_sooner && is_rounding ? 0 : gap.value;
     if (!(gap_ > allowed_gap)) return true;
     if (penalty_.l1 == 0 || !descent_.screens) return false;
-    const double radius = std::sqrt(2 * gap_) / penalty_.l1;
+    // A gap that rounding made too small would drop a coefficient that belongs.
+    const double radius = std::sqrt(2 * (gap_ + 8 * DBL_EPSILON * gap.objective)) / penalty_.l1;
     const auto slope = [&](Index place) { return correlations_[place] - penalty_.l2 * w_[place]; };
     const auto dropped = std::erase_if(active_, [&](Index j) {
       const double squares = first_.column_squares(j);
@@ -249,11 +261,11 @@ Gap duality_gap(const Penalty& penalty, Doubles w, Doubles correlations, Residua
   const double squares = norms.squares + penalty.l2 * dot(w, w);
   if (penalty.l1 == 0) {
     return {(squares + norms.squares + squared_pulls / penalty.l2) / 2 - norms.with_target,
-            largest_pull};
+            largest_pull, squares / 2};
   }
   const double share = std::min(penalty.l1 / largest_pull, 1.0);
   return {squares * (1 + share * share) / 2 + penalty.l1 * magnitudes - share * norms.with_target,
-          largest_pull};
+          largest_pull, squares / 2 + penalty.l1 * magnitudes};
 }
 
 DescentResult descend(const Context& context, std::span<Residuals* const> residuals,

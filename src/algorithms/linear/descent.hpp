@@ -21,6 +21,7 @@ struct Penalty {
 struct Gap {
   double value = 0;
   double largest_pull = 0;
+  double objective = 0;  ///< Zero if the value is not its excess over the dual's.
 };
 
 /// With no penalty there is no dual, and the squared norm of the gradient stands in. Several
@@ -41,11 +42,13 @@ struct Descent {
   bool hurries = false;
   /// Departs from them too, by leaps towards where the last few sweeps were heading.
   bool extrapolates = false;
+  /// A start whose fitted values are far beyond the targets gives way to zeros.
+  double target_squares = HUGE_VAL;
   bool screens = true;
   /// The start is kept as it is only if its gap is within this share of the allowed one.
   double opening_share = 1;
   bool checks_start = true;  ///< If not, there is always a sweep.
-  bool checks_lone_column = false;
+  bool ends_sooner = false;  ///< See `Quirks`.
 };
 
 struct DescentResult {

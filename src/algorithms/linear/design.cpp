@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "algorithms/statistics/moments.hpp"
+#include "algorithms/statistics/underflow.hpp"
 #include "collective/collective.hpp"
 #include "core/buffer.hpp"
 #include "core/linalg.hpp"
@@ -16,13 +17,19 @@ Design::Design(Backend& backend, Blocks blocks, bool fits_intercept)
     : backend_(&backend),
       blocks_(blocks),
       centres_afterwards_(fits_intercept && !blocks.front().X.is_sparse()) {
-  for (const Moments& column : require_finite(column_moments(backend, blocks))) {
+  const std::vector<Moments> columns = require_finite(column_moments(backend, blocks));
+  for (const Moments& column : columns) {
     means_.push_back(fits_intercept ? column.mean() : 0);
+    if (means_.back() != 0 && column.minimum == column.maximum)
+      constants_.push_back(std::ssize(squares_));
     squares_.push_back(column.squares_about(means_.back()));
     centres_afterwards_ &= column.squares_about(0) <= 256 * squares_.back();
   }
-  for (const Moments& target : require_finite(column_moments(backend, targets_of(blocks))))
+  require_squarable(columns, means_);
+  for (const Moments& target : require_finite(column_moments(backend, targets_of(blocks)))) {
     means_.push_back(fits_intercept ? target.mean() : 0);
+    require_squarable({&target, 1}, {&means_.back(), 1});
+  }
 }
 
 Doubles Design::shift() const {
@@ -75,6 +82,9 @@ void Design::add_transposed(const Block& block, Matrix vectors, Matrix& total) c
   backend_->context.device.is_host() ? add(part) : add(Workspace(*backend_, part).view());
   for (Index k = 0; centres_afterwards_ && k < total.rows(); ++k)
     add_scaled(total.row(k), column_means(), -sum(vectors.row(k)));
+  for (Index k = 0; k < total.rows(); ++k) {
+    for (const Index j : constants_) total(k, j) = 0;
+  }
 }
 
 Matrix Design::along_rows(const std::function<Matrix(const Block&)>& of_block) const {

@@ -58,6 +58,8 @@ class Design {
   Blocks blocks_;
   std::vector<double> means_;
   std::vector<double> squares_;
+  /// Columns that centring makes zero. A solver would fit the rounding of their products.
+  std::vector<Index> constants_;
   /// Products with X itself are faster, and lose next to nothing if no mean is far from zero.
   bool centres_afterwards_ = false;
 };

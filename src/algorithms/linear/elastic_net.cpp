@@ -24,9 +24,10 @@ ElasticNetFit fit_targets(const ElasticNetParameters& parameters, Index columns,
                     parameters.tolerance * target_squares[k],
                     parameters.iteration_limit};
     if (!parameters.seeds.empty()) descent.seed = parameters.seeds[k];
+    descent.target_squares = target_squares[k];
     descent.screens = parameters.screens;
     descent.checks_start = parameters.checks_start;
-    descent.checks_lone_column = parameters.checks_lone_column;
+    descent.ends_sooner = parameters.quirks.ends_descent_sooner;
     descent.hurries = columns > 256 && parameters.iteration_limit > 20;
     const DescentResult found = solve(k, result.fit.coefficients.row(k), descent);
     if (std::isnan(found.gap)) throw NonFiniteInput();

@@ -51,9 +51,10 @@ class Paths {
       // A start that is only just close enough lags behind the path, and may be further than
       // scikit-learn's once the steps differ.
       descent.opening_share = is_large ? 0.1 : 1;
+      if (a == 0) descent.target_squares = problem.target_squares;
       descent.screens = parameters_.screens;
       descent.checks_start = parameters_.checks_start;
-      descent.checks_lone_column = parameters_.checks_lone_column;
+      descent.ends_sooner = parameters_.quirks.ends_descent_sooner;
       const DescentResult found = step(w.values(), descent);
       if (std::isnan(found.gap)) throw NonFiniteInput();
       copy_on_host(w.view(), models.slice_rows(a, 1));

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "algorithms/statistics/underflow.hpp"
 #include "core/linalg.hpp"
 #include "core/phase.hpp"
 
@@ -124,6 +125,7 @@ KrylovResult solve_by_conjugate_gradient(const KrylovProblem& problem) {
   };
   Matrix residual = is_wide ? A.targets({problem.target, 1})
                             : A.misfit(Matrix(1, A.columns()).view(), problem.target).correlations;
+  if (!is_wide) require_squarable(largest_magnitude(residual.values()));
   Matrix direction = residual;
   KrylovResult result{Matrix(1, residual.columns())};
   double squares = inner(residual, residual);

@@ -25,6 +25,21 @@ bool is_delicate(const Matrix& gram, Doubles penalties) {
   return norm_of(gram) > harmless_condition * std::ranges::min(penalties);
 }
 
+class UnresolvedPenalty : public NonFiniteInput {
+ public:
+  [[nodiscard]] const char* what() const noexcept override {
+    return "X is singular, and its values are so large that the penalty is lost in their rounding";
+  }
+};
+
+/// Up to this value, an eigenvalue is the rounding of the data. A penalty must be far above that.
+double noise_level(Doubles values, Doubles penalties) {
+  const double noise = 1e-27 * values.front();
+  if (values.back() <= noise && std::ranges::min(penalties) < 1e6 * noise)
+    throw UnresolvedPenalty();
+  return noise;
+}
+
 /// `along` has a row for each target, and so has the result. Penalties go round the targets.
 Matrix damped(Matrix along, Doubles values, Doubles penalties) {
   for (Index k = 0; k < along.rows(); ++k) {
@@ -70,6 +85,8 @@ class ByColumns final : public LeaveOneOut {
     along_ =
         product(backend_.context, normal.correlations.view(), spectrum_.axes.view().transposed());
     if (!is_refined_) return;
+    const double noise = noise_level(spectrum_.values, penalties);
+    std::ranges::replace_if(spectrum_.values, [&](double own) { return own <= noise; }, HUGE_VAL);
     std::ranges::fill(along_.values(), 0);
     for_each_chunk([&](Range rows, const Design& coordinates) {
       Matrix own(targets_.view().slice_columns(rows.first, rows.count));
@@ -217,6 +234,7 @@ class ByRows final : public LeaveOneOut {
     const Index size = gram_.matrix.rows();
     spectrum_ =
         gram_spectrum(gram_.design.backend(), std::move(gram_.matrix), size, {size}, refine);
+    noise_level(spectrum_.values, penalties);
     if (gram_.level > 0) spectrum_.values[0] = HUGE_VAL;
     along_ = product(context_, gram_.design.targets().view(), spectrum_.axes.view().transposed());
   }

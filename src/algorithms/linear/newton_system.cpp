@@ -10,8 +10,6 @@
 namespace hasten::algorithms {
 namespace {
 
-constexpr Index most_steps = 250;
-
 /// Whether the scatter costs no more than the products that it saves.
 bool suits_scatter(const Context& context, Blocks blocks) {
   const Table& X = blocks.front().X;
@@ -138,6 +136,10 @@ Matrix NewtonSystem::solve(const Matrix& gradient, const Matrix& free, double ac
   Matrix step(scores, gradient.columns());
   double size = dot(residual.values(), direction.values());
   const double enough = accuracy * accuracy * size;
+  // Where a step is cheap, there are enough for classes whose curvatures differ widely.
+  const double cost = total_rows(loss_.backend().context, loss_.blocks()) *
+                      static_cast<double>(step.values().size());
+  const auto most_steps = static_cast<Index>(std::clamp(1e9 / cost, 250.0, 5000.0));
   for (Index count = 0; count < most_steps && size > enough; ++count) {
     checkpoint(loss_.backend().context);
     const Matrix image = times(direction, free);

@@ -1,5 +1,9 @@
 #include "algorithms/linear/normal_equations.hpp"
 
+#include "algorithms/statistics/moments.hpp"
+#include "algorithms/statistics/underflow.hpp"
+#include "core/linalg.hpp"
+
 namespace hasten::algorithms {
 
 NormalEquations normal_equations(Backend& backend, Blocks blocks, DType arithmetic,
@@ -14,8 +18,15 @@ NormalEquations normal_equations(Backend& backend, Blocks blocks, Scatter joint)
   std::vector<double> squares(targets);
   for (Index k = 0; k < targets; ++k) squares[k] = joint.matrix(columns + k, columns + k);
   const DenseView left = joint.matrix.view().slice_columns(0, columns);
-  return {Design(backend, blocks, std::move(joint.mean)), Matrix(left.slice_rows(0, columns)),
-          Matrix(left.slice_rows(columns, targets)), std::move(squares)};
+  NormalEquations normal{Design(backend, blocks, std::move(joint.mean)),
+                         Matrix(left.slice_rows(0, columns)),
+                         Matrix(left.slice_rows(columns, targets)), std::move(squares)};
+  constexpr double least = least_squarable * least_squarable;
+  if (trace(normal.gram) < least)
+    require_squarable(column_moments(backend, blocks), normal.design.column_means());
+  if (std::ranges::min(normal.target_squares) < least)
+    require_squarable(column_moments(backend, targets_of(blocks)), normal.design.target_means());
+  return normal;
 }
 
 NormalEquations without_gram(Backend& backend, Blocks blocks, bool fits_intercept) {

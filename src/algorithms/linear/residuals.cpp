@@ -84,22 +84,25 @@ class SparseResiduals final : public Residuals {
   [[nodiscard]] double column_squares(Index j) const override { return columns_.squares[j]; }
 
   [[nodiscard]] double correlation(Index j) const override {
-    double sums[4] = {offset_ * total_weight_ * columns_.means[j]};
+    const double shift = shift_of(j);
+    double sums[4] = {offset_ * total_weight_ * (columns_.means[j] - shift)};
     Index e = X_.offsets[j];
     const Index end = X_.offsets[j + 1];
     for (; e + 4 <= end; e += 4) {
-      for (int k = 0; k < 4; ++k) sums[k] += values_[e + k] * weighted_[X_.indices[e + k]];
+      for (int k = 0; k < 4; ++k)
+        sums[k] += (values_[e + k] - shift) * weighted_[X_.indices[e + k]];
     }
-    for (; e < end; ++e) sums[0] += values_[e] * weighted_[X_.indices[e]];
+    for (; e < end; ++e) sums[0] += (values_[e] - shift) * weighted_[X_.indices[e]];
     return (sums[0] + sums[1]) + (sums[2] + sums[3]);
   }
 
   void move(Index j, double step) override {
     const Doubles weights = columns_.weights;
+    const double shift = shift_of(j);
     double* weighted = weighted_.data();
     for (Index e = X_.offsets[j], end = X_.offsets[j + 1]; e < end; ++e)
-      weighted[X_.indices[e]] -= step * values_[e] * value_or(weights, X_.indices[e], 1);
-    offset_ += step * columns_.means[j];
+      weighted[X_.indices[e]] -= step * (values_[e] - shift) * value_or(weights, X_.indices[e], 1);
+    offset_ += step * (columns_.means[j] - shift);
   }
 
   [[nodiscard]] ResidualNorms norms(Doubles /*w*/) const override {
@@ -116,6 +119,12 @@ class SparseResiduals final : public Residuals {
   [[nodiscard]] Index cost(Index j) const override { return X_.offsets[j + 1] - X_.offsets[j] + 8; }
 
  private:
+  /// A column without zeros is centred as it is read. Only such a one can be so far from zero that
+  /// the offset would swamp the residual.
+  [[nodiscard]] double shift_of(Index j) const {
+    return X_.offsets[j + 1] - X_.offsets[j] == X_.columns ? columns_.means[j] : 0;
+  }
+
   const SparseColumns& columns_;
   CsrView X_;
   const T* values_;

@@ -15,7 +15,9 @@ void for_each_band(const Design& design, const std::function<void(Blocks)>& visi
   const auto visit_table = [&](const Table& table) { visit(std::array{Block{table}}); };
   if (X.is_sparse()) return visit_table(Transposed(backend.context, X.sparse()).view());
   const Chunks bands{X.columns(), std::max<Index>((1 << 21) / X.rows(), 1024)};
-  const Workspace room(backend, X.rows(), std::min(bands.step, bands.total), X.dtype());
+  // Centred values that were rounded would no longer sum to zero, and seem to have a rank more.
+  const DType dtype = largest_magnitude(design.column_means()) > 0 ? DType::float64 : X.dtype();
+  const Workspace room(backend, X.rows(), std::min(bands.step, bands.total), dtype);
   for (Index b = 0; b < bands.count(); ++b) {
     const auto [first, count] = bands[b];
     const MutableDenseView centred = room.view().slice_columns(0, count);

@@ -61,26 +61,38 @@ bool cancels(const Gram& gram, double rows) {
   return false;
 }
 
-/// Sparse rows are multiplied as they are, so a column whose mean dwarfs every spread has lost its
-/// digits. Few can be such, and their products are taken again from a dense, centred copy.
+/// Sparse rows are multiplied as they are, so a column whose mean dwarfs the spread has lost its
+/// digits. Few can be such, and their products are taken again from a dense, centred copy. A fit to
+/// targets needs each column's own spread; all else, only the largest.
 void restore_far_columns(Backend& backend, Blocks blocks, Scatter& data) {
   constexpr double most_cancellation = 1e5;
   const Index columns = data.matrix.rows();
-  const double spread = trace(data.matrix);
+  const Index features = blocks.front().X.columns();
+  const Index targets = columns - features;
+  const double total = trace(data.matrix);
   std::vector<Index> far;
   for (Index j = 0; j < columns; ++j) {
+    const double spread = targets > 0 ? data.matrix(j, j) : total;
     if (data.rows * data.mean[j] * data.mean[j] > most_cancellation * spread) far.push_back(j);
   }
   if (far.empty()) return;
 
+  std::erase_if(far, [&](Index j) { return j >= features; });
   const Index count = std::ssize(far);
-  Matrix picks(columns, count);
+  const Doubles means = data.mean;
+  Matrix picks(features, count);
   for (Index k = 0; k < count; ++k) picks(far[k], k) = 1;
   Gram gram{Matrix(columns + count, columns + count), std::vector<double>(columns + count)};
   for (const Block& block : pass_over(blocks)) {
-    const Workspace centered(backend, block.X.rows(), count);
-    backend.products->project(block.X, {.shift = data.mean, .weights = picks.view()},
-                              centered.view());
+    const Workspace centered(backend, block.X.rows(), targets + count);
+    if (targets > 0) {
+      backend.scaling->scale_columns(block.targets, {.subtract = means.last(targets)},
+                                     centered.view().slice_columns(0, targets));
+    }
+    if (count > 0) {
+      backend.products->project(block.X, {.shift = means.first(features), .weights = picks.view()},
+                                centered.view().slice_columns(targets, count));
+    }
     const Gram part =
         backend.products->gram(block.X, {}, DType::float64, {centered.view(), block.weights});
     add_scaled(gram.products.values(), part.products.values());
@@ -92,6 +104,7 @@ void restore_far_columns(Backend& backend, Blocks blocks, Scatter& data) {
   std::vector<Index> source(columns);
   std::iota(source.begin(), source.end(), 0);
   for (Index k = 0; k < count; ++k) source[far[k]] = columns + k;
+  for (Index j = features; j < columns; ++j) far.push_back(j);
   for (const Index i : far) {
     const double offset = gram.sums[source[i]] / data.rows;
     for (Index j = 0; j < columns; ++j) {
@@ -149,8 +162,7 @@ Scatter scatter(Backend& backend, Blocks blocks, DType arithmetic, Doubles cente
     }
     row[i] = std::max(row[i], 0.0);
   }
-  if (sparse && center.empty() && blocks.front().targets.columns == 0)
-    restore_far_columns(backend, blocks, result);
+  if (sparse && center.empty()) restore_far_columns(backend, blocks, result);
   return result;
 }
 

@@ -6,6 +6,9 @@
 #include <limits>
 #include <numeric>
 
+#include "core/linalg.hpp"
+#include "hasten/errors.hpp"
+
 namespace hasten::algorithms {
 namespace {
 
@@ -78,7 +81,11 @@ DualSolver::DualSolver(Backend& backend, const Table& X, const KernelSetup& setu
       rows_(std::move(rows)),
       cache_bytes_(cache_bytes),
       matrix_(backend.svm->matrix(X, setup, rows_, cache_bytes)),
-      diagonal_(matrix_->diagonal()) {}
+      diagonal_(matrix_->diagonal()) {
+  // Sums of values near the end of float32's range may overflow, and are too coarse for any
+  // tolerance.
+  if (largest_magnitude(diagonal_) > 1e30) throw NonFiniteInput();
+}
 
 DualSolver::Outcome DualSolver::solve(Dual& dual) {
   const std::vector<double> start = expand(dual);

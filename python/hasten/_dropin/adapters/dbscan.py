@@ -22,6 +22,8 @@ adapter = Adapter(parameters=f"eps min_samples {PARAMETERS}")
 @adapter.replaces
 @fitting
 def fit(self: Any, X: Any, y: Any = None, sample_weight: Any = None) -> Any:
+    if self.p == 0:
+        raise Reject  # By the search that scikit-learn makes.
     name, parameters = effective_metric(self)
     metric = native_metric(name, parameters)
     X = validate(self, X, reset=True, keeps_integers=True, accept_sparse="csr", dtype="numeric")

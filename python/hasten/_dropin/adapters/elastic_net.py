@@ -20,7 +20,7 @@ from hasten._dropin.validation import (
     validate_width,
     warn_unconverged,
 )
-from hasten._dropin.versions import descent, fitting
+from hasten._dropin.versions import QUIRKS, descent, fitting
 from hasten._fallback import outside_level
 from hasten._runtime.device_arrays import on_host
 from hasten._runtime.spread import Spread, per_row, summed
@@ -143,7 +143,7 @@ def fit(self: Any, X: Any, y: Any, sample_weight: Any = None, check_input: bool 
         max_iter=self.max_iter,
         screening=descent.SCREENS,
         check_start=descent.CHECKS_START,
-        check_lone_column=descent.CHECKS_LONE_COLUMN,
+        _quirks=QUIRKS,
         seeds=draw_seeds(self.random_state, targets, needed=self.selection == "random"),
         start=start,
         gram=gram,

@@ -14,7 +14,7 @@ from hasten._dropin.adapters import elastic_net, linear_models, paths, scoring
 from hasten._dropin.draws import drawing
 from hasten._dropin.targets import real_targets
 from hasten._dropin.validation import validate, validate_weights
-from hasten._dropin.versions import descent, fitting
+from hasten._dropin.versions import QUIRKS, descent, fitting
 
 adapter = Adapter(
     parameters="l1_ratio eps n_alphas alphas fit_intercept precompute max_iter tol cv copy_X "
@@ -84,7 +84,7 @@ def fit(self: Any, X: Any, y: Any, sample_weight: Any = None, **params: Any) -> 
         max_iter=self.max_iter,
         screening=descent.SCREENS,
         check_start=descent.CHECKS_START,
-        check_lone_column=descent.CHECKS_LONE_COLUMN,
+        _quirks=QUIRKS,
         seeds=paths.draw_path_seeds(self.random_state, lengths, self.selection == "random"),
         **options,
     )

@@ -107,7 +107,9 @@ def fit(self: Any, X: Any, y: Any = None, sample_weight: Any = None) -> Any:
     with threads_of(self), restored_if_failing(generator := check_random_state(self.random_state)):
         noise = generator.random_sample(data.rows)
         if kept < self.n_estimators:
-            seeds = check_random_state(self.random_state).randint(2**31 - 1, size=self.n_estimators)
+            seeds = check_random_state(self.random_state).randint(
+                2**31 - 1, size=int(self.n_estimators)
+            )
             _grow(self, data, noise, weights, chances, seeds[kept:])
         else:
             messages.append(

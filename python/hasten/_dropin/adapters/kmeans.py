@@ -13,7 +13,7 @@ from hasten._dropin.validation import (
     require_reproducible,
     require_shape,
     validate,
-    validate_weights_in_range,
+    validate_weights,
 )
 from hasten._dropin.versions import fitting
 from hasten._dropin.versions.unsupervised import KMEANS_SCALES_A_ZERO_TOLERANCE, scaled_scalar
@@ -71,7 +71,7 @@ def fit(self: Any, X: Any, y: Any = None, sample_weight: Any = None) -> Any:
     require_reproducible(self.random_state)
     # Of the data, this needs only to know whether there are enough rows; `_tol` is set below.
     self._check_params_vs_input(np.zeros((min(X.shape[0], self.n_clusters), 1)))
-    weights = validate_weights_in_range(sample_weight, X)
+    weights = validate_weights(sample_weight, X)
     found = native.fit_kmeans(
         X,
         self.n_clusters,
@@ -119,7 +119,7 @@ def transform(self: Any, X: Any) -> Any:
 @adapter.replaces
 def score(self: Any, X: Any, y: Any = None, sample_weight: Any = None) -> float:
     X = _test_data(self, X)
-    return -native.inertia(X, self.cluster_centers_, validate_weights_in_range(sample_weight, X))
+    return -native.inertia(X, self.cluster_centers_, validate_weights(sample_weight, X))
 
 
 @adapter.replaces

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 from sklearn.base import is_classifier
+from sklearn.utils.extmath import row_norms
 from sklearn.utils.validation import check_consistent_length
 
 from hasten import native
@@ -21,6 +22,8 @@ PARAMETERS = "kernel degree gamma coef0 tol shrinking cache_size verbose max_ite
 BYPASSED = "_dense_fit _sparse_fit _validate_for_predict _dense_predict _sparse_predict"
 # gamma times a squared length: beyond it, a kernel value could be off by over 1e-5.
 _REACH = 1e11
+# A prediction promises nine digits. For dense rows, the library itself mends the far ones.
+_PREDICTED_REACH = 1e5
 _INPUT: dict[str, Any] = {"accept_sparse": "csr", "accept_large_sparse": False}
 
 
@@ -54,21 +57,20 @@ def _gamma(self: Any, X: Any) -> Any:
     return 1.0 / (X.shape[1] * variance) if variance != 0 else 1.0
 
 
-def _require_resolvable(self: Any, X: Any) -> None:
+def _require_resolvable(self: Any, X: Any, sparse_reach: float = _REACH) -> None:
     """Squared distances come from products, whose rounding errors gamma must not make large."""
-    if self.kernel != "rbf" or self.gamma == "scale" or X.shape[0] == 0:
+    if self.kernel != "rbf" or X.shape[0] == 0 or (self.gamma == "scale" and not is_sparse(X)):
         return
-    values = X.data if is_sparse(X) else X
     with np.errstate(all="ignore"):
-        if (
-            isinstance(values, np.ndarray)
-            and 4 * self._gamma * np.linalg.norm(values) ** 2 < _REACH
-        ):
+        if is_sparse(X):
+            is_near = self._gamma * row_norms(Data(X).checked(), True).max() <= sparse_reach
+        elif isinstance(X, np.ndarray) and 4 * self._gamma * np.linalg.norm(X) ** 2 < _REACH:
             return
-        found = native.summarize(X)
-        extents = np.maximum(found.max, -found.min) if is_sparse(X) else found.max - found.min
-        if self._gamma * (extents @ extents) > _REACH:
-            raise Decline("gamma is too large for the spread of X")
+        else:
+            found = native.summarize(X)
+            is_near = self._gamma * np.square(found.max - found.min).sum() <= _REACH
+    if not is_near:
+        raise Decline("gamma is too large for the spread of X")
 
 
 def _weights(self: Any, sample_weight: Any, y: Any) -> Any:
@@ -180,12 +182,13 @@ def predicted(self: Any, X: Any, output: str) -> Any:
         raise Reject
     if kernel.kind == "precomputed" and X.shape[1:] != self.shape_fit_[:1]:
         raise Reject
-    _require_resolvable(self, self.support_vectors_)
+    _require_resolvable(self, self.support_vectors_, _PREDICTED_REACH)
     if self._sparse:
         coefficients = coefficients.toarray()
     sizes = self._n_support if is_classifier(self) else self._n_support[:0]
     model = self.support_, sizes, coefficients, self._intercept_, self.support_, True
     fitted = native.SvmFit(kernel, self.support_vectors_, *model, self._probA, self._probB)
-    if not self._sparse and self.n_support_.sum() != len(self.support_):
+    lacks_class = is_classifier(self) and len(sizes) != len(self.classes_)
+    if lacks_class or (not self._sparse and self.n_support_.sum() != len(self.support_)):
         raise Reject("the fitted attributes do not fit each other")
     return native.predict_svm(X, fitted, output=output)

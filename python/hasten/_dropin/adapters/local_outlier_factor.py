@@ -72,7 +72,10 @@ def score_samples(self: Any, X: Any) -> Any:
     require_shape(self._lrd, self.n_samples_fit_)
     require_shape(self._distances_fit_X_, self.n_samples_fit_, self.n_neighbors_)
     X = validate_width(X, None, keeps_integers=True, accept_sparse="csr", dtype="numeric")
-    rows, distances = _neighbors(self, X, X.dtype)
+    try:
+        rows, distances = _neighbors(self, X, X.dtype)
+    except ValueError as error:
+        raise Reject(str(error)) from error  # scikit-learn has checked X before its search does.
     factors = densities_and_factors(rows, distances, self._distances_fit_X_[:, -1], self._lrd)[1]
     dtype = np.result_type(distances, self._distances_fit_X_, self._lrd)
     return like(X, -factors.astype(dtype, copy=False))

@@ -13,10 +13,10 @@ from hasten._dropin.validation import (
     require_reproducible,
     require_shape,
     validate,
-    validate_weights_in_range,
+    validate_weights,
 )
-from hasten._dropin.versions import fitting
-from hasten._dropin.versions.unsupervised import DRAWS_BATCHES_EVENLY, scaled_scalar
+from hasten._dropin.versions import QUIRKS, fitting
+from hasten._dropin.versions.unsupervised import scaled_scalar
 from hasten._runtime.device_arrays import on_host
 from hasten._runtime.tables import is_sparse, rows_on_host
 from hasten.native._mini_batch_kmeans import Stopping, take_steps
@@ -118,7 +118,7 @@ def fit(self: Any, X: Any, y: Any = None, sample_weight: Any = None) -> Any:
     if X.shape[0] < self.n_clusters:
         raise Reject("there are fewer rows than clusters")
     require_reproducible(self.random_state)
-    weights = validate_weights_in_range(sample_weight, X)
+    weights = validate_weights(sample_weight, X)
     if not self.compute_labels and self.max_iter == 1 and X.shape[0] < 2 * self.batch_size:
         raise Reject("one step leaves no running mean to estimate the inertia from")
     init, runs, state = _checked_init(self, X), self._n_init, self.random_state
@@ -135,14 +135,14 @@ def fit(self: Any, X: Any, y: Any = None, sample_weight: Any = None) -> Any:
         init=init,
         n_init=runs,
         max_no_improvement=self.max_no_improvement,
-        draws_evenly=DRAWS_BATCHES_EVENLY,
+        quirks=QUIRKS,
         random_state=state,
         observer=_printer(self, init, steps),
     )
     self._ewa_inertia, self._ewa_inertia_min = stopping.average, stopping.lowest_average
     self._no_improvement = stopping.stalled_steps
     self.n_iter_ = -(-self.n_steps_ * int(self._batch_size) // X.shape[0])
-    if not self.compute_labels and DRAWS_BATCHES_EVENLY:
+    if not self.compute_labels and QUIRKS.draws_batches_evenly:
         self.inertia_ = self._ewa_inertia * X.shape[0]
     elif not self.compute_labels:
         total = X.shape[0] if weights is None else weights.sum()
@@ -158,7 +158,7 @@ def partial_fit(self: Any, X: Any, y: Any = None, sample_weight: Any = None) -> 
     if not hasattr(self, "_random_state"):
         self._random_state = check_random_state(self.random_state)
     require_reproducible(self._random_state)
-    weights = validate_weights_in_range(sample_weight, X)
+    weights = validate_weights(sample_weight, X)
     if is_first:
         start = {"init": _checked_init(self, X)}
         if callable(self.init):

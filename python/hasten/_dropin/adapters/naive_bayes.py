@@ -26,8 +26,8 @@ def fresh_labels(self: Any, X: Any, y: Any) -> Any:
 
 def known_labels(self: Any, X: Any, y: Any, classes: Any) -> Any:
     """For `partial_fit`, whose first call sets the classes."""
-    _check_partial_fit_first_call(self, on_host(classes))
     present, labels = class_labels(y, X)
+    _check_partial_fit_first_call(self, on_host(classes))
     numbers = {label: number for number, label in enumerate(self.classes_.tolist())}
     found = np.array([numbers.get(label, -1) for label in present.tolist()], np.int32)
     if found.min() < 0:

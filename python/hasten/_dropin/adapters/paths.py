@@ -15,7 +15,7 @@ from hasten._dropin.adapters.elastic_net import refuse_short_start, routine_for,
 from hasten._dropin.draws import given_back_on_fallback
 from hasten._dropin.targets import numeric_targets
 from hasten._dropin.validation import validate_weights, validate_width
-from hasten._dropin.versions import descent
+from hasten._dropin.versions import QUIRKS, descent
 from hasten._runtime.device_arrays import on_host
 from hasten._runtime.tables import is_sparse
 
@@ -50,6 +50,8 @@ def falling(alphas: Any) -> Any:
 
 def grid(X: Any, y: Any, weights: Any, eps: float, count: Any, options: dict[str, Any]) -> Any:
     """Strengths that are relative to the least at which a fit with these options is all zeros."""
+    if eps > 1:
+        raise Decline("with eps above 1, the grid of alphas rises")
     strengths = np.geomspace(1, eps, count)
     if descent.GRID_KNOWS_POSITIVE or not options["positive"]:
         return strengths
@@ -187,7 +189,7 @@ def enet_path(
             max_iter=int(limit),
             screening=extras.get("do_screening", descent.SCREENS),
             check_start=extras.get("early_stopping", descent.CHECKS_START),
-            check_lone_column=descent.CHECKS_LONE_COLUMN,
+            _quirks=QUIRKS,
             seeds=draw_path_seeds(extras["random_state"], [count], extras["selection"] == "random"),
             start=coef_init,
             **options,

@@ -11,7 +11,7 @@ from hasten._dropin.validation import (
     require_fitted,
     require_shape,
     validate,
-    validate_weights_in_range,
+    validate_weights,
     validate_width,
 )
 from hasten._dropin.versions import fitting, running_count_type
@@ -34,7 +34,7 @@ def _update(
     has_mean = self.with_std or self.with_mean
     if sparse and self.with_mean:
         raise Reject("Cannot center sparse matrices: pass `with_mean=False` instead.")
-    weights = validate_weights_in_range(sample_weight, X)
+    weights = validate_weights(sample_weight, X)
     found = native.summarize(X, weights if has_mean or sparse else None)
     count, mean, variance = found.count, found.mean, found.variance
     if self.with_std and not np.isfinite(variance[count > 0]).all():

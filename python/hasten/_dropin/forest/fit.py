@@ -63,7 +63,7 @@ def fit_forest(forest: Any, X: Any, y: Any, sample_weight: Any) -> None:
     if is_growing := forest.n_estimators > len(kept):
         generator = check_random_state(forest.random_state)
         with (
-            drawn_unless_failing(generator, forest.n_estimators) as seeds,
+            drawn_unless_failing(generator, int(forest.n_estimators)) as seeds,
             growth.naming_nan(X),
             growth.declining_weightless(weights),
         ):

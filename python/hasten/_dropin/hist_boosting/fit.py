@@ -46,6 +46,8 @@ def _training_rows(self: Any, X: Any, y: Any, sample_weight: Any) -> tuple[Rows,
         X, known = self._preprocess_X(on_host(X), reset=True)
     y = self._encode_y(_check_y(on_host(y), estimator=self))
     check_consistent_length(X, y)
+    if max(y.max(), -y.min()) > 1e150:
+        raise Decline("y is too large for exact sums")
     if sample_weight is not None:
         self._fitted_with_sw = True
     weights = self._finalize_sample_weight(validate_weights(sample_weight, X), y)

@@ -11,10 +11,17 @@ import scipy.sparse
 import sklearn
 import sklearn.base
 
+from hasten import _core
 from hasten._dropin.adapter import Method
 
 VERSION = tuple(int(part) for part in re.findall(r"\d+", sklearn.__version__)[:2])
 TESTED = ((1, 6), (1, 7), (1, 8), (1, 9), (1, 10))
+QUIRKS = _core.Quirks(
+    ends_descent_sooner=VERSION >= (1, 10),
+    tries_missing_alone_last=VERSION < (1, 9),
+    draws_missing_side_first=VERSION >= (1, 10),
+    draws_batches_evenly=VERSION < (1, 9),
+)
 BIN_MAPPER_THREADS = "max_n_threads" if VERSION >= (1, 10) else "n_threads"
 STOPS_EARLY_ON_GIVEN_ROWS = VERSION >= (1, 10)
 COLUMN_WARNING = (

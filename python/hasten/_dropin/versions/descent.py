@@ -12,7 +12,6 @@ from hasten._fallback import outside_level
 Routine = Literal["dense", "sparse", "gram", "several"]
 
 SCREENS = CHECKS_START = VERSION >= (1, 8)
-CHECKS_LONE_COLUMN = VERSION >= (1, 10)
 # Further parameters of the paths, with their defaults.
 SWITCHES = {
     name: True

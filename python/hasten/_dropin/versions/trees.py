@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from sklearn.tree._tree import NODE_DTYPE, Tree
 
 from hasten._dropin.adapter import Decline
-from hasten._dropin.versions import VERSION
+from hasten._dropin.versions import QUIRKS, VERSION
 from hasten._runtime.device_arrays import on_host
 from hasten.native import NonFiniteError, TreeGrowth, check_finite
 
@@ -37,8 +37,7 @@ _NODE_BYTES = np.dtype((np.uint8, 96 if _TREES_TAKE_CATEGORIES else 64))
 class Growth(TreeGrowth):
     # Before 1.8, the constant is declared in a header where Cython does not initialise it.
     resolution: float = 1e-7 if VERSION >= (1, 8) else 0.0
-    _tries_missing_alone_last = VERSION < (1, 9)
-    _draws_missing_side_first = VERSION >= (1, 10)
+    _quirks = QUIRKS
 
 
 def splits_nan_soundly(splitter: str, criterion: str) -> bool:

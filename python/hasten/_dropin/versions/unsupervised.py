@@ -10,7 +10,6 @@ from hasten._dropin.adapter import Reject
 from hasten._dropin.versions import VERSION
 from hasten._fallback import outside_level
 
-DRAWS_BATCHES_EVENLY = VERSION < (1, 9)
 COVARIANCE_CONVERTS_TO_FLOATS = VERSION >= (1, 10)
 GRAPHS_ARE_WIDE = VERSION >= (1, 9)
 MIXTURES_KEEP_FLOAT32 = VERSION >= (1, 7)

@@ -191,9 +191,9 @@ class CpuSplitter final : public Splitter {
         family.drawn_threshold = bin_threshold(setup_.cuts[feature], last_left, last_left + 1);
       } else {
         const auto draw_side = [&] { family.missing_left = has_missing && stream_.below(2) == 1; };
-        if (growth_.draws_missing_side_first) draw_side();
+        if (growth_.quirks.draws_missing_side_first) draw_side();
         family.drawn_threshold = draw_threshold(raw_value(present.low), raw_value(present.high));
-        if (!growth_.draws_missing_side_first) draw_side();
+        if (!growth_.quirks.draws_missing_side_first) draw_side();
         last_left = key_up_to(family.drawn_threshold);
       }
       return family.missing_left ? lowest_key : highest_key;
@@ -218,7 +218,7 @@ class CpuSplitter final : public Splitter {
         best.family.feature == feature && best.last_left >= list.high - 1;
     move_missing(list, list.high, [](const KeyList& present) { return present.low - 1; });
     search_.begin({feature, true}, list.low--);
-    if (missing_alone_leads && growth_.tries_missing_alone_last) search_.let_tie_win();
+    if (missing_alone_leads && growth_.quirks.tries_missing_alone_last) search_.let_tie_win();
     search_.try_all(list);
   }
 

@@ -1,3 +1,4 @@
+#include <cmath>
 #include <numeric>
 
 #include "backends/cpu/svm/kernel_matrix.hpp"
@@ -21,7 +22,8 @@ class Expansion {
   }
 
   /// `out` has a row for each query.
-  void write(TileProducts& products, const MutableDenseView& out) const {
+  void write(TileProducts& products, const Table& queries, const MutableDenseView& out) const {
+    Matrix plain_queries;
     constexpr Index tile_rows = TileProducts::tile_rows;
     const SvmRoutines& routines = machine_.routines.svm;
     const Index stride = round_up(out.rows, 16);
@@ -40,6 +42,10 @@ class Expansion {
           routines.apply_kernel({model_.kernel, DType::float64, &values[k * stride],
                                  products.row_squares[k], products.column_squares.data(), out.rows,
                                  nullptr});
+          if (is_far(products.row_squares[k])) {
+            if (plain_queries.rows() == 0) plain_queries = Matrix(queries.dense());
+            mend(first + k, plain_queries, &values[k * stride]);
+          }
         }
         for (Index row = 0; row < coefficients_.rows(); ++row) {
           routines.add_rows(rows, DType::float64, &coefficients_.row(row)[first], count, out.rows,
@@ -52,6 +58,23 @@ class Expansion {
   }
 
  private:
+  /// Whether a vector is so far from the origin that products lose its short distances.
+  [[nodiscard]] bool is_far(double square) const {
+    return model_.kernel.kind == KernelKind::rbf && !model_.vectors.is_sparse() &&
+           model_.kernel.gamma * square > 1e4;
+  }
+
+  /// Finds its values that matter again, by subtraction.
+  void mend(Index vector, const Matrix& queries, double* values) const {
+    const Matrix own(model_.vectors.dense().slice_rows(vector, 1));
+    const auto distance = machine_.rows(DType::float64).squared_distance;
+    for (Index j = 0; j < queries.rows(); ++j) {
+      if (!(values[j] > 1e-20)) continue;
+      const double square = distance(own.data(), queries.row(j).data(), own.columns());
+      values[j] = std::exp(-model_.kernel.gamma * square);
+    }
+  }
+
   const Machine& machine_;
   const SvmModel& model_;
   Matrix coefficients_;
@@ -85,7 +108,8 @@ class CpuSvm final : public SvmKernels {
       std::iota(queries.begin(), queries.end(), run.first);
       const auto products = is_direct ? make_direct_products(alone, tables, model.kernel)
                                       : make_products(alone, tables, setup, queries);
-      expansion.write(*products, out.mutable_view().slice_rows(run.first, run.count));
+      expansion.write(*products, X.slice_rows(run.first, run.count),
+                      out.mutable_view().slice_rows(run.first, run.count));
     });
     return out;
   }
