@@ -176,6 +176,6 @@ def draw_case(seed):
         key for key, each in known.items() if each.kind == each.KEYWORD_ONLY or model is not None
     ]
     if (options := [key for key in options if key not in _NEVER_INVALID]) and draw.chance(0.04):
-        case.parameters[draw.pick(*options)] = draw.pick(*_INVALID)
-        case.has_invalid_parameter = True
+        case.parameters[draw.pick(*options)] = value = draw.pick(*_INVALID)
+        case.has_invalid_parameter = value is not True  # That passes for one.
     return case

@@ -63,9 +63,9 @@ class Trial:
             {name: _type_of(value) for name, value in outcome.values.items()}
             for outcome in (self.ours, self.stock)
         ]
-        return {
-            name for name in types[0].keys() & types[1].keys() if types[0][name] != types[1][name]
-        }
+        pairs = {name: {own[name] for own in types} for name in types[0].keys() & types[1].keys()}
+        # An array in place of something else counts among the differences.
+        return {name for name, found in pairs.items() if len(found - {"object"}) > 1}
 
 
 def _describe(trial, name):

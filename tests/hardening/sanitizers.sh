@@ -11,6 +11,8 @@ CXX=${CXX:-g++}
 export UBSAN_OPTIONS=halt_on_error=1:print_stacktrace=1
 export TSAN_OPTIONS=halt_on_error=1:die_after_fork=0:ignore_noninstrumented_modules=1
 export OPENBLAS_NUM_THREADS=1
+# The allocator in polars starts threads that the thread sanitizer does not know of, and crashes in.
+export _RJEM_MALLOC_CONF=background_thread:false
 
 for kind in "$@"; do
   build=$PWD/build/$kind

@@ -6,6 +6,7 @@ import scipy.sparse as sp
 from linear_support import classes_of, responses
 from numpy.testing import assert_array_equal
 from sklearn.base import clone
+from sklearn.cluster import DBSCAN
 from sklearn.ensemble import HistGradientBoostingRegressor, IsolationForest
 from sklearn.linear_model import (
     Lasso,
@@ -37,15 +38,15 @@ def test_a_wide_float32_table_is_fitted_exactly_without_a_penalty():
     ids=repr,
 )
 def test_sparse_columns_and_targets_may_be_far_from_zero(model):
-    shifted = X + np.array([1e7, 0, 1e7, 1e7, 0])
-    with natively():
+    shifted = sp.csr_matrix(X + np.array([1e7, 0, 1e7, 1e7, 0]))
+    with natively(shifted):
         expected = clone(model).fit(X, Y).coef_
-        assert_close(clone(model).fit(sp.csr_matrix(shifted), Y + 1e7).coef_, expected, 1e-6)
+        assert_close(clone(model).fit(shifted, Y + 1e7).coef_, expected, 1e-6)
 
 
 def test_a_constant_sparse_column_gets_no_coefficient():
-    with natively():
-        assert LinearRegression().fit(sp.csr_matrix(np.full((60, 1), 0.1)), Y).coef_ == 0
+    with natively(rows := sp.csr_matrix(np.full((60, 1), 0.1))):
+        assert LinearRegression().fit(rows, Y).coef_ == 0
 
 
 def test_copies_of_a_large_column_share_its_coefficient():
@@ -84,6 +85,8 @@ def test_an_outlier_costs_the_rbf_kernel_no_digits():
         (Ridge(), sp.csr_matrix(X), Y * 1e-170, None),
         (Ridge(), sp.csr_matrix(X), Y, np.full(60, 1e-170)),
         (RidgeCV(), np.c_[X, X] * 1e18, Y, None),
+        (RidgeCV(), sp.csr_matrix(X[:3] + 1e7), Y[:3], None),
+        (SVR(kernel="linear", max_iter=99), X * 1e-160, Y, None),
         (LassoCV(eps=1.5), X, Y, None),
         (SVR(max_iter=99), sp.csr_matrix(X + 1e7), Y, None),
         (NuSVR(kernel="linear", max_iter=99), X * 1e18, Y, None),
@@ -111,5 +114,11 @@ def test_a_fallback_sums_repeated_entries_too():
 
 
 def test_true_counts_as_one_tree():
-    with natively():
+    with natively(on_host=True):
         assert len(IsolationForest(n_estimators=True).fit(X).estimators_) == 1
+
+
+def test_an_empty_sparse_row_is_noise_by_the_cosine():
+    rows, model = sp.csr_matrix([[1.0, 0], [0, 0], [0, 1]]), DBSCAN(min_samples=1, metric="cosine")
+    with natively(rows):
+        assert_array_equal(model.fit(rows).labels_, [0, -1, 1])

@@ -28,7 +28,7 @@ bool is_delicate(const Matrix& gram, Doubles penalties) {
 class UnresolvedPenalty : public NonFiniteInput {
  public:
   [[nodiscard]] const char* what() const noexcept override {
-    return "X is singular, and its values are so large that the penalty is lost in their rounding";
+    return "the values of X are so large that the penalty is lost in their rounding";
   }
 };
 
@@ -351,6 +351,8 @@ std::unique_ptr<LeaveOneOut> leave_one_out(Backend& backend, const Block& block,
   const Doubles means = gram.design.column_means();
   const double norm =
       norm_of(gram.matrix) + (block.X.is_sparse() ? weight_of(block) * dot(means, means) : 0);
+  if (norm > harmless_condition * (norm_of(gram.matrix) + std::ranges::min(penalties)))
+    throw UnresolvedPenalty();
   const bool is_definite = std::ranges::min(penalties) > 1e-10 * norm;
   if (std::ssize(penalties) > ByFactors::most_penalties || !is_definite)
     return std::make_unique<ByRows>(std::move(gram), penalties);

@@ -65,7 +65,7 @@ bool cancels(const Gram& gram, double rows) {
 /// digits. Few can be such, and their products are taken again from a dense, centred copy. A fit to
 /// targets needs each column's own spread; all else, only the largest.
 void restore_far_columns(Backend& backend, Blocks blocks, Scatter& data) {
-  constexpr double most_cancellation = 1e5;
+  constexpr double most_cancellation = 1e4;
   const Index columns = data.matrix.rows();
   const Index features = blocks.front().X.columns();
   const Index targets = columns - features;

@@ -4,6 +4,11 @@
 
 namespace hasten {
 
+/// Where gamma times a vector's squared length is beyond this, products lose the digits of its
+/// short distances that a prediction needs.
+inline constexpr double far_exponent = 1e4;
+inline constexpr double negligible_kernel_value = 1e-20;
+
 /// Zero where the value would be subnormal, and slow to multiply. NaN stays.
 template <class T>
 HASTEN_SHARED T radial_value(T gamma, T squared_distance) {

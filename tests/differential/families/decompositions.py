@@ -31,6 +31,12 @@ def _among_arbitrary_directions(trial, names):
         return {name for name in names if name not in ("mean_", "next draw", "random_state.state")}
     tied = [i for i in range(len(axes)) if is_tied[i] or is_tied[i + 1]]
     excused = {f"components_.{i}" for i in tied}
+    if tied and trial.case.name == "TruncatedSVD":  # Its variances are not its singular values.
+        ours, stock = (
+            np.delete(o.model.explained_variance_, tied) for o in (trial.ours, trial.stock)
+        )
+        if np.allclose(ours, stock, 0, trial.tolerance("explained_variance_")):
+            excused |= {"explained_variance_", "explained_variance_ratio_"}
     if np.abs(X - X.mean(0)).max() <= rounding * np.abs(X).max():
         excused.add("explained_variance_ratio_")
     if "result" in names:
@@ -42,15 +48,14 @@ def _among_arbitrary_directions(trial, names):
 @called("rounding: eigenvectors of an ill-conditioned covariance")
 def _within_perturbation_bound(trial, names):
     """By Davis and Kahan: the matrix's rounding error, over the gap to the next eigenvalue."""
-    if (
-        trial.method != "fit"
-        or getattr(trial.stock.model, "_fit_svd_solver", "") != "covariance_eigh"
-        or "error" in names
-    ):
+    if trial.method != "fit" or "error" in names or trial.case.name == "TruncatedSVD":
         return set()
-    values = np.linalg.eigvalsh(np.atleast_2d(np.cov(doubles(trial.case.X.build()).T)))[::-1]
+    X = doubles(trial.case.X.build())
+    values, size = np.linalg.svd(X - X.mean(0), compute_uv=False), np.linalg.norm(X, 2)
+    if getattr(trial.stock.model, "_fit_svd_solver", "") == "covariance_eigh":
+        values, size = values**2, len(values) * values[0] ** 2
     gaps = -np.diff(np.r_[np.inf, values, -np.inf])
-    bounds = len(values) * np.finfo(float).eps * values[0] / np.minimum(gaps[:-1], gaps[1:])
+    bounds = np.finfo(float).eps * size / np.minimum(gaps[:-1], gaps[1:])
     return {
         name
         for i, bound in enumerate(bounds)

@@ -12,6 +12,8 @@ from families.distances import draw_metric
 from families.neighbors import ALGORITHMS, draw_radius
 from families.plain_search import searching_plainly, where_distances_tie, with_true_cosines
 
+_MERGES = "_single_linkage_tree_.value"
+
 
 def _rounding_cosines(case, draw):
     """Those of rows with one value would be exact whatever their last bits."""
@@ -37,6 +39,8 @@ def _where_distances_round(trial, names):
     else:
         expands = case.X.is_sparse or case.parameters.get("algorithm") == "brute"
         rounds = (expands and metric in ("euclidean", "l2")) or case.shape[1] > 7
+    if names == {_MERGES} and trial.gap(_MERGES, trial.ours, trial.stock) < 1e-200:
+        return names  # Their powers underflow.
     may_differ = rounds or metric in ("cosine", "minkowski")
     return within_spread(
         trial, names if may_differ else names & {"centroids_", "medoids_"}, _rounding_cosines

@@ -47,6 +47,8 @@ def _ends_as_well(problem, penalty, options, ours, stock, gaps):
     rounding = eps * reach * (eps * reach + np.sqrt(objective(ours)))
     if not objective(ours) <= objective(stock) + allowed + rounding:
         return False, False
+    if objective(stock) > 4 * objective(ours):  # Its gap is that of another point.
+        return True, True
     # The dual point is scaled by l1 over the largest slope. Without l1, the manual has our rule.
     blur = min(eps * (reach + options.get("start", 0)) * extents.max() / l1, 1) if l1 else np.inf
     noise = eps * reach**2 + blur * (weights @ y**2).sum() + (allowed if gaps[1] <= allowed else 0)

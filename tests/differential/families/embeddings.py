@@ -38,8 +38,8 @@ def _rounding_in_float32(case, draw):
         return _DESCEND(rounded, start, *args, **kwargs)
 
     def calibrate(squares, *args):
-        """A row whose ties outnumber the perplexity ends where its weights underflow, or not."""
-        factors = 1 + draw.integers(-4, 5, (len(squares), 1)) * _ROUNDING
+        """The search ends within 1e-5 of the entropy, or where the weights of ties underflow."""
+        factors = 1 + draw.integers(-4, 5, (len(squares), 1)) * draw.pick(_ROUNDING, 1e-6)
         if case.parameters.get("metric") == "cosine":  # Of parallel rows, it is zero or rounding.
             squares = squares + (draw.integers(3, size=squares.shape) * 2.0**-53) ** 2
         return _CALIBRATE((squares * factors).astype(np.float32), *args)

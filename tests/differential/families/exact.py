@@ -17,7 +17,7 @@ def _solve(matrix, sides):
 
 
 def ridge(X, y, weights, alpha, fits_intercept):
-    """A row for each target, which ends in its intercept; and the mean squared held-out errors."""
+    """A row for each target, which ends in its intercept; and each row's held-out error."""
     largest = max(np.abs(X).max(), 1)
     digits = 60 + int(2 * np.log10(largest) + np.log10(max(weights.max(), 1)))
     with decimal.localcontext(decimal.Context(digits, traps=[])):
@@ -26,5 +26,5 @@ def ridge(X, y, weights, alpha, fits_intercept):
         penalties = _exactly(np.diag([*[float(alpha)] * X.shape[1], float(not fits_intercept)]))
         solving = _solve(A.T @ (weights * A) + penalties, (weights * A).T)
         parameters, leverages = solving @ y, (A * solving.T).sum(1, keepdims=True)
-        errors = (weights * ((y - A @ parameters) / (1 - leverages)) ** 2).sum(0) / len(X)
+        errors = weights * ((y - A @ parameters) / (1 - leverages)) ** 2
         return parameters.T.astype(float), errors.astype(float)

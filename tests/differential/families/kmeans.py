@@ -62,6 +62,15 @@ def _as_by_subtraction(trial, names):
     return names if ((squares - slack)[np.arange(len(X)), found] <= least).all() else set()
 
 
+@called("documented: centres are measured by subtraction, or for sparse rows in float64")
+def _with_expanded_squares(trial, names):
+    if "inertia_" not in names or not trial.case.X.is_sparse:
+        return set()
+    weights = 1 if trial.case.weights is None else np.max(trial.case.weights.values)
+    rounding = 4 * np.finfo(float).eps * weights * np.square(doubles(trial.case.X.build())).sum()
+    return {"inertia_"} if trial.gap("inertia_", trial.ours, trial.stock) <= rounding else set()
+
+
 def _labels(X, sample_weight, centers, n_threads=1, return_inertia=True):
     squares = cdist(X, centers, "sqeuclidean")
     labels = squares.argmin(1).astype(np.int32)
@@ -112,7 +121,12 @@ def _where_centers_are_twins(trial, names):
 @recipe(
     "KMeans MiniBatchKMeans",
     amendments=(_in_one_type, _subtracting),
-    judges=(_with_spare_clusters, _as_by_subtraction, _where_centers_are_twins),
+    judges=(
+        _with_spare_clusters,
+        _as_by_subtraction,
+        _with_expanded_squares,
+        _where_centers_are_twins,
+    ),
 )
 def kmeans(draw, case):
     count = draw.pick(1, 2, 3, 3, 5, 8)

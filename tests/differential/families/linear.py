@@ -44,6 +44,11 @@ def _nearer_the_ridge(trial, names):
     targets, passed = np.arange(y.shape[1]), []
     chosen = [list(alphas).index(a) for a in np.ravel(getattr(model, "alpha_", alphas))]
     if trial.case.name == "RidgeCV" and model.cv is None and model.scoring is None:
+        if model.store_cv_results:
+            found = [own.model.cv_results_.ravel() for own in (trial.ours, trial.stock)]
+            right = np.moveaxis(errors, 0, -1).ravel()
+            passed += ["cv_results_"] * int(_is_as_exact(*found, right, share * right.max()))
+        errors = errors.mean(1)
         errors = errors if len(chosen) > 1 else errors.mean(1, keepdims=True)
         own = errors[chosen, np.arange(len(chosen))]
         scores = model.best_score_, trial.stock.model.best_score_
@@ -65,12 +70,11 @@ def _least_squares(trial, names):
     model = trial.ours.model
     if not objectives.are_fits(trial):
         return set()
-    alpha, is_stochastic = (
-        getattr(model, "alpha", 0),
-        getattr(model, "solver", "") in ("sag", "saga"),
-    )
+    alpha = getattr(model, "alpha", 0)
+    # For constant columns, scikit-learn takes steps on the rounding of their means.
+    has_other_steps = getattr(model, "solver", "") in ("sag", "saga") or not model.coef_.any()
     is_free = trial.case.name != "LinearRegression" and alpha == 0
-    if not (model.positive or is_stochastic or is_free):
+    if not (model.positive or has_other_steps or is_free):
         return set()
     X, y, weights = _problem(trial)
 

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 from flattening import distance
-from judges import within_spread
+from judges import nudged, within_spread
 from recipes import BOTH, called, recipe
 from scipy.spatial.distance import cdist
 from sklearn.mixture import _gaussian_mixture as stock
@@ -89,24 +89,38 @@ def _inverting_its_covariances(trial, names):
 
 @called("rounding: a covariance that is singular in exact arithmetic")
 def _from_single_rows(trial, names):
-    options = trial.case.parameters
-    is_singular = options.get("reg_covar") == 0 and options.get("init_params") in (
-        "k-means++",
-        "random_from_data",
-    )
-    if trial.method == "fit" and not trial.ours.error:  # Or one that is the rounding of its mean.
-        model = trial.ours.model
-        noise = np.square(64 * np.finfo(model.means_.dtype).eps * np.abs(model.means_).max())
-        is_singular |= np.abs(model.covariances_).max() < noise
+    """It starts from one row, or ends on too few, and `reg_covar` is lost in the rounding."""
     errors = [own.error for own in (trial.ours, trial.stock) if own.error]
-    is_fit = trial.method == "fit" and all("ill-defined" in error for error in errors)
-    return names if is_singular and is_fit else set()
+    if trial.method != "fit" or not all("ill-defined" in error for error in errors):
+        return set()
+    X, options = trial.case.X.values, trial.case.parameters
+    eps = 64 * np.finfo(np.float32 if X.dtype == np.float32 else float).eps
+    noise = np.square(eps * np.abs(X.astype(float)).max())
+    if options.get("reg_covar", 1e-6) > noise:
+        return set()
+    if options.get("init_params") in ("k-means++", "random_from_data"):
+        return names
+    model = (trial.stock if trial.ours.error else trial.ours).model
+    is_matrix = model.covariance_type in ("full", "tied")
+    values = np.linalg.eigvalsh(model.covariances_) if is_matrix else model.covariances_
+    return names if values.min() < max(noise, eps * values.max() * is_matrix) else set()
+
+
+def _blurred(case, draw):
+    """A tied covariance is a difference of squares, whose rounding the last bits of X may miss."""
+
+    def tied(shares, X, *others, estimate=stock._estimate_gaussian_covariances_tied, **options):
+        errors = draw.uniform(-1, 1) * np.finfo(X.dtype).eps * np.square(X).mean(0)
+        return estimate(shares, X, *others, **options) + np.diag(errors).astype(X.dtype)
+
+    patch = stock, "_estimate_gaussian_covariances_tied", tied
+    return replace(nudged(case, draw), stock_patches=(patch,) if draw.chance(0.5) else ())
 
 
 @called("rounding: within scikit-learn's own spread")
 def _within_spread_as_it_is(trial, names):
     case = replace(trial.case, stock_patches=())
-    return within_spread(replace(trial, case=case, stock=trial.rerun(case)), names)
+    return within_spread(replace(trial, case=case, stock=trial.rerun(case)), names, _blurred)
 
 
 @called("documented: integers are scored as float64")

@@ -58,6 +58,7 @@ def is_as_low(objective, ours, stock, slope, dtype=float):
 
 _BREAKS_DOWN = re.compile(
     r"step_size \* alpha_scaled == 1|under-/overflow occurred at epoch|intercepts are not finite"
+    "|SVD solver does not support sparse"
 )
 
 
@@ -65,7 +66,10 @@ _BREAKS_DOWN = re.compile(
 def breakdown(trial, names):
     """It says so, or returns values that are not finite."""
     if trial.method != "fit" or trial.ours.error or not is_finite(trial.ours):
-        return set()
+        # A scorer meets the same division by zero in both, whose numerator is rounding.
+        errors = [own.error or "" for own in (trial.ours, trial.stock)]
+        is_scored = trial.case.parameters.get("scoring") and trial.method == "fit"
+        return names if is_scored and all("Input contains" in own for own in errors) else set()
     return (
         names
         if _BREAKS_DOWN.search(trial.stock.error or "") or not is_finite(trial.stock)

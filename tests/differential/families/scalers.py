@@ -2,6 +2,7 @@
 
 import numpy as np
 from amendments import edited
+from judges import is_finite
 from recipes import BOTH, called, recipe
 
 
@@ -79,10 +80,23 @@ def _nearer_the_inverse(trial, names):
     return {"precision_"} if ours < theirs / 2 else set()
 
 
+@called("rounding: the inverse of an ill-conditioned covariance")
+def _within_perturbation_bound(trial, names):
+    """An eigenvalue is as exact as the largest, and below that size it counts as zero."""
+    if "precision_" not in names or not is_finite(trial.stock):
+        return set()
+    values = np.linalg.eigvalsh(trial.stock.model.covariance_)
+    noise = len(values) * np.finfo(values.dtype).eps * values[-1]
+    least = values[values > noise / 2].min(initial=np.inf)
+    bound = np.inf if least < 2 * noise else noise / least**2
+    return {"precision_"} if trial.gap("precision_", trial.ours, trial.stock) <= bound else set()
+
+
 @recipe(
     "EmpiricalCovariance",
     amendments=(_as_floats,),
     judges=(_of_huge_constants, _nearer_the_inverse),
+    last_judges=(_within_perturbation_bound,),
 )
 def covariance(draw, case):
     case.parameters = draw.some(store_precision=BOTH, assume_centered=BOTH)

@@ -100,6 +100,11 @@ def trees_tie(trial, names):
     case = trial.case
     if trial.method != "fit" or trial.ours.error or trial.stock.error or _has_exact_sums(case):
         return set()
+    if case.parameters.get("ccp_alpha"):  # Pruning may hide the node at which they part.
+        whole = trial.redone(case.with_parameters(ccp_alpha=0.0))
+        parted = {name for name in whole.differences() if name.endswith("threshold")}
+        if parted and parted <= trees_tie(whole, parted):
+            return {name for name in names if "tree_." in name or "oob_" in name}
     members = [getattr(own.model, "estimators_", [own.model]) for own in (trial.ours, trial.stock)]
     is_in_order = not (case.parameters.get("max_leaf_nodes") or case.parameters.get("ccp_alpha"))
     # scikit-learn multiplies float32 weights by the draws in float32.

@@ -76,11 +76,17 @@ def isolation(draw, case):
 
 @called("documented: a weighted percentile falls between two values")
 def _where_percentiles_tie(trial, names):
-    """Weights of classes have no last bits to change, so the rows get weights that have."""
-    if not trial.case.parameters.get("class_weight") or trial.case.weights is not None:
+    """Their sums have more rounding errors than one, and the weights of classes no last bits."""
+    given = trial.case.weights or Data(np.ones(trial.case.shape[0]))
+    is_weighted = trial.case.weights or trial.case.parameters.get("class_weight")
+    if not (is_weighted and any("bin_thresholds_" in name for name in names)):
         return set()
-    ones = Data(np.ones(trial.case.shape[0]))
-    return within_spread(trial, names, lambda case, draw: replace(case, weights=ones.nudged(draw)))
+
+    def blurred(case, draw):
+        factors = 1 + 1e-13 * draw.normal(size=case.shape[0])
+        return replace(case, weights=Data(given.values * factors))
+
+    return within_spread(trial, names, blurred)
 
 
 @recipe(

@@ -1,6 +1,7 @@
 from typing import Any
 
 import numpy as np
+from sklearn.utils.extmath import row_norms
 
 from hasten import native
 from hasten._dropin.adapter import Adapter, Reject
@@ -14,9 +15,16 @@ from hasten._dropin.neighbors.points import PARAMETERS
 from hasten._dropin.validation import checked_weights, validate
 from hasten._dropin.versions import fitting
 from hasten._runtime.device_arrays import like
-from hasten._runtime.tables import rows_on_host
+from hasten._runtime.tables import Data, is_sparse, rows_on_host
 
 adapter = Adapter(parameters=f"eps min_samples {PARAMETERS}")
+
+
+def _without_empty_rows(X: Any, weights: Any, least: int) -> Any:
+    """scikit-learn searches a copy of a sparse X, where such a row is not its own neighbour."""
+    if weights is None and least > 1:
+        return None
+    return (row_norms(Data(X).checked()) > 0) * (1.0 if weights is None else weights)
 
 
 @adapter.replaces
@@ -33,6 +41,8 @@ def fit(self: Any, X: Any, y: Any = None, sample_weight: Any = None) -> Any:
         raise Reject
     stock_algorithm(self, X, name, metric)
     eps = comparable_radius(self.eps, X, metric)
+    if metric.kind == "cosine" and is_sparse(X) and eps < 1:
+        sample_weight = _without_empty_rows(X, sample_weight, self.min_samples)
     found = native.dbscan(X, eps, self.min_samples, sample_weight, metric=metric.kind, p=metric.p)
     self.labels_ = found.labels
     self.core_sample_indices_ = cores = found.cores

@@ -52,7 +52,7 @@ def _gamma(self: Any, X: Any) -> Any:
     if self.gamma == "auto":
         return 1.0 / X.shape[1]
     variance = _variance(X)
-    if not np.isfinite(variance):
+    if not (variance == 0 or np.finfo(float).tiny < variance < np.inf):
         raise Reject
     return 1.0 / (X.shape[1] * variance) if variance != 0 else 1.0
 
@@ -178,6 +178,8 @@ def predicted(self: Any, X: Any, output: str) -> Any:
     else:
         X = validate(self, X, reset=False, **_INPUT)
     kernel, coefficients = _kernel(self), self._dual_coef_
+    if not 0 <= kernel.gamma < np.inf:
+        raise Decline("gamma is not finite")
     if is_sparse(X) and not self._sparse:
         raise Reject
     if kernel.kind == "precomputed" and X.shape[1:] != self.shape_fit_[:1]:

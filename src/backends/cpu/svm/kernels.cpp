@@ -1,8 +1,8 @@
-#include <cmath>
 #include <numeric>
 
 #include "backends/cpu/svm/kernel_matrix.hpp"
 #include "backends/cpu/svm/products.hpp"
+#include "kernels/svm/functions.hpp"
 
 namespace hasten::cpu {
 namespace {
@@ -58,10 +58,9 @@ class Expansion {
   }
 
  private:
-  /// Whether a vector is so far from the origin that products lose its short distances.
   [[nodiscard]] bool is_far(double square) const {
     return model_.kernel.kind == KernelKind::rbf && !model_.vectors.is_sparse() &&
-           model_.kernel.gamma * square > 1e4;
+           model_.kernel.gamma * square > far_exponent;
   }
 
   /// Finds its values that matter again, by subtraction.
@@ -69,9 +68,9 @@ class Expansion {
     const Matrix own(model_.vectors.dense().slice_rows(vector, 1));
     const auto distance = machine_.rows(DType::float64).squared_distance;
     for (Index j = 0; j < queries.rows(); ++j) {
-      if (!(values[j] > 1e-20)) continue;
+      if (!(values[j] > negligible_kernel_value)) continue;
       const double square = distance(own.data(), queries.row(j).data(), own.columns());
-      values[j] = std::exp(-model_.kernel.gamma * square);
+      values[j] = radial_value(model_.kernel.gamma, square);
     }
   }
 

@@ -117,6 +117,29 @@ class GpuKernelMatrix final : public KernelMatrix {
   std::optional<Panel<T>> columns_;
 };
 
+/// Finds the RBF values of far vectors again, by subtraction. `values` has a row for each vector.
+template <class Real>
+struct MendFar {
+  Tensor vectors;
+  Tensor X;
+  const Real* squares;
+  Real gamma;
+  Real far;
+  Real negligible;
+  Real* values;
+
+  HASTEN_DEVICE void operator()(Index place) const {
+    const Index vector = place / X.rows;
+    if (!(gamma * squares[vector] > far && values[place] > negligible)) return;
+    Real square = 0;
+    for (Index j = 0; j < X.columns; ++j) {
+      const Real gap = real_at<Real>(vectors, vector, j) - real_at<Real>(X, place % X.rows, j);
+      square += gap * gap;
+    }
+    values[place] = radial_value(gamma, square);
+  }
+};
+
 /// `sums` has a row for each decision.
 template <class Real>
 void add_decisions(Queue& queue, const DenseView& X, const SvmModel& model, Doubles origin,
@@ -138,7 +161,15 @@ void add_decisions(Queue& queue, const DenseView& X, const SvmModel& model, Doub
       std::vector<std::int32_t> vectors(std::min(step, end - first));
       std::iota(vectors.begin(), vectors.end(), static_cast<std::int32_t>(first));
       if (is_given) std::copy_n(model.support.begin() + first, vectors.size(), vectors.begin());
-      values.write(X.transposed(), values.panel(model.vectors.dense(), vectors), queries, targets);
+      const Panel<Real> panel = values.panel(model.vectors.dense(), vectors);
+      values.write(X.transposed(), panel, queries, targets);
+      if (model.kernel.kind == KernelKind::rbf) {
+        for_each(queue, panel.size() * X.rows,
+                 MendFar<Real>{model.vectors.dense().slice_rows(first, panel.size()), X,
+                               panel.view().sizes, as_real<Real>(model.kernel.gamma),
+                               as_real<Real>(far_exponent), as_real<Real>(negligible_kernel_value),
+                               loose.data()});
+      }
       for (Index row = 0; row < model.coefficients.rows; ++row) {
         for_each(queue, X.rows,
                  AddRows<Real, Real>{addresses.data(),
