@@ -76,7 +76,12 @@ def in_plain_form(trial):
     parts = {name: _plain(case, name, not error or trial.stock.is_accident) for name in case.parts}
     case = replace(case, fitting_parameters=case.fitting_parameters | copies, **parts)
     plain = replace(trial, stock=trial.rerun(case := edited(case, _narrow_indices)))
-    is_nearer = plain.differences() < trial.differences() and not plain.other_types()
+    before, after = trial.differences(), plain.differences()
+    has_shrunk = any(
+        8 * plain.gap(name, plain.ours, plain.stock) < trial.gap(name, trial.ours, trial.stock)
+        for name in before
+    )
+    is_nearer = (after < before or (after == before and has_shrunk)) and not plain.other_types()
     return case if is_nearer or (error and not plain.stock.error) else None
 
 

@@ -76,7 +76,6 @@ class Case:
     is_fitted_by_hasten: bool = True
     """Whose model the methods are called on."""
     has_labels: bool = False
-    has_invalid_parameter: bool = False
     threads: int = 1
     fitting_parameters: dict = field(default_factory=dict)
     """Those that scikit-learn's model has in place of the case's own, until it is fitted."""
@@ -176,6 +175,5 @@ def draw_case(seed):
         key for key, each in known.items() if each.kind == each.KEYWORD_ONLY or model is not None
     ]
     if (options := [key for key in options if key not in _NEVER_INVALID]) and draw.chance(0.04):
-        case.parameters[draw.pick(*options)] = value = draw.pick(*_INVALID)
-        case.has_invalid_parameter = value is not True  # That passes for one.
+        case.parameters[draw.pick(*options)] = draw.pick(*_INVALID)
     return case

@@ -30,8 +30,10 @@ def _where_it_stumbles(trial, names):
     forms = {
         part.form for name, part in case.parts.items() if (name, part.form) != ("queries", "none")
     }
-    is_valid = not (case.has_invalid_parameter or forms & WRONG.keys())
-    is_right = trial.ours.error.startswith("ValueError") if trial.ours.error else is_valid
+    is_valid = not forms & WRONG.keys()
+    is_right = (
+        trial.ours.error.startswith(("ValueError", "TypeError")) if trial.ours.error else is_valid
+    )
     return names if trial.stock.is_accident and is_right else set()
 
 
@@ -136,12 +138,14 @@ def _with_short_constants(trial, names):
         (values == values[0]).all(0), np.ldexp((8 * fractions).round(), exponents - 3), values
     )
     other = trial.redone(replace(trial.case, X=trial.case.X.holding(short)))
-    changes = replace(trial, stock=other.ours).differences()
-    return (
-        names - other.differences() - changes
-        if ERROR not in changes | other.differences()
-        else set()
-    )
+    if other.ours.error or other.stock.error or trial.stock.error:
+        return set()
+    return {
+        name
+        for name in names - replace(trial, stock=other.ours).differences()
+        if 1000 * other.gap(name, other.ours, other.stock)
+        < trial.gap(name, trial.ours, trial.stock)
+    }
 
 
 NO_ANSWER = (_where_it_stumbles, _where_it_overflows)

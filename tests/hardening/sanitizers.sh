@@ -11,8 +11,9 @@ CXX=${CXX:-g++}
 export UBSAN_OPTIONS=halt_on_error=1:print_stacktrace=1
 export TSAN_OPTIONS=halt_on_error=1:die_after_fork=0:ignore_noninstrumented_modules=1
 export OPENBLAS_NUM_THREADS=1
-# The allocator in polars starts threads that the thread sanitizer does not know of, and crashes in.
-export _RJEM_MALLOC_CONF=background_thread:false
+# The allocator in polars starts threads that the thread sanitizer does not know of, and takes more
+# locks at a fork than its search for deadlocks can follow.
+export _RJEM_MALLOC_CONF=background_thread:false TSAN_OPTIONS=$TSAN_OPTIONS:detect_deadlocks=0
 
 for kind in "$@"; do
   build=$PWD/build/$kind
@@ -26,7 +27,7 @@ for kind in "$@"; do
   else
     flags=-fsanitize=thread
     runtime=libtsan.so
-    hazards="threads"
+    hazards="threads --no-fork" # It cannot follow the threads of a child.
   fi
   cmake -S . -B "$build" -G Ninja -DHASTEN_PYTHON=ON -DHASTEN_TESTS=ON -DPython_EXECUTABLE="$PYTHON" \
     -DCMAKE_CXX_COMPILER="$CXX" -DCMAKE_BUILD_TYPE=None -DCMAKE_CXX_FLAGS="-O1 -g1 $flags"

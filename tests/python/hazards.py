@@ -328,6 +328,7 @@ def main():
     parser.add_argument("hazards", nargs="+", choices=[*HAZARDS, "exit"])
     parser.add_argument("--trials", type=int, default=1)
     parser.add_argument("--only", nargs="+", default=["*"], help="patterns of workloads' names")
+    parser.add_argument("--no-fork", action="store_true", help="end at the first failure")
     options = parser.parse_args()
     workloads = [w for w in WORKLOADS if any(fnmatch.fnmatch(w.name, p) for p in options.only)]
     quietly()
@@ -341,6 +342,11 @@ def main():
     for name in options.hazards:
         if name == "exit":
             failures = failures_at_exit(workloads, options.trials)
+        elif options.no_fork:
+            failures = []
+            for workload in workloads:
+                print(name, workload.name, flush=True)
+                HAZARDS[name](workload, options.trials)
         else:
             failures = failures_under(HAZARDS[name], workloads, options.trials)
         for failure in failures:

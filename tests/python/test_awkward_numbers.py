@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 import scipy.sparse as sp
-from linear_support import classes_of, responses
+from linear_support import responses
 from numpy.testing import assert_array_equal
 from sklearn.base import clone
 from sklearn.cluster import DBSCAN
@@ -64,10 +64,12 @@ def test_a_start_far_beyond_the_targets_does_not_hide_them():
 
 
 def test_newtons_method_converges_on_many_uneven_classes():
-    rows = table(65, 33) * 10.0 ** np.random.default_rng(0).integers(-4, 5, 33)
+    random = np.random.default_rng(1)
+    rows = random.normal(size=(65, 33)) * (random.random((65, 33)) < 0.1)
+    rows *= 10.0 ** random.integers(-4, 5, 33)
     with natively():
         model = LogisticRegression(solver="newton-cholesky", tol=1e-7)
-        assert model.fit(rows, classes_of(table(65, 33), 9)).n_iter_ < 50
+        assert model.fit(rows, np.arange(65) % 9).n_iter_ < 50
 
 
 def test_an_outlier_costs_the_rbf_kernel_no_digits():

@@ -338,3 +338,10 @@ def test_a_start_that_is_too_short_never_reaches_scikit_learns_solver():
         narrow.fit(X, y)
     with pytest.raises(ValueError, match=r"coef_init has shape \(0,\)"):
         hasten.linear_model.enet_path(X, y, coef_init=[])
+
+
+@pytest.mark.parametrize("shape", [(9,), (11,), (1, 10), (10, 1, 1)])
+def test_a_path_refuses_targets_for_other_rows(shape):
+    hasten.patch()
+    with pytest.raises(ValueError, match="but X has 10 rows"):
+        lasso_path(features(10, 3), np.ones(shape).tolist())

@@ -56,7 +56,10 @@ class Descender {
 
   DescentResult run() {
     Index sweeps = 0;
-    if (descent_.checks_start && is_close(descent_.opening_share * descent_.allowed_gap))
+    // Without a dual, small columns have small slopes however much they could gain.
+    const bool has_only_slopes = penalty_.positive && penalty_.l1 == 0 && penalty_.l2 == 0;
+    if (descent_.checks_start && !has_only_slopes &&
+        is_close(descent_.opening_share * descent_.allowed_gap))
       return {gap_, sweeps};
     for (bool looks = false;
          !(looks && (is_close(descent_.allowed_gap) || sweeps == descent_.sweep_limit));) {

@@ -161,6 +161,9 @@ def elastic_net_cv(draw, case):
 )
 def path(draw, case):
     case.arguments = ("X", "y")
+    if {case.X.form, case.y.form} & {"a row less", "cube"}:
+        # scikit-learn would write beyond its buffers, and a later case would crash.
+        case.X, case.y = replace(case.X, form="rows"), replace(case.y, form="rows")
     case.parameters = (
         _alphas(draw, (1, 9))
         | draw.some(eps=[0.1], return_n_iter=BOTH, coef_init=[draw.normal(size=case.shape[1])])

@@ -80,11 +80,23 @@ def _inverting_its_covariances(trial, names):
         factors.swapaxes(-1, -2) @ model.covariances_ @ factors,
     )
     slack = 64 * np.finfo(factors.dtype).eps * np.linalg.cond(model.covariances_).max()
-    return (
-        inverses
-        if slack < 1e-3 and np.allclose(products, np.eye(factors.shape[-1]), 0, slack)
-        else set()
+    if not (slack < 1e-3 and np.allclose(products, np.eye(factors.shape[-1]), 0, slack)):
+        return set()
+    return inverses
+
+
+@called("rounding: a density under an ill-conditioned covariance")
+def _in_the_densities(trial, names):
+    bounds = {name for name in names if name.startswith("lower_bound")}
+    if bounds != names or trial.ours.model.covariance_type not in ("full", "tied"):
+        return set()
+    # The worst of any iteration, when a component may have held the farthest rows.
+    spread, least = (
+        np.ptp(trial.case.X.values.astype(float), axis=0).max(),
+        trial.ours.model.reg_covar,
     )
+    slack = min(np.finfo(float).eps * spread**2 / (least or 1e-300), 1e-6)
+    return {name for name in bounds if trial.gap(name, trial.ours, trial.stock) <= slack}
 
 
 @called("rounding: a covariance that is singular in exact arithmetic")
@@ -143,6 +155,7 @@ def _scored_as_floats(trial):
         _inverting_its_covariances,
         _within_spread_as_it_is,
     ),
+    last_judges=(_in_the_densities,),
 )
 def mixture(draw, case):
     count = draw.pick(1, 2, 3)

@@ -155,6 +155,10 @@ def enet_path(
     if verbose > 2:
         raise Decline("verbose prints the solver's own results")
     X = validate_width(X, None, accept_sparse=("csc", "csr"), accept_large_sparse=False)
+    given = y.shape if hasattr(y, "shape") else np.array(y, object).shape
+    if len(given) > 2 or (given and given[0] != X.shape[0]):
+        # scikit-learn must not get the call: its solver would write beyond the end.
+        raise ValueError(f"y has shape {tuple(given)}, but X has {X.shape[0]} rows")
     y = numeric_targets(y, X)
     shape = (*y.shape[1:], X.shape[1])
     refuse_short_start(coef_init, shape, "coef_init")

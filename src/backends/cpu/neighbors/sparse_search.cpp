@@ -2,6 +2,7 @@
 // share. This cancels badly for near rows, so it only filters for the gauge.
 #include "backends/cpu/neighbors/search.hpp"
 #include "core/column_lists.hpp"
+#include "hasten/errors.hpp"
 
 namespace hasten::cpu {
 namespace {
@@ -55,6 +56,7 @@ class SparseSearch final : public Search {
     const Measure measure = is_cosine_ ? Measure{} : job_.measure;
     double size = 0;
     for_each_entry(X, row, [&](Index, double value) { size += term_of(measure, value); });
+    if (!std::isfinite(size)) throw NonFiniteInput();
     return size;
   }
 
