@@ -77,8 +77,10 @@ def test_lbfgs_takes_the_same_steps(layout, count, options, weighted):
     model = logistic(**options)
     found, expected = fit_both(model, X, y, sparse_on_device=True, sample_weight=weights)
     # Many steps magnify rounding: scikit-learn's own result moves with the order of the rows.
-    backwards = clone(model).fit(X[::-1], y[::-1], None if weights is None else weights[::-1])
-    assert_same_state(found, expected, 1e-9 + 30 * relative_error(backwards.coef_, expected.coef_))
+    orders = (np.random.default_rng(seed).permutation(len(y)) for seed in range(5))
+    others = (clone(model).fit(X[o], y[o], None if weights is None else weights[o]) for o in orders)
+    spread = np.median([relative_error(other.coef_, expected.coef_) for other in others])
+    assert_same_state(found, expected, 1e-9 + 8 * spread)
 
 
 @pytest.mark.parametrize("steps", [1, 2, 7, 15])
