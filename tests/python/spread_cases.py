@@ -182,7 +182,7 @@ def cases():
     weights = np.where(np.arange(ROWS) < 10, 0, random.uniform(0.5, 2, ROWS))
     weighted, counts = {"sample_weight": weights}, np.sort(random.poisson(2, X.shape), axis=0)
     frame = pd.DataFrame(X, columns=list("abcdefgh"))
-    many = sp.random(ROWS, 1500, 0.02, "csr", rng=1)
+    many = sp.random(ROWS, 1500, 0.02, "csr", random_state=np.random.default_rng(1))
     near = np.column_stack([X, X[:, 0] + 1e-4 * random.normal(size=ROWS)])
     far = np.vstack([X[:4], np.full((2, 8), 100.0)])
     tight = {"tol": 1e-10, "max_iter": 2000}

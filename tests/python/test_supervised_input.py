@@ -19,7 +19,7 @@ from sklearn.linear_model import (
 )
 from sklearn.naive_bayes import BernoulliNB, CategoricalNB, GaussianNB, MultinomialNB
 from sklearn.svm import SVR, LinearSVC
-from support import (
+from support import SKLEARN, (
     DEVICE,
     SKLEARN,
     assert_close,
@@ -35,7 +35,7 @@ import hasten
 from hasten import native
 
 SPARSE_MODELS = [
-    LinearRegression(tol=1e-13),
+    LinearRegression(**({"tol": 1e-13} if SKLEARN >= (1, 7) else {})),
     Ridge(tol=1e-13),
     RidgeClassifier(tol=1e-13),
     Lasso(0.01),

@@ -28,7 +28,6 @@ _ROUNDING = "it compares a value near zero without the absolute tolerance that l
 _BEFORE = {
     (1, 7): {"test_unsorted_indices": _ROUNDING},
     (1, 9): {"test_predict_joint_proba": _ROUNDING},
-    (1, 10): {"test_logistic_cv": "it wants liblinear's last iterate, further from the optimum"},
 }
 # By the first version on which they fail.
 _SINCE = {
@@ -37,8 +36,10 @@ _SINCE = {
         "test_kmeans_blas_limited_in_openmp_loop": "it spies on a limit that no kernel needs",
     },
 }
+_LAST_ITERATE = {"test_logistic_cv": "it wants liblinear's last iterate, further from the optimum"}
 _GROUPS = [
     _ALWAYS,
+    _LAST_ITERATE if (1, 8) <= VERSION < (1, 10) else {},
     *(tests for end, tests in _BEFORE.items() if end > VERSION),
     *(tests for start, tests in _SINCE.items() if start <= VERSION),
 ]
