@@ -1,6 +1,6 @@
 // Rows are packed a slab at a time, and each slab's products are added to float64 totals. A small
-// result is summed per strip of rows and merged; a large one is shared, each task owning some
-// columns.
+// result is summed per strip of rows and merged; a large one is shared, each task owning a
+// patch of it.
 #include "backends/cpu/column_products.hpp"
 
 #include <cmath>
@@ -85,11 +85,38 @@ class DenseProducts {
                           panel_step_);
   }
 
-  void multiply(const T* slab, Index rows, Range panels, double* out, Lookahead ahead) const {
+  /// A part of the result: some panels of B, and some columns of A from the start of a panel.
+  struct Patch {
+    Range panels;
+    Range columns;
+  };
+
+  void multiply(const T* slab, Index rows, const Patch& patch, double* out, Lookahead ahead) const {
     const T* a = A_ != nullptr ? slab + b_panels_ * panel_step_ : slab;
-    machine_.tiles<T>().add_column_products({a, a_columns_, slab, panels.first, panels.end(),
-                                             panel_step_, rows, A_ == nullptr, out, out_step_,
-                                             ahead});
+    const Index lanes = machine_.lanes<T>();
+    const bool meets_diagonal = A_ == nullptr && patch.columns.first == patch.panels.first * lanes;
+    const Index skipped = meets_diagonal ? 0 : patch.columns.first;
+    machine_.tiles<T>().add_column_products(
+        {a + skipped / lanes * panel_step_, patch.columns.end() - skipped, slab, patch.panels.first,
+         patch.panels.end(), panel_step_, rows, meets_diagonal, out + skipped * out_step_,
+         out_step_, ahead});
+  }
+
+  /// Bands of B's panels, cut across as far as the threads need. The cuts change no bit.
+  [[nodiscard]] std::vector<Patch> patches() const {
+    const Chunks bands{b_panels_, machine_.tiles<T>().panels_per_tile};
+    const Index lanes = machine_.lanes<T>();
+    const Index length = bands.count() * a_columns_ / (A_ == nullptr ? 2 : 1);
+    const Index step =
+        round_up(ceil_div(length, Index{3} * thread_count(machine_.context)), bands.step * lanes);
+    std::vector<Patch> all;
+    for (Index b = 0; b < bands.count(); ++b) {
+      for (Index j = A_ == nullptr ? bands[b].first * lanes : 0; j < a_columns_; j += step)
+        all.push_back({bands[b], {j, std::min(step, a_columns_ - j)}});
+    }
+    std::ranges::sort(all, std::greater(),
+                      [](const Patch& own) { return own.panels.count * own.columns.count; });
+    return all;
   }
 
   void by_strips(const Phase& phase, const Buffer<double>& total) const {
@@ -106,7 +133,7 @@ class DenseProducts {
           for (Index first = strip.first; first < strip.end(); first += slab_rows_) {
             const Range rows{first, std::min(slab_rows_, strip.end() - first)};
             pack(rows, slab, &partial[sums_at_]);
-            multiply(slab, rows.count, {0, b_panels_}, partial.data(),
+            multiply(slab, rows.count, {{0, b_panels_}, {0, a_columns_}}, partial.data(),
                      lookahead(B_, rows.end(), std::min(slab_rows_, strip.end() - rows.end())));
           }
           phase.reached(strip.end());
@@ -121,7 +148,7 @@ class DenseProducts {
     const Index slabs_at_once =
         std::clamp<Index>(packed_bytes / (slab_size_ * Index{sizeof(T)}), 2, 32);
     const Chunks strips{B_.rows, slabs_at_once * slab_rows_};
-    const Chunks bands{b_panels_, machine_.tiles<T>().panels_per_tile};
+    const std::vector<Patch> tasks = patches();
     const Buffer<T> packed(std::min(slabs_at_once, ceil_div(B_.rows, slab_rows_)) * slab_size_);
     const Buffer<double> slab_sums(slabs_at_once * out_step_, 0);
     for (Index s = 0; s < strips.count(); ++s) {
@@ -130,9 +157,9 @@ class DenseProducts {
         pack({strips[s].first + slabs[i].first, slabs[i].count}, &packed[i * slab_size_],
              &slab_sums[i * out_step_]);
       });
-      parallel_for(context, bands, [&](Range band, int) {
+      parallel_for(context, std::ssize(tasks), [&](Index task, int) {
         for (Index i = 0; i < slabs.count(); ++i) {
-          multiply(&packed[i * slab_size_], slabs[i].count, band, total.data(),
+          multiply(&packed[i * slab_size_], slabs[i].count, tasks[task], total.data(),
                    {reinterpret_cast<const char*>(packed.data()), 0});
         }
       });
