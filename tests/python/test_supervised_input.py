@@ -19,7 +19,7 @@ from sklearn.linear_model import (
 )
 from sklearn.naive_bayes import BernoulliNB, CategoricalNB, GaussianNB, MultinomialNB
 from sklearn.svm import SVR, LinearSVC
-from support import SKLEARN, (
+from support import (
     DEVICE,
     SKLEARN,
     assert_close,
