@@ -10,6 +10,7 @@ option(HASTEN_TESTS "Build the C++ tests" OFF)
 option(HASTEN_CUDA "Build the CUDA module, with nvcc" OFF)
 option(HASTEN_CUDA_WHEEL "Lay the CUDA module out for the hasten-cuda wheel" OFF)
 option(HASTEN_SYCL "Build the SYCL module, with icpx" OFF)
+option(HASTEN_BY_FOLDER "Compile each folder as one unit, which halves a clean build" ON)
 option(HASTEN_WERROR "Make warnings errors" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)
@@ -45,6 +46,19 @@ function(gnu_flags variable)
     list(TRANSFORM ARGN PREPEND /clang:)
   endif()
   set(${variable} ${ARGN} PARENT_SCOPE)
+endfunction()
+
+# Most of a file's time goes on templates that its neighbours need too. So the names in a folder's
+# unnamed namespaces must differ.
+function(compile_by_folder target)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ${HASTEN_BY_FOLDER} UNITY_BUILD_MODE GROUP)
+  get_target_property(members ${target} SOURCES)
+  foreach(member ${members})
+    cmake_path(RELATIVE_PATH member OUTPUT_VARIABLE folder)
+    cmake_path(GET folder PARENT_PATH folder)
+    string(MAKE_C_IDENTIFIER ${folder} group)
+    set_source_files_properties(${member} PROPERTIES UNITY_GROUP ${group})
+  endforeach()
 endfunction()
 
 find_package(Threads REQUIRED)
@@ -85,8 +99,10 @@ if(HASTEN_SYSTEM_LAPACK)
 endif()
 target_compile_options(hasten PRIVATE $<$<PLATFORM_ID:Linux>:-fno-semantic-interposition>)
 # Parsing these would be most of the build.
-target_precompile_headers(hasten PRIVATE <algorithm> <atomic> <chrono> <cmath> <functional> <map> <memory>
-  <mutex> <numeric> <span> <string> <variant> <vector>)
+set(standard_headers <algorithm> <atomic> <chrono> <cmath> <functional> <map> <memory> <mutex> <numeric>
+  <span> <string> <variant> <vector>)
+target_precompile_headers(hasten PRIVATE ${standard_headers})
+compile_by_folder(hasten)
 
 include(cmake/json.cmake)
 include(cmake/instruction_sets.cmake)
@@ -101,6 +117,7 @@ if(HASTEN_TESTS)
   add_executable(hasten_tests ${test_sources})
   target_link_libraries(hasten_tests PRIVATE hasten hasten_options Threads::Threads)
   target_compile_options(hasten_tests PRIVATE -O1)
+  target_precompile_headers(hasten_tests PRIVATE ${standard_headers})
   # Needs Clang; `make fuzz` builds it.
   add_executable(hasten_fuzz EXCLUDE_FROM_ALL tests/fuzz/model_files.cpp)
   target_link_libraries(hasten_fuzz PRIVATE hasten hasten_options -fsanitize=fuzzer)

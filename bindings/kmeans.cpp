@@ -8,13 +8,14 @@
 namespace hasten::bindings {
 namespace {
 
-using Observer = std::function<void(KMeansEvent::Kind, Index, double, double)>;
+using KMeansObserver = std::function<void(KMeansEvent::Kind, Index, double, double)>;
 using Picker = std::function<std::vector<Index>(Result, Index)>;
 
-auto fit(const Context& context, const BorrowedBlocks& rows, Index clusters, KMeansInit init,
-         const std::optional<HostMatrix>& initial_centers, Index runs, Index max_iterations,
-         double tolerance, const std::optional<Observer>& observer, const Picker& pick_farthest,
-         RandomState& random, const Output& labels) {
+auto fit_centers(const Context& context, const BorrowedBlocks& rows, Index clusters,
+                 KMeansInit init, const std::optional<HostMatrix>& initial_centers, Index runs,
+                 Index max_iterations, double tolerance,
+                 const std::optional<KMeansObserver>& observer, const Picker& pick_farthest,
+                 RandomState& random, const Output& labels) {
   KMeansParameters parameters{clusters, init, runs, max_iterations, tolerance};
   if (initial_centers) parameters.initial_centers = view_of(Input(*initial_centers));
   if (observer) {
@@ -104,7 +105,7 @@ void bind_kmeans(nb::module_& module) {
       .value("centers_settled", Kind::centers_settled);
 
   bind_mini_batches(module);
-  module.def("fit_kmeans", &fit, "context"_a, "rows"_a, "clusters"_a, "init"_a,
+  module.def("fit_kmeans", &fit_centers, "context"_a, "rows"_a, "clusters"_a, "init"_a,
              "initial_centers"_a.none(), "runs"_a, "max_iterations"_a, "tolerance"_a,
              "observer"_a.none(), "pick_farthest"_a, "random"_a, "labels"_a.noconvert());
 

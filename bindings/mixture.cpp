@@ -5,7 +5,7 @@
 namespace hasten::bindings {
 namespace {
 
-using Observer = std::function<void(MixtureEvent::Kind, Index, double)>;
+using MixtureObserver = std::function<void(MixtureEvent::Kind, Index, double)>;
 using Picker = std::function<std::vector<Index>(Result, Index)>;
 using OptionalMatrix = std::optional<HostMatrix>;
 using Parts = std::tuple<CovarianceType, OptionalDoubles, OptionalMatrix, OptionalMatrix>;
@@ -17,11 +17,12 @@ MixtureView model_of(const Parts& parts) {
           factors ? view_of(Input(*factors)) : DenseView{}};
 }
 
-std::optional<Fitted> fit(const Context& context, const BorrowedTable& X, Index components,
-                          const Parts& start, MixtureInit init, Index runs, Index max_iterations,
-                          double tolerance, double regularization, double earlier_bound,
-                          const Observer& observer, const Picker& pick_farthest,
-                          RandomState& random) {
+std::optional<Fitted> fit_components(const Context& context, const BorrowedTable& X,
+                                     Index components, const Parts& start, MixtureInit init,
+                                     Index runs, Index max_iterations, double tolerance,
+                                     double regularization, double earlier_bound,
+                                     const MixtureObserver& observer, const Picker& pick_farthest,
+                                     RandomState& random) {
   MixtureParameters parameters{components,     model_of(start), init,           runs,
                                max_iterations, tolerance,       regularization, earlier_bound};
   parameters.observer = [&](const MixtureEvent& event) {
@@ -71,7 +72,7 @@ void bind_mixture(nb::module_& module) {
       .value("converged", Kind::converged)
       .value("stopped", Kind::stopped);
 
-  module.def("fit_mixture", &fit);
+  module.def("fit_mixture", &fit_components);
   const auto add = [&](const char* name, auto function) {
     module.def(name, function, "context"_a, "model"_a, "X"_a, "out"_a.noconvert());
   };

@@ -6,10 +6,10 @@
 namespace hasten::bindings {
 namespace {
 
-using Numbers = std::optional<HostVector<Index>>;
+using RowNumbers = std::optional<HostVector<Index>>;
 
 PointSet points_of(const BorrowedTable& X, const Distance& metric, const SearchIndex* index,
-                   const Numbers& numbers) {
+                   const RowNumbers& numbers) {
   return {X.checked(), metric, index, numbers ? span_of(*numbers) : std::span<const Index>()};
 }
 
@@ -40,7 +40,7 @@ void bind_neighbors(nb::module_& module) {
       "nearest_neighbors",
       [](const Context& context, const BorrowedTable& X, const Distance& metric,
          const SearchIndex* index, const BorrowedTable* queries, Index count,
-         const Numbers& numbers) {
+         const RowNumbers& numbers) {
         return to_python(released([&] {
           return nearest_neighbors(context, points_of(X, metric, index, numbers), table_of(queries),
                                    count);
@@ -52,7 +52,7 @@ void bind_neighbors(nb::module_& module) {
       "radius_neighbors",
       [](const Context& context, const BorrowedTable& X, const Distance& metric,
          const SearchIndex* index, const BorrowedTable* queries, const HostVector<double>& radii,
-         Listing listing, const Numbers& numbers) {
+         Listing listing, const RowNumbers& numbers) {
         return to_python(released([&] {
           return radius_neighbors(context, points_of(X, metric, index, numbers), table_of(queries),
                                   doubles_of(radii), listing);
@@ -63,7 +63,7 @@ void bind_neighbors(nb::module_& module) {
   module.def(
       "dbscan",
       [](const Context& context, const BorrowedTable& X, const Distance& metric, double radius,
-         double least_weight, const OptionalDoubles& weights, const Numbers& numbers) {
+         double least_weight, const OptionalDoubles& weights, const RowNumbers& numbers) {
         DensityClusters clusters = released([&] {
           return dbscan(context, points_of(X, metric, nullptr, numbers), radius, least_weight,
                         doubles_of(weights));

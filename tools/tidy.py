@@ -32,6 +32,7 @@ if __name__ == "__main__":
     options = [
         "-DHASTEN_PYTHON=ON",
         "-DHASTEN_TESTS=ON",
+        "-DHASTEN_BY_FOLDER=OFF",
         "-DCMAKE_DISABLE_PRECOMPILE_HEADERS=ON",
         f"-DPython_EXECUTABLE={sys.executable}",
     ]

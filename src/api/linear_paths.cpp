@@ -29,7 +29,7 @@ void require_penalties(Doubles penalties) {
           "there must be penalties, which are finite and not negative");
 }
 
-void require_shares(Doubles shares) {
+void require_l1_shares(Doubles shares) {
   require(!shares.empty() &&
               std::ranges::all_of(shares, [](double share) { return share >= 0 && share <= 1; }),
           "there must be shares of L1, from zero to one");
@@ -37,7 +37,7 @@ void require_shares(Doubles shares) {
 
 void require_paths(const ElasticNetPathParameters& parameters, Index folds, Index last_fits) {
   require_penalties(parameters.strengths);
-  require_shares(parameters.l1_shares);
+  require_l1_shares(parameters.l1_shares);
   require(!parameters.are_relative || std::ranges::min(parameters.l1_shares) > 0,
           "without an L1 penalty, strengths cannot be relative");
   require(parameters.tolerance >= 0 && parameters.iteration_limit > 0,
@@ -120,7 +120,7 @@ LogisticPaths fit_logistic_paths(const Context& context, const Block& block,
                                  std::span<const Fold> folds,
                                  const LogisticPathParameters& parameters) {
   require_penalties(parameters.strengths);
-  require_shares(parameters.l1_shares);
+  require_l1_shares(parameters.l1_shares);
   LogisticParameters strongest = parameters.fit;
   strongest.l1 = std::ranges::max(parameters.strengths) * std::ranges::max(parameters.l1_shares);
   require_logistic(block, strongest);

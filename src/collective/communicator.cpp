@@ -18,9 +18,9 @@ constexpr std::size_t least_ring_piece = std::size_t{16} << 10;
 constexpr std::size_t longest_reason = std::size_t{1} << 16;
 constexpr int nobody = -1;
 
-enum class Operation : std::uint8_t { allreduce, allgather, broadcast, pass_on, barrier, failure };
-
 }  // namespace
+
+enum class Operation : std::uint8_t { allreduce, allgather, broadcast, pass_on, barrier, failure };
 
 /// What a run of ranks is about to do. A short allreduce travels inside it.
 struct Communicator::Header {

@@ -20,7 +20,7 @@ using Cancel = int(Handle* request);
 static_assert(sizeof(Handle) == 8);
 
 /// After this a rank sleeps between looks, and leaves its core to the one that it waits for.
-constexpr std::chrono::milliseconds busy_wait{50};
+constexpr std::chrono::milliseconds busy_polling{50};
 
 class MpiTransport final : public Transport {
  public:
@@ -66,7 +66,7 @@ class MpiTransport final : public Transport {
       int is_done = 0;
       check(reinterpret_cast<Test*>(library_.test)(&request, &is_done, status.data()), peer);
       if (is_done != 0) return;
-      if (Clock::now() - since < busy_wait) {
+      if (Clock::now() - since < busy_polling) {
         std::this_thread::yield();
       } else {
         waiting(peer);

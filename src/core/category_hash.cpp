@@ -8,7 +8,7 @@ namespace hasten {
 namespace {
 
 using Word = std::uint64_t;
-using Pair = std::array<Word, 2>;
+using TwoWords = std::array<Word, 2>;
 using std::rotr;
 
 constexpr Word primes[] = {0xc3a5c85c97cb3127, 0xb492b66fbe98f273, 0x9ae16a3b2f90404f,
@@ -54,7 +54,7 @@ class Message {
   }
 
   /// Of a start, the two words from `middle`, and a closing word.
-  [[nodiscard]] Pair mix_half(Word start, Word middle, Word closing) const {
+  [[nodiscard]] TwoWords mix_half(Word start, Word middle, Word closing) const {
     const Word second = start + word(middle);
     const Word third = second + word(middle + 8);
     return {third + closing,
@@ -62,14 +62,14 @@ class Message {
   }
 
   [[nodiscard]] Word of_two_halves() const {
-    const Pair front = mix_half(word(0) + (size_ + word(size_ - 16)) * primes[0], 8, word(24));
-    const Pair back = mix_half(word(16) + word(size_ - 32), size_ - 24, word(size_ - 8));
+    const TwoWords front = mix_half(word(0) + (size_ + word(size_ - 16)) * primes[0], 8, word(24));
+    const TwoWords back = mix_half(word(16) + word(size_ - 32), size_ - 24, word(size_ - 8));
     const Word both = fold((front[0] + back[1]) * primes[2] + (back[0] + front[1]) * primes[0]);
     return fold(both * primes[0] + front[1]) * primes[2];
   }
 
   /// Of the four words from `first`.
-  [[nodiscard]] Pair mix_seeded(Word first, Pair seeds) const {
+  [[nodiscard]] TwoWords mix_seeded(Word first, TwoWords seeds) const {
     const Word start = seeds[0] + word(first);
     const Word sum = start + word(first + 8) + word(first + 16);
     const Word closing = word(first + 24);
@@ -80,8 +80,8 @@ class Message {
   [[nodiscard]] Word of_blocks() const {
     const Word prime = primes[1];
     const Word seed = word(size_ - 16) ^ prime;
-    Pair front = mix_seeded(size_ - 64, {size_, seed});
-    Pair back = mix_seeded(size_ - 32, {size_ * prime, primes[0]});
+    TwoWords front = mix_seeded(size_ - 64, {size_, seed});
+    TwoWords back = mix_seeded(size_ - 32, {size_ * prime, primes[0]});
     Word idle = (word(size_ - 56) ^ primes[0]) + fold(front[1]) * prime;
     Word active = rotr(idle + word(0), 39) * prime;
     Word steady = rotr(seed, 33) * prime;

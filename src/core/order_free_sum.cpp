@@ -2,7 +2,8 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
+
+#include "core/constants.hpp"
 
 namespace hasten {
 namespace {
@@ -76,7 +77,6 @@ void OrderFreeSum::add(const OrderFreeSum& other) {
 }
 
 double OrderFreeSum::value() const {
-  constexpr double infinity = std::numeric_limits<double>::infinity();
   if (words_[plus_infinity] != 0 || words_[minus_infinity] != 0)
     return (words_[plus_infinity] != 0 ? infinity : 0) -
            (words_[minus_infinity] != 0 ? infinity : 0);

@@ -1,6 +1,6 @@
-#include <limits>
 #include <numeric>
 
+#include "core/constants.hpp"
 #include "formats/catboost_features.hpp"
 #include "formats/readers.hpp"
 
@@ -186,7 +186,7 @@ OutputRules rules_of(const Field& file, const std::string& loss, const Outputs& 
     else if (!pair[1].items().empty())
       biases = pair[1].each(&Field::real64, biases.size());
   }
-  rules.offsets.assign(outputs.count, -std::numeric_limits<double>::infinity());
+  rules.offsets.assign(outputs.count, -infinity);
   for (std::size_t k = 0; k < biases.size(); ++k)
     rules.offsets[outputs.of_dimension[k]] = biases[k];
   return rules;

@@ -5,13 +5,12 @@
 
 #include "algorithms/boosting/quantiles.hpp"
 #include "collective/collective.hpp"
+#include "core/constants.hpp"
 
 namespace hasten::algorithms {
 namespace {
 
 using Cuts = std::vector<double>;
-
-constexpr double infinity = std::numeric_limits<double>::infinity();
 
 /// Calls visit(groups, first_column) for batches of sorted columns.
 template <class Visit>

@@ -2,12 +2,12 @@
 
 #include <bit>
 #include <cmath>
-#include <limits>
 #include <numeric>
 
 #include "algorithms/boosting/bins.hpp"
 #include "algorithms/boosting/quantiles.hpp"
 #include "algorithms/boosting/row_sums.hpp"
+#include "core/constants.hpp"
 #include "core/phase.hpp"
 
 namespace hasten::algorithms {
@@ -176,7 +176,7 @@ RowDraw Booster::choose_rows(Index output, std::uint64_t key) const {
   RowDraw draw{key, numbers_, sampling.rows};
   if (sampling.method == RowSampling::uniform || sampling.rows >= 1) return draw;
   const double wanted = sampling.rows * static_cast<double>(setup_.rows);
-  double limit = std::numeric_limits<double>::infinity();
+  double limit = infinity;
   for (int step = 0; step < 32; ++step) {
     const auto [sum, count] = training_.gradients->sum_importance(output, limit);
     const double certain = sum_over_ranks(context_, static_cast<double>(count));

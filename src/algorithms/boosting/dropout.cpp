@@ -9,7 +9,7 @@
 namespace hasten::algorithms {
 namespace {
 
-enum Stream : std::uint8_t { skip_stream, last_resort_stream, first_tree_stream };
+enum DropoutStream : std::uint8_t { skip_stream, last_resort_stream, first_tree_stream };
 
 std::vector<double> largest_starts(const Context& context, LabelledBlocks blocks,
                                    Doubles intercepts) {

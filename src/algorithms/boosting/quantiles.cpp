@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "collective/collective.hpp"
+#include "core/constants.hpp"
 #include "core/radix_sort.hpp"
 
 namespace hasten::algorithms {
@@ -84,7 +85,7 @@ std::vector<double> RankedGroups::bracket(std::span<const RankedValue> queries) 
     own.push_back({.group = query.group, .through = static_cast<std::int64_t>(share)});
   }
   local_->select(own);
-  std::vector<double> bounds(2 * queries.size(), std::numeric_limits<double>::infinity());
+  std::vector<double> bounds(2 * queries.size(), infinity);
   for (std::size_t i = 0, found = 0; i < queries.size(); ++i) {
     if (own_totals_[queries[i].group] == 0) continue;
     bounds[2 * i] = own[found++].value;

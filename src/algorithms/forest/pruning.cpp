@@ -1,5 +1,6 @@
 #include "algorithms/forest/pruning.hpp"
 
+#include "core/constants.hpp"
 #include "core/parallel.hpp"
 
 namespace hasten::algorithms {
@@ -15,7 +16,7 @@ struct Branch {
   double own_risk = 0;
   double risk = 0;  ///< Of its leaves.
   /// The lowest cost of a node in it, and the first node with that cost.
-  std::pair<double, Index> weakest{std::numeric_limits<double>::infinity(), -1};
+  std::pair<double, Index> weakest{infinity, -1};
 };
 
 }  // namespace

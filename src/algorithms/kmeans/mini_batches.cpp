@@ -7,6 +7,7 @@
 #include "algorithms/kmeans/seeding.hpp"
 #include "algorithms/statistics/moments.hpp"
 #include "algorithms/statistics/underflow.hpp"
+#include "core/constants.hpp"
 #include "core/linalg.hpp"
 #include "core/phase.hpp"
 
@@ -221,7 +222,7 @@ class MiniBatchFit {
       throw InvalidInput("zero-size array to reduction operation minimum which has no identity");
     }
     centers.replace(starved, rows);
-    for (const Index k : starved) model_.counts[k] = std::numeric_limits<double>::infinity();
+    for (const Index k : starved) model_.counts[k] = infinity;
     const double least = std::ranges::min(model_.counts);
     for (const Index k : starved) model_.counts[k] = least;
   }

@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "algorithms/kmeans/side_by_side.hpp"
+#include "core/constants.hpp"
 #include "core/linalg.hpp"
 #include "core/sparse.hpp"
 #include "kernels/kmeans.hpp"
@@ -146,7 +147,7 @@ class SparseCenters final : public MovingCenters {
         double total = 0;
         for (Index i = part.first; i < part.end(); ++i) {
           const Index row = run.first + i;
-          double least = std::numeric_limits<double>::infinity();
+          double least = infinity;
           for (std::int32_t k = 0; k < clusters_; ++k) {
             const double square = squares[k] - 2 * factors_[k] * products[i * width + k];
             labels[row] = square < least ? k : labels[row];

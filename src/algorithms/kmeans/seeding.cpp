@@ -7,6 +7,7 @@
 
 #include "algorithms/statistics/moments.hpp"
 #include "collective/collective.hpp"
+#include "core/constants.hpp"
 #include "core/phase.hpp"
 #include "hasten/errors.hpp"
 
@@ -67,7 +68,7 @@ Index best_candidate(const Context& context, const Seedings& seedings, const Mat
   }
   sum_over_ranks(context, values);
   sum_over_ranks(context, margins);
-  double ceiling = std::numeric_limits<double>::infinity();
+  double ceiling = infinity;
   for (Index c = 0; c < count; ++c) ceiling = std::min(ceiling, values[c] + margins[c]);
   std::vector<Index> contenders;
   for (Index c = 0; c < count; ++c) {

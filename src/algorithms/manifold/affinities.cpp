@@ -3,6 +3,7 @@
 
 #include "algorithms/manifold/tsne.hpp"
 #include "algorithms/neighbors/reduced.hpp"
+#include "core/constants.hpp"
 #include "core/dense.hpp"
 #include "core/parallel.hpp"
 #include "core/phase.hpp"
@@ -16,7 +17,6 @@ namespace {
 /// and from float32 squares as there. Writes the probabilities; that of `self` is zero.
 double calibrate(std::span<const float> squares, Index self, double perplexity,
                  std::span<double> shares) {
-  constexpr double infinity = std::numeric_limits<double>::infinity();
   constexpr double nearly_subnormal = 1e-290;
   if (!std::ranges::all_of(squares, [](float square) { return square < infinity; }))
     throw NonFiniteInput();

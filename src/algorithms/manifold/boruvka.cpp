@@ -10,18 +10,15 @@
 // soon to rule out a lighter edge, and only once few components can do without.
 #include "algorithms/manifold/boruvka.hpp"
 
-#include <limits>
-
 #include "algorithms/manifold/disjoint_sets.hpp"
 #include "algorithms/neighbors/reduced.hpp"
+#include "core/constants.hpp"
 #include "core/parallel.hpp"
 #include "core/phase.hpp"
 #include "hasten/errors.hpp"
 
 namespace hasten::algorithms {
 namespace {
-
-constexpr double infinity = std::numeric_limits<double>::infinity();
 
 class Boruvka {
  public:

@@ -2,10 +2,10 @@
 // large ones or is gone. Its level is the inverse of the distance. The clusters that hold their
 // rows longest are selected (Campello, Moulavi and Sander, 2013).
 #include <cmath>
-#include <limits>
 
 #include "algorithms/manifold/disjoint_sets.hpp"
 #include "algorithms/manifold/hierarchy.hpp"
+#include "core/constants.hpp"
 #include "core/phase.hpp"
 #include "hasten/errors.hpp"
 
@@ -49,7 +49,7 @@ class Condensed {
     for (Index next = 0; next < std::ssize(queue); ++next) {
       const auto [node, cluster] = queue[next];
       const double distance = distances[node - rows];
-      const double level = distance > 0 ? 1 / distance : std::numeric_limits<double>::infinity();
+      const double level = distance > 0 ? 1 / distance : infinity;
       const Index halves[] = {linkage.left[node - rows], linkage.right[node - rows]};
       const bool parts = std::min(size_of(halves[0]), size_of(halves[1])) >= least_size;
       if (parts) clusters[cluster].children = std::ssize(clusters);

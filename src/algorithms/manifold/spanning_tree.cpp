@@ -1,11 +1,11 @@
 // Edges tie often, since many weigh a core distance, and the order of tied edges moves rows between
 // clusters. So every tree here is the one that scikit-learn's algorithm would give.
-#include <limits>
 #include <queue>
 
 #include "algorithms/manifold/boruvka.hpp"
 #include "algorithms/manifold/disjoint_sets.hpp"
 #include "algorithms/manifold/hierarchy.hpp"
+#include "core/constants.hpp"
 #include "core/dense.hpp"
 #include "core/parallel.hpp"
 #include "core/phase.hpp"
@@ -15,8 +15,6 @@
 
 namespace hasten::algorithms {
 namespace {
-
-constexpr double infinity = std::numeric_limits<double>::infinity();
 
 void add_edge(SpanningTree& tree, Index source, Index target, double weight) {
   tree.sources.push_back(source);

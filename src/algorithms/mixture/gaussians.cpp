@@ -3,6 +3,7 @@
 #include <cmath>
 #include <numbers>
 
+#include "core/constants.hpp"
 #include "core/dense.hpp"
 #include "core/linalg.hpp"
 #include "hasten/errors.hpp"
@@ -45,7 +46,7 @@ PreparedGaussians::PreparedGaussians(const MixtureView& model)
         model.type == CovarianceType::spherical ? value_at(model.factors, k, 0) : 1;
     gaussians_.offsets.push_back(constant + determinant + std::log(model.weights[k]));
     gaussians_.slopes.push_back(-0.5 * factor * factor);
-    if (!(gaussians_.offsets[k] < std::numeric_limits<double>::infinity())) throw NonFiniteInput();
+    if (!(gaussians_.offsets[k] < infinity)) throw NonFiniteInput();
   }
   if (is_tied) map_means(model.weights);
   if (!all_finite(gaussians_.means.values())) throw NonFiniteInput();

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "algorithms/order/order.hpp"
+#include "core/constants.hpp"
 #include "core/parallel.hpp"
 #include "core/radix_sort.hpp"
 
@@ -56,7 +57,7 @@ double area_up_to(const SortedClass<Item>& negatives, const SortedClass<Item>& p
   const Item* negative = negatives.items.data();
   const Item* positive = positives.items.data();
   const Item* const end = negative + negatives.items.size() - 1;
-  double room = limit < 1 ? limit * negatives.weight : std::numeric_limits<double>::infinity();
+  double room = limit < 1 ? limit * negatives.weight : infinity;
   double height = 0;
   double area = 0;
   while (negative < end && room > 0) {

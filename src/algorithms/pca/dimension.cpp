@@ -3,6 +3,7 @@
 #include <cmath>
 #include <numbers>
 
+#include "core/constants.hpp"
 #include "core/linalg.hpp"
 
 namespace hasten::algorithms {
@@ -27,7 +28,7 @@ Index by_evidence(Doubles values, double rows) {
   scale(variance, 1 / (rows - 1));
   const Index size = std::ssize(variance);
   Index best = 0;
-  double best_evidence = -std::numeric_limits<double>::infinity();
+  double best_evidence = -infinity;
   double prior = 0;
   double log_kept = 0;
   double log_pairs = 0;

@@ -3,6 +3,7 @@
 // unless the Gram matrix shows that this has cost digits.
 #include "algorithms/pca/sparse_randomized.hpp"
 
+#include "core/constants.hpp"
 #include "core/linalg.hpp"
 #include "core/phase.hpp"
 
@@ -129,8 +130,7 @@ class SubspaceIteration {
   /// Its amplification is infinite if a vector is zero, or too short or long to square.
   [[nodiscard]] Whitening whitening_of(const Matrix& gram) const {
     for (Index i = 0; i < gram.rows(); ++i) {
-      if (!(gram(i, i) > 1e-250 && gram(i, i) < 1e250))
-        return {{}, std::numeric_limits<double>::infinity()};
+      if (!(gram(i, i) > 1e-250 && gram(i, i) < 1e250)) return {{}, infinity};
     }
     return whitening(backend_.context, gram);
   }

@@ -1,13 +1,10 @@
 #include "algorithms/svm/dual.hpp"
 
-#include <limits>
-
+#include "core/constants.hpp"
 #include "hasten/errors.hpp"
 
 namespace hasten::algorithms {
 namespace {
-
-constexpr double infinity = std::numeric_limits<double>::infinity();
 
 /// Keeps the variables with the highest scores above a floor.
 class Highest {

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "algorithms/blocks.hpp"
+#include "core/constants.hpp"
 #include "core/dense.hpp"
 #include "core/linalg.hpp"
 #include "hasten/errors.hpp"
@@ -13,8 +14,7 @@ namespace {
 double farthest_from(Backend& backend, const Table& X, Doubles origin) {
   const Workspace distances(backend, X.rows(), 1, DType::float32);
   const bool finite = backend.products->distances(X, as_row(origin), distances.view());
-  return finite ? largest_magnitude(distances.read().values())
-                : std::numeric_limits<double>::infinity();
+  return finite ? largest_magnitude(distances.read().values()) : infinity;
 }
 
 }  // namespace

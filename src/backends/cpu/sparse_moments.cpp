@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "backends/cpu/rows.hpp"
+#include "core/constants.hpp"
 #include "core/linalg.hpp"
 
 namespace hasten::cpu {
@@ -14,8 +15,8 @@ namespace {
 struct PlainSums {
   double sum = 0;
   double squares = 0;
-  double minimum = std::numeric_limits<double>::infinity();
-  double maximum = -std::numeric_limits<double>::infinity();
+  double minimum = infinity;
+  double maximum = -infinity;
   Index count = 0;
 
   void add(double value, double row_weight) {
@@ -45,8 +46,8 @@ struct StoredSums {
   double weight = 0;
   double deviations = 0;
   double squares = 0;
-  double minimum = std::numeric_limits<double>::infinity();
-  double maximum = -std::numeric_limits<double>::infinity();
+  double minimum = infinity;
+  double maximum = -infinity;
   Index count = 0;
   double missing_weight = 0;
   bool has_nan = false;

@@ -3,6 +3,7 @@
 
 #include "backends/cpu/rows.hpp"
 #include "backends/cpu/sparse_moments.hpp"
+#include "core/constants.hpp"
 
 namespace hasten::cpu {
 namespace {
@@ -11,7 +12,6 @@ constexpr Index band_columns = 512;
 
 /// One pass about the first row. If that proves far from a column's mean, another about the mean.
 void band_moments(const Machine& machine, const DenseView& X, Doubles weights, Moments* out) {
-  constexpr double infinity = std::numeric_limits<double>::infinity();
   const Index step = round_up(X.columns, 8);
   const Buffer<double> arrays(7 * step, 0);
   double* origin = arrays.data();

@@ -1,4 +1,5 @@
 #include "kernels/forest/summary.hpp"
+#include "core/constants.hpp"
 
 namespace hasten {
 
@@ -58,7 +59,7 @@ double Summarizer::deviance(const WeightedRows& rows, double weight, const doubl
   const Index outputs = setup_.targets.outputs;
   double total = 0;
   for (Index k = 0; k < outputs; ++k) {
-    if (sums[k] <= 10 * 0x1p-52) return std::numeric_limits<double>::infinity();
+    if (sums[k] <= 10 * 0x1p-52) return infinity;
     const double mean = sums[k] / weight;
     rows.for_each(setup_.targets, k, [&](Index, double own, double target) {
       if (target > 0) total += own * (target * std::log(target / mean));

@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "backends/cpu/boosting/binned.hpp"
+#include "core/constants.hpp"
 #include "core/radix_sort.hpp"
 
 namespace hasten::cpu {
@@ -91,7 +92,7 @@ SplitKey rank_keys(const Context& context, std::span<SplitKey> keys, float resol
 
 SplitKey bin_keys(std::vector<double> cuts, std::span<SplitKey> keys, DenseColumn& column) {
   constexpr Index run = 16;
-  cuts.push_back(std::numeric_limits<double>::infinity());
+  cuts.push_back(infinity);
   column.missing_key = static_cast<SplitKey>(cuts.size());
   for (Index first = 0; first < std::ssize(keys); first += run) {
     const Index count = std::min(run, std::ssize(keys) - first);

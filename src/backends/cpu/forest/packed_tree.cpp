@@ -8,7 +8,7 @@ namespace {
 using Key = std::uint32_t;
 
 /// Just above that of infinity.
-constexpr Key highest_key = 0xff800001;
+constexpr Key top_key = 0xff800001;
 
 }  // namespace
 
@@ -30,15 +30,15 @@ void KeyRows::load(const DenseView& X) {
   for (Index i = X.rows - 1; has_missing_ && i >= 0; --i) {
     Key* twice = keys + i * stride_;
     std::replace_copy(keys + i * X.columns, keys + (i + 1) * X.columns, twice + X.columns,
-                      missing_key<Key>, highest_key);
-    std::replace_copy(twice + X.columns, twice + stride_, twice, highest_key, Key{0});
+                      missing_key<Key>, top_key);
+    std::replace_copy(twice + X.columns, twice + stride_, twice, top_key, Key{0});
   }
 }
 
 PackedTree::PackedTree(const DecisionTreeView& tree, Index columns, Index width) : width_(width) {
   const DecisionNodes nodes = tree.nodes;
   const Index count = std::ssize(nodes);
-  if (count / 2 > ~highest_key) return;
+  if (count / 2 > ~top_key) return;
   for (Buffer<Key>& channels : channels_) channels.reserve(count);
   sources_.reserve(count / 2 + 1);
   values_.reserve(sources_.size() * width);
@@ -53,7 +53,7 @@ PackedTree::PackedTree(const DecisionTreeView& tree, Index columns, Index width)
     if (node.left == -1) {
       sources_[leaves] = static_cast<Key>(at);
       for (Index k = 0; k < width; ++k) values_[leaves * width + k] = tree.values[at * width + k];
-      steps[place] = {highest_key + leaves++, place};
+      steps[place] = {top_key + leaves++, place};
       channels_[0][place] = channels_[1][place] = 0;
       continue;
     }
@@ -106,9 +106,9 @@ void PackedTree::descend(const KeyRows& rows, Walk* walks, Index count, Key* lea
       HASTEN_UNROLL_SHARED for (int lane = 0; lane < lanes; ++lane) {
         const Walk walk{static_cast<Key>(at[lane]), walks[first + lane].row};
         const Key bound = steps[walk.at].bound;
-        leaves[walk.row] = bound - highest_key;
+        leaves[walk.row] = bound - top_key;
         walks[kept] = walk;
-        kept += Index{bound < highest_key} & Index{first + lane < count};
+        kept += Index{bound < top_key} & Index{first + lane < count};
       }
     }
     count = kept;

@@ -3,6 +3,7 @@
 #include "backends/cpu/forest/row_store.hpp"
 #include "backends/cpu/forest/search.hpp"
 #include "backends/cpu/forest/sparse_columns.hpp"
+#include "core/constants.hpp"
 #include "core/dense.hpp"
 #include "core/radix_sort.hpp"
 #include "kernels/forest/bins.hpp"
@@ -20,7 +21,7 @@ SplitKey key_up_to(double threshold) {
 }
 
 double threshold_between(float below, float above) {
-  return std::isnan(above) ? std::numeric_limits<double>::infinity() : below / 2.0 + above / 2.0;
+  return std::isnan(above) ? infinity : below / 2.0 + above / 2.0;
 }
 
 /// Returns whether there were any. They get the key that `choose(list)` gives for the others.

@@ -1,5 +1,6 @@
 #include "backends/cpu/kmeans/nearest.hpp"
 
+#include "core/constants.hpp"
 #include "hasten/errors.hpp"
 
 namespace hasten::cpu {
@@ -12,7 +13,6 @@ void NearestCenters::measure(const Task& task, std::span<const std::int32_t> lis
 
 Verdict NearestCenters::settle(const Task& task, Index row, std::span<const std::int32_t> rivals,
                                float* lower) {
-  constexpr double infinity = std::numeric_limits<double>::infinity();
   constexpr double farthest_bound = 65'000;  // Keeps the rounding errors of bounds small.
   const auto squared_distance = task.machine.rows(task.X.dtype).squared_distance;
   const auto steps = [&](double square) { return std::sqrt(square) * task.grid.scale(); };

@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "backends/cpu/row_products.hpp"
+#include "core/constants.hpp"
 #include "core/linalg.hpp"
 
 namespace hasten::cpu {
@@ -14,7 +15,7 @@ HostSeeding::HostSeeding(const Machine& machine, const Table& X, Doubles weights
       chunks_(chunks_by_cost(X.rows(), values_per_row(X) / 2 + 8, 256)),
       closest_(round_up(X.rows(), 64), 0),
       chunk_potentials_(chunks_.count()) {
-  std::fill_n(closest_.data(), X.rows(), std::numeric_limits<double>::infinity());
+  std::fill_n(closest_.data(), X.rows(), infinity);
 }
 
 void HostSeeding::sum_chunk(Index chunk) {
@@ -102,7 +103,7 @@ class DenseSeeding final : public HostSeeding {
                               (total(1, c) + doubt * total(0, c)) / to_grid_};
       const bool usable =
           marks_hold_ && weights_fit_ && std::isfinite(estimate.value + estimate.margin);
-      estimates.push_back(usable ? estimate : Estimate{0, std::numeric_limits<double>::infinity()});
+      estimates.push_back(usable ? estimate : Estimate{0, infinity});
     }
     return estimates;
   }

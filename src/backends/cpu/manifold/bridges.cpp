@@ -2,6 +2,8 @@
 
 #include <limits>
 
+#include "core/constants.hpp"
+
 namespace hasten::cpu {
 namespace {
 
@@ -44,7 +46,7 @@ struct Terrain {
 };
 
 struct Bridge {
-  double weight = std::numeric_limits<double>::infinity();
+  double weight = infinity;
   Index row = std::numeric_limits<Index>::max();
   double distance = 0;
 

@@ -1,7 +1,7 @@
-#include <limits>
 
 #include "backends/cpu/manifold/bridges.hpp"
 #include "backends/cpu/manifold/descent.hpp"
+#include "core/constants.hpp"
 
 namespace hasten::cpu {
 namespace {
@@ -46,7 +46,7 @@ class CpuManifolds final : public ManifoldKernels {
 
   static void measure_band(const Gauge& gauge, bool is_sparse, Range band, Range others,
                            double* distances) {
-    constexpr double no_limit = std::numeric_limits<double>::infinity();
+    constexpr double no_limit = infinity;
     const Chunks tiles{others.count, is_sparse ? 1 : tile_size};
     for (Index tile = 0; tile < tiles.count(); ++tile) {
       const Range run{others.first + tiles[tile].first, tiles[tile].count};

@@ -5,6 +5,7 @@
 #include <atomic>
 #include <numeric>
 
+#include "core/constants.hpp"
 #include "core/dense.hpp"
 
 namespace hasten::cpu {
@@ -234,7 +235,7 @@ void for_each_tile(const Search& search, const Visit& visit) {
 
 std::vector<TileState> find_cores(Search& search, double limit, double least, Doubles weights) {
   const bool only_gains = weights.empty() || std::ranges::min(weights) >= 0;
-  const double enough = only_gains ? least : std::numeric_limits<double>::infinity();
+  const double enough = only_gains ? least : infinity;
   std::vector<TileState> states(search.tiles());
   for_each_tile(search, [&](Index tile, Range block, int worker) {
     Counter counter(search, tile, limit, weights, enough);

@@ -1,7 +1,7 @@
-#include <limits>
 #include <numeric>
 
 #include "backends/cpu/neighbors/density.hpp"
+#include "core/constants.hpp"
 
 namespace hasten::cpu {
 namespace {
@@ -43,7 +43,7 @@ class PartReducer : public Reducer {
 };
 
 struct Candidate {
-  double distance = std::numeric_limits<double>::infinity();
+  double distance = infinity;
   std::uint32_t row = ~std::uint32_t{0};
 
   bool operator<(const Candidate& other) const {

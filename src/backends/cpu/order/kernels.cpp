@@ -5,13 +5,13 @@
 #include "backends/cpu/order/routines.hpp"
 #include "backends/cpu/order/select.hpp"
 #include "backends/cpu/rows.hpp"
+#include "core/constants.hpp"
 #include "kernels/elementary.hpp"
 #include "kernels/order.hpp"
 
 namespace hasten::cpu {
 namespace {
 
-constexpr double infinity = std::numeric_limits<double>::infinity();
 constexpr Index least_tall_rows = Index{1} << 15;
 constexpr Index most_brackets = 6;
 constexpr Index band_columns = 16;

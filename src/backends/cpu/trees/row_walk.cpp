@@ -124,13 +124,13 @@ void RowWalker<Key>::add_trees(const Table& X, Range trees, T* scores, Index str
 }
 
 // NOLINTBEGIN(bugprone-macro-parentheses): these are types
-#define HASTEN_SCORES(Key, T)                                        \
+#define HASTEN_ROW_SCORES(Key, T)                                    \
   template bool RowWalker<Key>::suits<T>(const Table&, Range) const; \
   template void RowWalker<Key>::add_trees(const Table&, Range, T*, Index);
 // NOLINTEND(bugprone-macro-parentheses)
-HASTEN_SCORES(std::uint32_t, float)
-HASTEN_SCORES(std::uint32_t, double)
-HASTEN_SCORES(std::uint64_t, float)
-HASTEN_SCORES(std::uint64_t, double)
+HASTEN_ROW_SCORES(std::uint32_t, float)
+HASTEN_ROW_SCORES(std::uint32_t, double)
+HASTEN_ROW_SCORES(std::uint64_t, float)
+HASTEN_ROW_SCORES(std::uint64_t, double)
 
 }  // namespace hasten::cpu
