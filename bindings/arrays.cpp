@@ -2,6 +2,7 @@
 
 #include <nanobind/stl/vector.h>
 
+#include "api/front.hpp"
 #include "hasten/context.hpp"
 #include "hasten/errors.hpp"
 
@@ -68,6 +69,19 @@ void make_sparse(BorrowedTable* self, const Context& context, const Input& value
   new (self) BorrowedTable{view, {values, Input(indices), Input(offsets)}, !view.is_checked};
 }
 
+template <class... Integers>
+void bind_widening(nb::module_& module, std::variant<const Integers*...> /*kinds*/) {
+  using Room = nb::ndarray<double, nb::ndim<1>, nb::c_contig, nb::device::cpu>;
+  (module.def(
+       "widen_integers",
+       [](const Context& context, const HostVector<Integers>& source, const Room& out) {
+         if (source.size() != out.size()) throw InvalidInput("the output has another size");
+         released([&] { widen_integers(context, source.data(), {out.data(), out.size()}); });
+       },
+       "context"_a, "source"_a.noconvert(), "out"_a.noconvert()),
+   ...);
+}
+
 }  // namespace
 
 DenseView view_of(const Input& array) {
@@ -118,6 +132,7 @@ const Table& BorrowedTable::checked() const {
 }
 
 void bind_arrays(nb::module_& module) {
+  bind_widening(module, AnyIntegers{});
   nb::class_<BorrowedTable>(module, "Table")
       .def(
           "__init__",

@@ -3,6 +3,7 @@
 
 #include <vector>
 
+#include "core/integers.hpp"
 #include "core/libraries.hpp"
 #include "core/sampling.hpp"
 #include "hasten/context.hpp"

@@ -93,4 +93,19 @@ void Cholesky::remove(Index place) {
   }
 }
 
+Matrix inverse_cholesky(const Context& context, Matrix matrix) {
+  const Index operations = matrix.rows() * matrix.rows() * matrix.rows();
+  return uninterrupted(context, operations, std::move(matrix), [](Matrix& input) {
+    const Lapack lapack;
+    const int size = lapack_size(input.rows());
+    int info = 0;
+    lapack->dpotrf("U", &size, input.data(), &size, &info);
+    check_lapack(info, "dpotrf");
+    lapack->dtrtri("U", "N", &size, input.data(), &size, &info);
+    check_lapack(info, "dtrtri");
+    for (Index i = 0; i < size; ++i) std::ranges::fill(input.row(i).subspan(i + 1), 0);
+    return std::move(input);
+  });
+}
+
 }  // namespace hasten

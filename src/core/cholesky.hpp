@@ -33,4 +33,7 @@ class Cholesky {
   bool exists_ = true;
 };
 
+/// The inverse of L, for a positive definite matrix L Lᵀ with L lower triangular.
+Matrix inverse_cholesky(const Context& context, Matrix matrix);
+
 }  // namespace hasten

@@ -4,6 +4,7 @@
 #include <memory>
 #include <numeric>
 
+#include "core/cholesky.hpp"
 #include "core/lapack.hpp"
 #include "core/parallel.hpp"
 #include "core/uninterrupted.hpp"
@@ -24,22 +25,6 @@ struct BlasOperand {
     leading = lapack_size(std::max<Index>(1, by_rows ? view.row_stride : view.column_stride));
   }
 };
-
-/// The inverse of L, for a positive definite matrix L Lᵀ with L lower triangular.
-Matrix inverse_cholesky(const Context& context, Matrix matrix) {
-  const Index operations = matrix.rows() * matrix.rows() * matrix.rows();
-  return uninterrupted(context, operations, std::move(matrix), [](Matrix& input) {
-    const Lapack lapack;
-    const int size = lapack_size(input.rows());
-    int info = 0;
-    lapack->dpotrf("U", &size, input.data(), &size, &info);
-    check_lapack(info, "dpotrf");
-    lapack->dtrtri("U", "N", &size, input.data(), &size, &info);
-    check_lapack(info, "dtrtri");
-    for (Index i = 0; i < size; ++i) std::ranges::fill(input.row(i).subspan(i + 1), 0);
-    return std::move(input);
-  });
-}
 
 Matrix by_householder(const Context& context, Matrix vectors) {
   const Index operations = 4 * vectors.rows() * vectors.rows() * vectors.columns();

@@ -49,6 +49,18 @@ inline Chunks chunks_by_cost(Index total, Index cost, Index multiple = 1) {
   return {total, round_up(ceil_div(task_cost, std::max<Index>(cost, 1)), multiple)};
 }
 
+/// Tasks that write a large, fresh output. Two threads that fault in one huge page both clear it,
+/// so each task takes a few pages.
+inline Chunks output_chunks(Index items, Index item_bytes, Index item_cost, Index multiple = 1) {
+  constexpr Index task_bytes = Index{8} << 20;
+  Chunks chunks = chunks_by_cost(items, item_cost, multiple);
+  if (items * item_bytes >= 8 * task_bytes) {
+    chunks.step = std::max(chunks.step,
+                           round_up(std::min(task_bytes / item_bytes, 64 * chunks.step), multiple));
+  }
+  return chunks;
+}
+
 /// At most `parts` runs of items, none empty, whose total sizes are about equal.
 std::vector<Range> even_ranges(std::span<const Index> sizes, Index parts);
 

@@ -60,6 +60,18 @@ def test_every_form_gives_the_clean_result(model, form, tmp_path):
     assert_close(found, apply(clone(model).fit(WHOLE), WHOLE))
 
 
+@pytest.mark.parametrize("order", "CF")
+@pytest.mark.parametrize("dtype", [f"{kind}{size}" for kind in "iu" for size in (1, 2, 4, 8)])
+def test_large_tables_of_integers_become_the_nearest_floats(dtype, order):
+    limits, random = np.iinfo(dtype), np.random.default_rng(0)
+    X = np.asarray(random.integers(limits.min, limits.max, (40_001, 7), dtype, True), order=order)
+    X.flags.writeable = False
+    with natively():
+        found = StandardScaler(with_mean=False, with_std=False).fit_transform(X)
+    np.testing.assert_array_equal(found, X.astype(np.float64), strict=True)
+    assert found.flags[order]
+
+
 @pytest.mark.parametrize("model", SPARSE_MODELS, ids=repr)
 def test_untidy_sparse_input_gives_the_clean_result(model):
     clean = sparse_table(80, 7, density=0.6)

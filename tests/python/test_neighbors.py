@@ -311,3 +311,15 @@ def test_the_native_functions_check_their_arguments():
     ]:
         with pytest.raises(ValueError, match=message):
             action()
+
+
+def test_a_distance_that_is_stored_twice_counts_once():
+    graph = sp.csr_matrix((np.ones(6), [1, 1, 0, 2, 0, 1], [0, 2, 4, 6]), (3, 3))
+    model = NearestNeighbors(n_neighbors=2, metric="precomputed").fit(1 - np.eye(3))
+    expected = outcome(lambda: model.kneighbors(sp.csr_matrix(graph.toarray())))
+    assert expected[0] is ValueError
+    hasten.patch()
+    try:
+        assert outcome(lambda: model.kneighbors(graph)) == expected
+    finally:
+        hasten.unpatch()

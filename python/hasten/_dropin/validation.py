@@ -26,6 +26,7 @@ from hasten._runtime.tables import (
     MOST_SPARSE_COLUMNS,
     check_before_conversion,
     is_sparse,
+    widened,
 )
 
 WITH_HALF = (*FLOATS, np.dtype(np.float16))
@@ -89,6 +90,12 @@ def _convert(X: Any, estimator: Any, reset: bool, options: dict[str, Any]) -> An
             raise Reject
         X = np.broadcast_to(on_device.dtype.type(0), on_device.shape)
         options.pop("force_writeable", None)
+    if (
+        type(X) is np.ndarray
+        and X.dtype.kind in "iu"
+        and options.get("dtype", WITH_HALF) is WITH_HALF
+    ):
+        X = widened(X)
     options = {"dtype": list(FLOATS), "ensure_all_finite": False} | options
     try:
         X = (
@@ -103,7 +110,7 @@ def _convert(X: Any, estimator: Any, reset: bool, options: dict[str, Any]) -> An
         raise Decline(f"{X.dtype.name} input is not supported")
     if is_sparse(X) and max(X.shape) > MOST_SPARSE_COLUMNS:
         raise Decline("the sparse matrix has 2^31 rows or columns, or more")
-    return on_device or (X if X.dtype in FLOATS or keeps_integers else X.astype(np.float64))
+    return on_device or (X if X.dtype in FLOATS or keeps_integers else widened(X))
 
 
 def in_native_order(X: Any) -> Any:

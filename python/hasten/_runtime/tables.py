@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from hasten import _core
+from hasten._config import get_config
 from hasten._runtime.device_arrays import DeviceArray, export, is_on_device, on_host
 from hasten._runtime.spread import Spread
 
@@ -25,6 +26,17 @@ def is_sparse(X: Any) -> bool:
     return bool(X.sparse if isinstance(X, Spread) else module.issparse(X))
 
 
+def widened(X: Any) -> Any:
+    """`X.astype(np.float64)`, on all threads where that pays."""
+    is_plain = type(X) is np.ndarray and X.flags.forc and X.flags.aligned and X.dtype.isnative
+    if not (is_plain and X.dtype.kind in "iu" and X.size >= 1 << 18):
+        return X.astype(np.float64)
+    out = np.empty_like(X, np.float64)
+    context = _core.Context("cpu", get_config()["threads"] or 0, False, None)
+    _core.widen_integers(context, X.ravel("K"), out.ravel("K"))
+    return out
+
+
 def floats(values: Any) -> NDArray[Any]:
     """A NumPy array of float32 or float64, copied only if it must be."""
     if type(values) is not np.ndarray:
@@ -35,7 +47,7 @@ def floats(values: Any) -> NDArray[Any]:
     if array.dtype not in FLOATS:
         if array.dtype.kind == "c":
             raise ValueError("Complex data not supported")
-        return array.astype(np.float64)
+        array = widened(array)
     return array if array.flags.aligned else array.copy()
 
 

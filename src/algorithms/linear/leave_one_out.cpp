@@ -6,9 +6,9 @@
 #include "algorithms/linear/normal_equations.hpp"
 #include "algorithms/linear/row_gram.hpp"
 #include "algorithms/pca/spectrum.hpp"
-#include "core/lapack.hpp"
+#include "core/cholesky.hpp"
 #include "core/linalg.hpp"
-#include "core/uninterrupted.hpp"
+#include "core/parallel.hpp"
 #include "hasten/errors.hpp"
 #include "kernels/linear.hpp"
 
@@ -319,16 +319,7 @@ class ByFactors final : public LeaveOneOut {
       lower.set_row(i, gram_.matrix.row(i).first(i + 1));
       lower(i, i) += penalty;
     }
-    return uninterrupted(context, rows * rows * rows, std::move(lower), [](Matrix& input) {
-      const Lapack lapack;
-      const int size = lapack_size(input.rows());
-      int info = 0;
-      lapack->dpotrf("U", &size, input.data(), &size, &info);
-      check_lapack(info, "dpotrf");
-      lapack->dtrtri("U", "N", &size, input.data(), &size, &info);
-      check_lapack(info, "dtrtri");
-      return std::move(input);
-    });
+    return inverse_cholesky(context, std::move(lower));
   }
 
   RowGram gram_;

@@ -19,6 +19,7 @@ class MarginNewton {
         system_(system),
         margins_(margins),
         is_dual_(is_dual),
+        ranges_{{margins.lowest(-1), margins.highest(-1)}, {margins.lowest(1), margins.highest(1)}},
         rows_(X.rows()),
         chunks_(chunks_by_cost(rows_, 8)),
         w_(X.columns() + 1),
@@ -39,16 +40,17 @@ class MarginNewton {
  private:
   struct Response {
     double dual;
-    bool is_curved;
+    int is_curved;
   };
 
+  /// Without branches, which the rows' classes and errors would make unpredictable.
   [[nodiscard]] Response response(Index i, double error) const {
     const double shifted = error + width_ * anchors_[i];
     const double excess = std::abs(shifted) - margins_.epsilon;
-    const double free = std::copysign(std::max(excess, 0.0), shifted) * steepness_;
-    const double dual = std::min(std::max(free, margins_.lowest(margins_.targets[i])),
-                                 margins_.highest(margins_.targets[i]));
-    return {dual, dual == free && excess >= 0};
+    const double free = std::copysign((excess + std::abs(excess)) / 2, shifted) * steepness_;
+    const auto [lowest, highest] = ranges_[static_cast<std::size_t>(margins_.targets[i] > 0)];
+    const double dual = std::min(std::max(free, lowest), highest);
+    return {dual, int{free >= lowest} & int{free <= highest} & int{excess >= 0}};
   }
 
   void set_width(double width) {
@@ -63,7 +65,7 @@ class MarginNewton {
       for (Index i = part.first; i < part.end(); ++i) {
         const Response own = response(i, errors_[i]);
         changes[i] = margins_.costs[i] * (own.dual - std::exchange(duals_[i], own.dual));
-        is_curved_[i] = static_cast<char>(own.is_curved && margins_.costs[i] > 0);
+        is_curved_[i] = static_cast<char>(own.is_curved & int{margins_.costs[i] > 0});
       }
     });
     // The first pass is over all rows, so that it shows any value that is not finite.
@@ -229,6 +231,7 @@ class MarginNewton {
   MarginSystem& system_;
   const Margins& margins_;
   bool is_dual_;
+  std::pair<double, double> ranges_[2];  ///< Of the duals of negative targets, and of positive.
   Index rows_;
   Chunks chunks_;
   std::vector<double> w_;

@@ -39,6 +39,8 @@ def _among_arbitrary_directions(trial, names):
             excused |= {"explained_variance_", "explained_variance_ratio_"}
     if np.abs(X - X.mean(0)).max() <= rounding * np.abs(X).max():
         excused.add("explained_variance_ratio_")
+        if not trial.ours.model.explained_variance_.any():  # Constant columns have none.
+            excused.add("explained_variance_")
     if "result" in names:
         gaps = np.delete(trial.ours.result - trial.stock.result, tied, axis=1)
         excused |= {"result"} if (np.abs(gaps) <= trial.tolerance("result")).all() else set()

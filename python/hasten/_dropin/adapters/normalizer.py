@@ -14,9 +14,9 @@ _INPUT: dict[str, Any] = {"accept_sparse": "csr", "dtype": "numeric"}
 @adapter.replaces
 @fitting
 def fit(self: Any, X: Any, y: Any = None) -> Any:
-    X = validate(self, X, reset=True, **_INPUT)
+    X = validate(self, X, reset=True, keeps_integers=True, **_INPUT)
     # Checking the indices too would take as long again, and `transform` does that.
-    if not isinstance(X, Spread):
+    if not isinstance(X, Spread) and X.dtype.kind == "f":
         native.check_finite(X.data[None, : X.nnz] if is_sparse(X) and X.nnz else X)
     return self
 

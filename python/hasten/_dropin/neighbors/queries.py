@@ -24,7 +24,7 @@ from hasten._dropin.validation import validate
 from hasten._dropin.versions import sparse_result
 from hasten._dropin.versions.unsupervised import GRAPHS_ARE_WIDE
 from hasten._runtime.device_arrays import like, on_host
-from hasten._runtime.tables import is_sparse
+from hasten._runtime.tables import is_sparse, without_repeats
 
 
 class Query:
@@ -62,8 +62,10 @@ class Query:
         others = self._model.n_samples_fit_ - (self._X is None)
         if not isinstance(count, Integral) or count is True or not 0 < int(count) <= others:
             raise Reject
-        if self._is_graph and np.diff(self._asking.indptr).min() < count + (self._X is None):
-            raise Reject
+        if self._is_graph:
+            stored = np.diff(without_repeats(self._asking).indptr)
+            if stored.min() < count + (self._X is None):
+                raise Reject
         found = search_of(self._model, self._metric).nearest(self._X, int(count))
         if self._metric.kind != "precomputed":
             require_measured(found.distances)

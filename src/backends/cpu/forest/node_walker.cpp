@@ -190,10 +190,10 @@ class CpuNodeWalker final : public NodeWalker {
   void walk(const FittedTrees& forest, const Table& X, RowMasks masks, const Visit& visit) const {
     const std::vector<PackedTree> packed = pack(forest, X);
     // Long runs use each tree's nodes many times over, while their rows stay in the cache.
-    const Index longest = std::clamp<Index>((X.is_sparse() ? 1 << 20 : 1 << 17) / X.columns(),
-                                            X.is_sparse() ? 1 : 512, 4096);
-    const Index threads =
-        std::min<Index>(thread_count(context_), 1 + X.rows() * std::ssize(forest.trees) / 4096);
+    const Index trees = std::ssize(forest.trees);
+    const Index values = X.is_sparse() ? std::min<Index>(trees, 16) << 16 : 1 << 17;
+    const Index longest = std::clamp<Index>(values / X.columns(), X.is_sparse() ? 1 : 512, 4096);
+    const Index threads = std::min<Index>(thread_count(context_), 1 + X.rows() * trees / 4096);
     const Chunks runs{
         X.rows(),
         std::max<Index>(ceil_div(X.rows(), round_up(ceil_div(X.rows() + 1, longest), threads)), 1)};

@@ -47,7 +47,10 @@ struct Candidate {
   std::uint32_t row = ~std::uint32_t{0};
 
   bool operator<(const Candidate& other) const {
-    return distance < other.distance || (distance == other.distance && row < other.row);
+    // Ties are rare, so this branch is predicted, and the comparison after it needs none.
+    if (distance == other.distance) [[unlikely]]
+      return row < other.row;
+    return distance < other.distance;
   }
 };
 

@@ -35,15 +35,6 @@ HASTEN_INLINE void store_fixed(std::int64_t* to, const GradientPair& pair,
   if constexpr (Words == 4) store(to + 2, Entry<2>{1, 0});
 }
 
-template <int Words>
-HASTEN_INLINE void add_entry(std::int64_t* to, const Entry<Words>& sums) {
-  constexpr int piece = lesser(Words, lanes<std::int64_t>);
-  HASTEN_UNROLL for (int k = 0; k < Words; k += piece) {
-    const auto part = load<std::int64_t, piece>(reinterpret_cast<const std::int64_t*>(&sums) + k);
-    store(to + k, load<std::int64_t, piece>(to + k) + part);
-  }
-}
-
 template <int Words, int PanelWords>
 void stage(const PanelView& panel, const RowBatch& batch, Staging& staging) {
   const Vector<double, 2> scale{batch.scale.gradient, batch.scale.hessian};
@@ -81,14 +72,22 @@ struct Fetch {
   }
 };
 
-/// Calls add(row, column, sums) for a block's rows.
-template <int Words, int Columns, class Add>
-HASTEN_INLINE void add_block(const std::int64_t* sums, Index count, const Add& add) {
+/// Adds a block's rows at entry_of(row, column). Columns share no entry, so a row's loads all come
+/// before its stores, and need not be checked against them.
+template <int Words, int Columns, class EntryOf>
+HASTEN_INLINE void add_block(const std::int64_t* sums, Index count, const EntryOf& entry_of) {
+  constexpr int piece = lesser(Words, lanes<std::int64_t>);
   for (Index first = 0; first < count; first += unrolled_rows) {
     HASTEN_UNROLL for (Index i = first; i < first + unrolled_rows; ++i) {
-      Entry<Words> pair;
-      __builtin_memcpy(&pair, sums + i * Words, sizeof pair);
-      HASTEN_UNROLL for (int j = 0; j < Columns; ++j) add(i, j, pair);
+      std::int64_t* entries[Columns];
+      HASTEN_UNROLL for (int j = 0; j < Columns; ++j) entries[j] = entry_of(i, j);
+      HASTEN_UNROLL for (int k = 0; k < Words; k += piece) {
+        const Entry<piece> own = load<std::int64_t, piece>(sums + i * Words + k);
+        Entry<piece> totals[Columns];
+        HASTEN_UNROLL for (int j = 0; j < Columns; ++j) totals[j] =
+            load<std::int64_t, piece>(entries[j] + k) + own;
+        HASTEN_UNROLL for (int j = 0; j < Columns; ++j) store(entries[j] + k, totals[j]);
+      }
     }
   }
 }
@@ -113,9 +112,7 @@ __attribute__((noinline)) void add_narrow_tile(const PanelView& panel, const Til
     fetch.next(panel, batch.gradients);
     add_block<Words, Columns>(staging.sums + first * Words,
                               lesser<Index>(block_rows, count - first),
-                              [&](Index i, int j, const Entry<Words>& pair) {
-                                add_entry<Words>(histogram + offsets[i * 8 + j], pair);
-                              });
+                              [&](Index i, int j) { return histogram + offsets[i * 8 + j]; });
   }
 }
 
@@ -132,9 +129,7 @@ __attribute__((noinline)) void add_wide_tile(const PanelView& panel, const Tile&
     fetch.next(panel, batch.gradients);
     add_block<Words, Columns>(
         staging.sums + first * Words, lesser<Index>(block_rows, count - first),
-        [&](Index i, int j, const Entry<Words>& pair) {
-          add_entry<Words>(histograms[j] + Index{codes[i * 4 + j]} * Words, pair);
-        });
+        [&](Index i, int j) { return histograms[j] + Index{codes[i * 4 + j]} * Words; });
   }
 }
 
@@ -177,8 +172,10 @@ void add_sparse(const Index* offsets, const std::uint32_t* entries, const RowBat
     std::int64_t fixed[2];
     store_fixed<2>(fixed, batch.gradients[row], scale);
     const auto pair = load<std::int64_t, 2>(fixed);
-    _Pragma("GCC unroll 4") for (Index e = offsets[row], end = offsets[row + 1]; e < end; ++e)
-        add_entry<2>(histogram + Index{entries[e]} * 2, pair);
+    _Pragma("GCC unroll 4") for (Index e = offsets[row], end = offsets[row + 1]; e < end; ++e) {
+      std::int64_t* entry = histogram + Index{entries[e]} * 2;
+      store(entry, load<std::int64_t, 2>(entry) + pair);
+    }
   }
 }
 
