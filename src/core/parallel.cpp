@@ -2,6 +2,7 @@
 // claim tasks from a shared counter: a thread that loses its core delays one task and no more.
 #include "core/parallel.hpp"
 
+#include <array>
 #include <atomic>
 #include <chrono>
 #include <condition_variable>
@@ -24,7 +25,8 @@ using Clock = std::chrono::steady_clock;
 using namespace std::chrono_literals;
 
 constexpr int most_threads = 1024;
-constexpr auto spin_time = 100us;  // Bridges the serial steps of an iteration.
+constexpr auto eager_time = 50us;
+constexpr auto spin_time = 1ms;  // Bridges the serial steps of an iteration.
 constexpr auto poll_time = 20ms;
 
 struct Loop {
@@ -33,11 +35,10 @@ struct Loop {
   Index tasks;
   int seats;
   const Loop* outer;  ///< The loop from one of whose tasks this one was started.
-  int seats_taken = 1;
-  std::atomic<Index> next = 0;
-  std::atomic<int> helpers = 0;
   std::atomic<bool> failed = false;
   std::exception_ptr failure = nullptr;
+  alignas(64) std::atomic<Index> next = 0;
+  std::atomic<int> seats_taken = 1;
 
   void fail() {
     if (!failed.exchange(true)) failure = std::current_exception();
@@ -65,91 +66,136 @@ void take_part(Loop& loop, int worker) {
 /// aborts if that fails, as it would if the exception were `bad_alloc`.
 void prepare_to_throw() { static_cast<void>(std::current_exception()); }
 
+/// Leaves the core to its other hardware thread for a moment.
+void relax() {
+#if defined(__x86_64__)
+  __builtin_ia32_pause();
+#elif defined(__aarch64__)
+  asm volatile("yield");
+#endif
+}
+
+/// After a short while it gives way to any other thread that wants the core.
 template <class Condition>
 bool spin_until(const Condition& condition) {
-  const auto deadline = Clock::now() + spin_time;
-  while (!condition()) {
-    if (Clock::now() > deadline) return false;
+  const auto start = Clock::now();
+  for (int turn = 1; !condition(); ++turn) {
+    relax();
+    if (turn % 16 != 0) continue;
+    const auto waited = Clock::now() - start;
+    if (waited > spin_time) return false;
+    if (waited > eager_time) std::this_thread::yield();
   }
   return true;
 }
 
+/// Lets threads wait for a change of atomic values. While they spin, announcing one is free.
+class Signal {
+ public:
+  template <class Condition>
+  bool wait_for(Clock::duration time, const Condition& condition) {
+    if (spin_until(condition)) return true;
+    std::unique_lock lock(mutex_);
+    ++sleepers_;
+    const bool holds = changed_.wait_for(lock, time, condition);
+    --sleepers_;
+    return holds;
+  }
+
+  void announce(int most_woken) {
+    if (sleepers_ == 0) return;
+    const bool wakes_all = [&] {
+      const std::scoped_lock lock(mutex_);  // A sleeper is then past its last look.
+      return most_woken >= sleepers_;
+    }();
+    if (wakes_all) return changed_.notify_all();
+    for (int i = 0; i < most_woken; ++i) changed_.notify_one();
+  }
+
+ private:
+  std::mutex mutex_;
+  std::condition_variable changed_;
+  std::atomic<int> sleepers_ = 0;
+};
+
 class Pool {
  public:
   void run(Loop& loop) {
-    post(loop);
+    hire(loop.seats - 1);
+    Place* place = claim_place();
+    if (place == nullptr) return take_part(loop, 0);
+    place->loop = &loop;
+    ++posts_;
+    posted_.announce(loop.seats - 1);
     take_part(loop, 0);
-    {
-      const std::scoped_lock lock(mutex_);
-      std::erase(board_, &loop);
-    }
-    const auto all_left = [&] { return loop.helpers == 0; };
-    if (spin_until(all_left)) return;
-    for (;;) {
-      {
-        std::unique_lock lock(mutex_);
-        if (helper_left_.wait_for(lock, poll_time, all_left)) return;
-      }
+    place->loop = nullptr;
+    while (!visitor_left_.wait_for(poll_time, [&] { return place->visitors == 0; })) {
       try {
         checkpoint(loop.context);
       } catch (...) {
         loop.fail();
       }
     }
+    place->is_claimed = false;
   }
 
  private:
-  void post(Loop& loop) {
-    {
-      const std::scoped_lock lock(mutex_);
-      try {
-        for (; threads_ < loop.seats - 1; ++threads_) std::thread([this] { serve(); }).detach();
-      } catch (const std::system_error&) {
-        loop.seats = threads_ + 1;  // The system grants no more threads; those we have will do.
-      }
-      board_.push_back(&loop);
-      ++posts_;
+  /// A thread counts itself as a visitor before it reads `loop`, which lasts until it has left.
+  struct alignas(64) Place {
+    std::atomic<Loop*> loop = nullptr;
+    std::atomic<int> visitors = 0;
+    std::atomic<bool> is_claimed = false;
+  };
+
+  void hire(int wanted) {
+    if (threads_ >= wanted) return;
+    const std::scoped_lock lock(hiring_);
+    try {
+      for (; threads_ < wanted; ++threads_) std::thread([this] { serve(); }).detach();
+    } catch (const std::system_error&) {
+      return;  // The system grants no more threads; those we have will do.
     }
-    for (int i = 1; i < loop.seats; ++i) posted_.notify_one();
+  }
+
+  /// Null if as many loops are running as there can be threads to help them.
+  Place* claim_place() {
+    for (int i = 0; i < most_threads; ++i) {
+      if (board_[i].is_claimed.exchange(true)) continue;
+      int used = places_used_;
+      while (used <= i && !places_used_.compare_exchange_weak(used, i + 1)) {
+      }
+      return &board_[i];
+    }
+    return nullptr;
+  }
+
+  void visit(Place& place) {
+    if (place.loop == nullptr) return;
+    ++place.visitors;
+    Loop* loop = place.loop;
+    if (loop != nullptr && loop->next < loop->tasks && loop->seats_taken < loop->seats) {
+      if (const int seat = loop->seats_taken++; seat < loop->seats) take_part(*loop, seat);
+    }
+    if (--place.visitors == 0) visitor_left_.announce(most_threads);
   }
 
   [[noreturn]] void serve() {
     prepare_to_throw();
     in_pool = true;
-    std::unique_lock lock(mutex_);
     for (;;) {
-      const auto open = std::ranges::find_if(board_, [](const Loop* loop) {
-        return loop->seats_taken < loop->seats && loop->next < loop->tasks;
-      });
-      if (open == board_.end()) {
-        const auto news = [this, seen = posts_.load()] { return posts_ != seen; };
-        lock.unlock();
-        spin_until(news);
-        acquire(lock);
-        posted_.wait(lock, news);
-        continue;
-      }
-      Loop& loop = **open;
-      const int worker = loop.seats_taken++;
-      ++loop.helpers;
-      lock.unlock();
-      take_part(loop, worker);
-      acquire(lock);
-      if (--loop.helpers == 0) helper_left_.notify_all();  // The loop may be gone from here on.
+      const Index seen = posts_;
+      for (int i = 0; i < places_used_; ++i) visit(board_[i]);
+      posted_.wait_for(24h, [&] { return posts_ != seen; });
     }
   }
 
-  /// The lock is held for nanoseconds, and sleeping on it costs microseconds.
-  static void acquire(std::unique_lock<std::mutex>& lock) {
-    if (!spin_until([&] { return lock.try_lock(); })) lock.lock();
-  }
-
-  std::mutex mutex_;
-  std::condition_variable posted_;
-  std::condition_variable helper_left_;
-  std::vector<Loop*> board_;
-  std::atomic<Index> posts_ = 0;
-  int threads_ = 0;
+  std::array<Place, most_threads> board_;
+  std::atomic<int> places_used_ = 0;
+  std::atomic<int> threads_ = 0;
+  std::mutex hiring_;
+  alignas(64) std::atomic<Index> posts_ = 0;
+  alignas(64) Signal posted_;
+  Signal visitor_left_;
 };
 
 /// The threads of jobs that may be abandoned.

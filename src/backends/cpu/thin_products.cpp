@@ -130,7 +130,8 @@ void for_each_thin_product(const ThinProducts::Plan& plan, const ScoresVisitor& 
   const Context& context = plan.machine_.context;
   const Index step = plan.block_rows();
   PerWorker<ThinProducts> workers(context);
-  const Chunks tasks = chunks_by_cost(plan.X_.rows(), plan.row_cost(), 4 * step);
+  const Index blocks = std::clamp<Index>(plan.X_.rows() / (4 * step * thread_count(context)), 1, 4);
+  const Chunks tasks = chunks_by_cost(plan.X_.rows(), plan.row_cost(), blocks * step);
   parallel_for(context, tasks, [&](Range task, int worker) {
     for (Index first = task.first; first < task.end(); first += step) {
       const Range rows{first, std::min(step, task.end() - first)};

@@ -97,7 +97,7 @@ class TreeDescent final : public CpuDescent {
         tree_.cells().data(), tree_.first_cell(),  static_cast<std::uint32_t>(tree_.cells().size()),
         places_.data(),       springs_.dimensions, pushes_.data(),
         totals_.data()};
-    parallel_for(context_, Chunks{rows_, 256}, [&](Range run, int) {
+    parallel_for(context_, Chunks{rows_, 64}, [&](Range run, int) {
       routines_.repel(job, tree_.order() + run.first, run.count);
     });
   }

@@ -55,7 +55,7 @@ class CpuKernelMatrix final : public KernelMatrix {
     const auto products = make_products(machine_, {X_, X_}, setup_, columns);
     products->load(missing);
     const Chunks passes{size, columns_per_pass(X_, setup_)};
-    const Chunks runs = chunks_by_cost(std::ssize(missing), size * cost_ / 16, tile_rows);
+    const Chunks runs = chunks_by_cost(std::ssize(missing), size * cost_ / 4, tile_rows);
     parallel_for(machine_.context, runs, [&](Range run, int worker) {
       for (Index pass = 0; pass < passes.count(); ++pass) {
         for (Index first = run.first; first < run.end(); first += tile_rows) {
