@@ -2,7 +2,6 @@
 
 import numpy as np
 import pandas as pd
-import xgboost
 
 from hasten import boosting
 
@@ -59,6 +58,8 @@ def labels_for(objective, score, seed=1):
 
 def pair(objective="reg:squarederror", **parameters):
     """Ours and XGBoost's."""
+    import xgboost  # The tests of scikit-learn's boosters share this module, and run without it.
+
     family = objective.partition(":")[0]
     kind = {"binary": "Classifier", "multi": "Classifier", "rank": "Ranker"}.get(
         family, "Regressor"

@@ -30,6 +30,7 @@ class Newton {
     const bool by_steps = parameters_.solver == LogisticSolver::relative_step;
     const double enough = parameters_.tolerance *
                           (parameters_.solver == LogisticSolver::relative_gradient ? first : 1);
+    const double ample = by_steps ? 1e-14 : enough / margin();
     for (Index iterations = 0;; phase.reached(++iterations)) {
       const auto ended = [&](Stop stop, Index more = 0) {
         return Minimum{std::move(now_), iterations + more, stop};
@@ -38,7 +39,7 @@ class Newton {
       const double size = measure(slopes);
       // One step more is taken than the rule asks for, so as to end nearer than another solver.
       const bool is_close = !by_steps && size <= enough;
-      if (size <= (by_steps ? 1e-14 : enough / 100)) return ended(Stop::converged);
+      if (size <= ample) return ended(Stop::converged);
       if (iterations == parameters_.iteration_limit)
         return ended(is_close ? Stop::converged : Stop::iteration_limit);
       const Matrix step = newton_step(loss_, now_.parameters, slopes, damping_,
@@ -52,6 +53,14 @@ class Newton {
   }
 
  private:
+  /// How far within the rule a point needs no further step. liblinear's rule counts rows, not
+  /// weights; where steps are cheap, weighted rows should still end where repeated ones do.
+  [[nodiscard]] double margin() const {
+    if (parameters_.solver != LogisticSolver::relative_gradient) return 100;
+    const double rows = total_rows(loss_.backend().context, loss_.blocks());
+    return rows * static_cast<double>(loss_.columns()) <= 1e4 ? 1e4 : 100;
+  }
+
   /// The subgradient of least magnitude.
   [[nodiscard]] Matrix slopes_at(const Iterate& point) const {
     Matrix slopes = point.gradient;
