@@ -36,6 +36,7 @@
 #include "hasten/objective.hpp"
 #include "hasten/order.hpp"
 #include "hasten/pca.hpp"
+#include "hasten/quirks.hpp"
 #include "hasten/random.hpp"
 #include "hasten/scores.hpp"
 #include "hasten/shap.hpp"

@@ -1,5 +1,6 @@
 """Problems for the linear models, and their answers in higher precision."""
 
+import re
 import warnings
 
 import numpy as np
@@ -83,11 +84,19 @@ def fit_both(model, X, y, sparse_on_device=False, **options):
     return both(lambda X: clone(model).fit(X, y, **options), X, sparse_on_device)
 
 
+# Old releases print duality gaps to their last bit.
+_LONG_NUMBER = re.compile(r"\d+\.\d{11,}")
+
+
+def _shortened(number):
+    return f"{float(number[0]):.9g}"
+
+
 def warnings_of(action):
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
         result = action()
-    return result, [(w.category, str(w.message)) for w in caught]
+    return result, [(w.category, _LONG_NUMBER.sub(_shortened, str(w.message))) for w in caught]
 
 
 def exact_ridge(X, y, alpha):

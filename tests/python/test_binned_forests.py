@@ -6,7 +6,7 @@ import scipy.sparse as sp
 from forest_support import CLASSIFIERS, REGRESSORS, assert_same_trees, random_problem, trees_of
 from sklearn.base import clone, is_classifier
 from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
-from support import BACKEND, DEVICE, assert_close, table
+from support import BACKEND, DEVICE, SKLEARN, assert_close, table
 
 import hasten
 
@@ -30,8 +30,11 @@ def forest_problems(seeds):
 def test_nodes_describe_the_rows_that_scikit_learn_sends_there(batch):
     for model, X, y, weights in forest_problems(range(30 * batch, 30 * batch + 30)):
         model.set_params(bootstrap=False, max_samples=None)
+        if SKLEARN < (1, 9) and is_classifier(model):  # It would not keep their product.
+            model.set_params(class_weight=None)
         model = fit(model, X, y, [256, 2, 17, 280][batch], sample_weight=weights)
-        own = np.ones(len(X)) if model._sample_weight is None else model._sample_weight
+        seen = getattr(model, "_sample_weight", weights)
+        own = np.ones(len(X)) if seen is None else seen
         for tree in trees_of(model):
             visits = tree.decision_path(X.astype(np.float32)).T
             np.testing.assert_array_equal(visits @ (own > 0), tree.n_node_samples)
@@ -57,7 +60,8 @@ def test_with_exact_sums_every_device_grows_the_same_trees(batch):
 def test_with_a_bin_for_each_value_the_splits_are_scikit_learns(criterion):
     random = np.random.default_rng(0)
     X = random.integers(0, 40, (5000, 4)).astype(np.float32)
-    X[::9, 2] = np.nan
+    if SKLEARN >= (1, 9):  # Before, some of its nodes' values are not those of their rows.
+        X[::9, 2] = np.nan
     y = random.gamma(1 + np.nan_to_num(X, nan=50) @ [0.1, 0.05, 0.08, 0.02])
     kind = (
         RandomForestRegressor

@@ -17,6 +17,7 @@ from linear_support import (
 from sklearn.base import clone
 from sklearn.linear_model import LinearRegression, Ridge, RidgeClassifier
 from support import (
+    SKLEARN,
     assert_close,
     assert_same_state,
     both,
@@ -91,11 +92,14 @@ def _one_hot(rows):
     return np.eye(4)[codes].reshape(rows, -1)
 
 
+# A share of the largest singular value that is below the cutoff, which `tol` sets from 1.9 on.
+UNSEEN = 1e-10 if SKLEARN >= (1, 9) else 1e-14
+SHARP = {"tol": 1e-13} if SKLEARN >= (1, 9) else {}
 DEFICIENT = {
     "duplicate": np.c_[table(90, 5), table(90, 5)[:, :2]],
     "one-hot": _one_hot(5000),
     "constant": np.c_[table(90, 3), np.full(90, 0.1), np.zeros(90)],
-    "nearly collinear": np.c_[table(90, 3), table(90, 3)[:, 0] + 1e-10 * table(90, 1, 5)[:, 0]],
+    "nearly collinear": np.c_[table(90, 3), table(90, 3)[:, 0] + UNSEEN * table(90, 1, 5)[:, 0]],
     "wide, with repeated rows": table(10, 40).repeat(2, 0),
     "all constant": np.ones((9, 2)),
 }
@@ -116,7 +120,7 @@ def test_ill_conditioned_data_is_solved_as_well_as_by_qr(condition, alpha):
     X = ill_conditioned(600, 12, condition)
     y = X @ np.arange(12) + 1e-3 * table(600, 1)[:, 0]
     with natively():
-        found = (Ridge(alpha) if alpha else LinearRegression(tol=1e-13)).fit(X, y)
+        found = (Ridge(alpha) if alpha else LinearRegression(**SHARP)).fit(X, y)
     assert relative_error(found.coef_, exact_ridge(X, y, alpha)) < max(1e-10, condition * 1e-14)
 
 
@@ -142,7 +146,8 @@ def test_columns_of_very_different_scales(dtype):
 def test_float32_far_from_the_origin_is_near_the_float64_answer(model, shape):
     plain = table(*shape)
     X, y = (plain + 1e4).astype(np.float32), (responses(plain) + 1e3).astype(np.float32)
-    exact = clone(model).fit(X.astype(np.float64), y.astype(np.float64)).coef_
+    # Near the origin: old releases take the rounding of the means for one more direction.
+    exact = clone(model).fit(X.astype(np.float64) - 1e4, y.astype(np.float64) - 1e3).coef_
     found, expected = fit_both(model, X, y)
     assert relative_error(found.coef_, exact) <= max(relative_error(expected.coef_, exact), 1e-6)
     assert relative_error(found.coef_, exact) < 1e-5

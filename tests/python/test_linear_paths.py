@@ -33,6 +33,7 @@ from support import (
     outcome,
     run_python,
 )
+from workloads import on_folds, on_path
 
 import hasten
 from hasten._dropin.versions.descent import SWITCHES
@@ -43,14 +44,6 @@ pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceW
 def skip_if_refused(layout, targets):
     if targets and layout in ("csr", "csc") and SKLEARN < (1, 9):
         pytest.skip("several targets need a dense X before scikit-learn 1.9")
-
-
-def on_path(count):
-    return {"alphas" if SKLEARN >= (1, 9) else "n_alphas": count}
-
-
-def on_folds(count):
-    return {"alphas" if SKLEARN >= (1, 7) else "n_alphas": count}
 
 
 def objectives(X, y, alphas, coefs, l1_ratio):

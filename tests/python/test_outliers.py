@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+import scipy.sparse as sp
 from sklearn.ensemble import IsolationForest
 from sklearn.svm import OneClassSVM
 from support import (
@@ -138,7 +139,8 @@ def test_one_class_machines_reach_the_same_optimum(options, weights, data):
         lambda X: OneClassSVM(tol=1e-9, **options).fit(X, sample_weight=weights), data
     )
     found.n_iter_, found._num_iter = expected.n_iter_, expected._num_iter
-    expected._n_support[1] = expected._n_support[0]  # For sparse X, libsvm leaves it unwritten.
+    if sp.issparse(data):  # libsvm leaves one or both unwritten.
+        expected._n_support[:] = len(expected.support_)
     assert_same_state(found, expected, 1e-3)
     assert_close(found.score_samples(data), expected.score_samples(data), 1e-6)
     unseen = data[:100] * 1.1

@@ -15,7 +15,7 @@ from sklearn.linear_model import Ridge
 from sklearn.neighbors import KNeighborsClassifier, NearestNeighbors
 from sklearn.svm import SVC
 from spread_cases import CUTS, ROWS, all_cases, check, on_threads, settings_for
-from support import DEVICE, assert_close, natively, table
+from support import DEVICE, SKLEARN, assert_close, natively, table
 
 import hasten
 from hasten import _core
@@ -113,7 +113,10 @@ def same_trees(a, b):
 def test_a_forest_on_one_rank_is_scikit_learns(class_weight):
     forest = RandomForestClassifier(25, oob_score=True, class_weight=class_weight, random_state=0)
     (found,) = fitted(1, forest, X, y > 0)
-    same_trees(found.estimators_, forest.fit(X, y > 0).estimators_)
+    # Before 1.9 the trees sum the classes' weights, and rounding settles their ties.
+    with natively() if class_weight and SKLEARN < (1, 9) else contextlib.nullcontext():
+        forest.fit(X, y > 0)
+    same_trees(found.estimators_, forest.estimators_)
     assert (vars(found).keys(), found.oob_score_) == (vars(forest).keys(), forest.oob_score_)
 
 

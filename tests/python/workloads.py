@@ -19,6 +19,16 @@ from sklearn.base import clone, is_classifier
 
 import hasten
 from hasten._dropin.placeholder import Placeholder
+from hasten._dropin.versions import VERSION as SKLEARN
+
+
+def on_path(count):
+    return {"alphas" if SKLEARN >= (1, 9) else "n_alphas": count}
+
+
+def on_folds(count):
+    return {"alphas" if SKLEARN >= (1, 7) else "n_alphas": count}
+
 
 # A model is used through those of these that it has.
 METHODS = [
@@ -313,8 +323,8 @@ _add("linear_model.RidgeClassifier")
 _add("linear_model.RidgeCV", rows=6000)
 _add("linear_model.Lasso", form=BOTH, alpha=0.01)
 _add("linear_model.ElasticNet", "wide", 150, 1500, alpha=0.3)
-_add("linear_model.LassoCV", rows=6000, form=BOTH, alphas=4, cv=3)
-_add("linear_model.ElasticNetCV", rows=6000, l1_ratio=[0.3, 0.9], alphas=4, cv=3)
+_add("linear_model.LassoCV", rows=6000, form=BOTH, **on_folds(4), cv=3)
+_add("linear_model.ElasticNetCV", rows=6000, l1_ratio=[0.3, 0.9], **on_folds(4), cv=3)
 _add("linear_model.LogisticRegression", form=BOTH, max_iter=5)
 _add("linear_model.LogisticRegression", "newton", solver="newton-cholesky", max_iter=2)
 _add("linear_model.LogisticRegression", "saga", 4000, solver="saga", max_iter=3)
@@ -345,13 +355,15 @@ _add("svm.SVR", rows=2500, columns=6, epsilon=1.5)
 _add("svm.NuSVR", **MACHINE)
 _add("svm.OneClassSVM", **MACHINE)
 
-_add("tree.DecisionTreeClassifier", columns=8, form="gaps sparse", max_depth=8)
+# Before 1.9, most fits of trees on NaN fall back.
+TREE_GAPS = "gaps" if SKLEARN >= (1, 9) else "dense"
+_add("tree.DecisionTreeClassifier", columns=8, form=f"{TREE_GAPS} sparse", max_depth=8)
 _add("tree.DecisionTreeRegressor", columns=8, max_leaf_nodes=40, ccp_alpha=1e-3)
 _add("tree.ExtraTreeClassifier", columns=8, max_depth=8)
 _add("tree.ExtraTreeRegressor", columns=8, max_depth=8, target="pairs")
 _add("ensemble.RandomForestClassifier", **TREES, form=BOTH, oob_score=True)
 _add("ensemble.RandomForestClassifier", "binned", **TREES, settings={"forest_bins": 32})
-_add("ensemble.RandomForestRegressor", **TREES, form="gaps")
+_add("ensemble.RandomForestRegressor", **TREES, form=TREE_GAPS)
 _add("ensemble.ExtraTreesClassifier", **TREES)
 _add("ensemble.ExtraTreesRegressor", **TREES)
 _add("ensemble.IsolationForest", columns=8, form=BOTH, n_estimators=6)
@@ -386,10 +398,12 @@ _add_function("summarize", lambda X, _: _summary(hasten.stats.summarize(X)), for
 _add_function("summarize-batches", lambda X, _: _summary(hasten.stats.summarize(_halves(X))))
 _add_function("covariance", lambda X, _: hasten.stats.covariance(X).covariance, form=BOTH)
 _add_function("quantiles", lambda X, _: hasten.stats.quantiles(X, [0.1, 0.5]), form=BOTH)
-_add_function("lasso_path", lambda X, y: hasten.linear_model.lasso_path(X, y, alphas=4), form=BOTH)
+_add_function(
+    "lasso_path", lambda X, y: hasten.linear_model.lasso_path(X, y, **on_path(4)), form=BOTH
+)
 _add_function(
     "enet_path",
-    lambda X, y: hasten.linear_model.enet_path(X, y, eps=0.3, alphas=4),
+    lambda X, y: hasten.linear_model.enet_path(X, y, eps=0.3, **on_path(4)),
     rows=150,
     columns=1500,
 )

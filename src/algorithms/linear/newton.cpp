@@ -44,8 +44,12 @@ class Newton {
         return ended(is_close ? Stop::converged : Stop::iteration_limit);
       const Matrix step = newton_step(loss_, now_.parameters, slopes, damping_,
                                       std::clamp(std::sqrt(size / first), 1e-3, 0.3));
+      const double before = now_.value;
       const std::optional<double> change = advance(slopes, step);
       if (!change) return ended(is_close || is_at_rounding_ ? Stop::converged : Stop::stalled, 1);
+      // Separable classes without a penalty have no optimum, and another solver may overshoot.
+      const bool still_halves = loss_.l2(0) == 0 && !has_l1_ && now_.value < before / 2;
+      if (is_close && still_halves && !std::exchange(has_lingered_, true)) continue;
       if (by_steps ? *change <= enough * largest_magnitude(now_.parameters.values()) && is_full_
                    : is_close && measure(slopes_at(now_)) <= enough)
         return ended(Stop::converged, 1);
@@ -129,6 +133,7 @@ class Newton {
   bool has_l1_;
   double damping_;
   std::vector<double> l1_;
+  bool has_lingered_ = false;
   bool is_full_ = false;         ///< Nothing held the last step back.
   bool is_at_rounding_ = false;  ///< The objective cannot show what the last step would gain.
 };

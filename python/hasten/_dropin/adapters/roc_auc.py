@@ -8,6 +8,7 @@ from sklearn.metrics._ranking import _binary_roc_auc_score, _multiclass_roc_auc_
 from hasten import native
 from hasten._dropin.adapter import Adapter, Decline, Reject
 from hasten._dropin.functions import stock_function
+from hasten._dropin.versions import AREA_TYPE
 from hasten._runtime.device_arrays import on_host
 
 adapter = Adapter(parameters="", sparse=False)
@@ -41,7 +42,7 @@ def _positives(labels: Any) -> Any:
     return is_high if is_binary else None
 
 
-def _area(is_positive: Any, scores: Any, sample_weight: Any, max_fpr: Any) -> float:
+def _area(is_positive: Any, scores: Any, sample_weight: Any, max_fpr: Any) -> Any:
     weights = None if sample_weight is None else _numbers(sample_weight)
     if sample_weight is not None and (weights is None or weights.shape != is_positive.shape):
         raise Reject("the sample weights are not a number for each row")
@@ -55,7 +56,7 @@ def _area(is_positive: Any, scores: Any, sample_weight: Any, max_fpr: Any) -> fl
         raise Decline("a class has no weight")
     # McClish's correction puts chance at one half.
     chance = limit**2 / 2
-    return area if limit == 1 else (1 + (area - chance) / (limit - chance)) / 2
+    return AREA_TYPE(area if limit == 1 else (1 + (area - chance) / (limit - chance)) / 2)
 
 
 def _binary(y_true: Any, y_score: Any, sample_weight: Any = None, max_fpr: Any = None) -> Any:

@@ -23,6 +23,7 @@ QUIRKS = _core.Quirks(
     draws_batches_evenly=VERSION < (1, 9),
 )
 BIN_MAPPER_THREADS = "max_n_threads" if VERSION >= (1, 10) else "n_threads"
+AREA_TYPE = float if VERSION >= (1, 7) else np.float64
 STOPS_EARLY_ON_GIVEN_ROWS = VERSION >= (1, 10)
 COLUMN_WARNING = (
     "A column-vector y was passed when a 1d array was expected. Please change the shape of y to "
