@@ -25,7 +25,7 @@ RELEASES = {
     "1.10": "scikit-learn==1.10.0 pandas polars pytest",
 }
 OLDEST_PYTHON = {"1.6": (3, 9), "1.7": (3, 10), "1.8": (3, 11), "1.9": (3, 11), "1.10": (3, 12)}
-TOOLS = ["hypothesis", "ipython", "matplotlib", "tqdm"]
+TOOLS = ["hypothesis", "ipython", "lightgbm", "matplotlib", "tqdm"]
 # These are not about scikit-learn's estimators, and need other libraries.
 OTHER_TESTS = ["boosting_*", "trees_*", "command_line", "dask", "docs", "mpi"]
 SUITES = {
