@@ -18,7 +18,7 @@ RUN := $(VENV)/bin/python
 PYTEST := OPENBLAS_NUM_THREADS=1 OMP_WAIT_POLICY=passive $(RUN) -m pytest -q
 CPP_FILES = $(shell git ls-files --cached --others --exclude-standard '*.cpp' '*.hpp' '*.cu')
 
-.PHONY: build demo test test-installed test-device test-sycl-kernels test-processors test-upstream \
+.PHONY: build demo test test-installed test-device test-sycl-kernels test-processors test-clang test-upstream \
 	test-versions test-packages test-sanitizers test-hardening test-differential test-all test-release \
 	fuzz lint format bench docs clean
 
@@ -79,6 +79,12 @@ test-processors: build
 	$(VENV)/bin/cmake --build build/arm
 	qemu-aarch64 -L /usr/aarch64-linux-gnu build/arm/hasten_tests
 
+test-clang: $(VENV)/build.installed
+	$(VENV)/bin/cmake -S . -B build/clang -G Ninja -DCMAKE_CXX_COMPILER=$(CLANG) $(LAUNCHERS) \
+		-DHASTEN_SYSTEM_LAPACK=OFF -DHASTEN_TESTS=ON
+	$(VENV)/bin/cmake --build build/clang
+	build/clang/hasten_tests
+
 # All of scikit-learn's own suite under the patch: about an hour of one core.
 test-upstream: $(VENV)/test.installed build
 	PYTHONPATH=$(PYTHONPATH):tests/upstream $(PYTEST) -n auto -p patched -c /dev/null -p no:cacheprovider --pyargs sklearn
@@ -109,7 +115,7 @@ test-all: test test-installed test-processors test-sycl-kernels
 		HASTEN_ISA=$$isa $(PYTEST) -n 2 && HASTEN_ISA=$$isa $(RUN) tests/upstream/run.py || exit; done
 
 # Adds what takes hours.
-test-release: test-all test-versions test-packages test-sanitizers test-hardening test-differential
+test-release: test-all test-clang test-versions test-packages test-sanitizers test-hardening test-differential
 
 # The readers of model files, under libFuzzer and sanitizers. Needs Clang 19 or later.
 fuzz: $(VENV)/test.installed build

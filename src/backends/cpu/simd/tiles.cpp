@@ -60,9 +60,13 @@ void pack(const Pack<T>& job) {
   } else {  // Only a model's parameters are ever narrowed.
     for (Index i = 0; i < job.source.rows; ++i) {
       const double* row = static_cast<const double*>(job.source.data) + i * job.source.row_stride;
-      for (Index j = 0; j < job.source.columns || j % lanes<T> != 0; ++j) {
-        job.target[i * job.row_step + j / lanes<T> * job.panel_step + j % lanes<T>] =
-            j < job.source.columns ? static_cast<T>(row[j * job.source.column_stride]) : 0;
+      // Clang 19 miscompiles a single loop that divides its index by the lanes.
+      T* panel = job.target + i * job.row_step;
+      for (Index j = 0; j < job.source.columns; j += lanes<T>, panel += job.panel_step) {
+        for (Index k = 0; k < lanes<T>; ++k)
+          panel[k] = j + k < job.source.columns
+                         ? static_cast<T>(row[(j + k) * job.source.column_stride])
+                         : 0;
       }
     }
   }
