@@ -134,7 +134,7 @@ def state_of(model):
     return {
         name: value
         for name, value in vars(model).items()
-        if type(value) is not Placeholder and name not in ("_n_threads", "n_threads")
+        if type(value) is not Placeholder and not name.endswith("n_threads")
     }
 
 
