@@ -341,5 +341,7 @@ def test_empty_columns_in_a_sparse_matrix_change_nothing(name):
     model = workload.model()
     if "Means" in name:
         model.set_params(tol=0)  # It is relative to the mean variance.
+    if name == "LinearSVC":
+        model.set_params(dual=False)  # The shape would choose, and five sweeps do not converge.
     expected = workload.fit(clone(model)).predict(X)
     assert_near(workload.fit(model, wide).predict(wide), expected, 1e-3)
