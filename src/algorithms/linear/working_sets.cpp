@@ -189,33 +189,23 @@ class WorkingSets {
     return part;
   }
 
-  [[nodiscard]] bool suits_gram() const {
-    // A Gram matrix costs about one sweep over the columns for every so many of them.
-    constexpr Index members_per_sweep = 16;
-    const Index size = std::ssize(members_);
-    if (!is_whole_ || size <= std::clamp<Index>(rows_ / 2, 512, largest_gram)) return true;
-    return size <= std::min(2 * rows_, largest_gram) &&
-           (is_path_ || size < members_per_sweep * last_sweeps_);
-  }
-
   /// Returns the sweeps that it took.
   Index solve(Descent inner) {
     Backend& backend = design_.backend();
     const auto means = part_of(design_.column_means());
     const auto correlations = part_of(at_zero_);
-    if (matrix_.rows() == 0) {
-      has_gram_ = suits_gram();
-      matrix_ = (has_gram_ ? gram_of : columns_of)(design_, members_, means);
-    }
-    const Matrix target = has_gram_ ? Matrix() : design_.targets({target_, 1});
-    const auto residuals = has_gram_
+    const bool has_gram =
+        !is_whole_ || std::ssize(members_) <= std::clamp<Index>(2 * rows_, 512, largest_gram);
+    const Matrix target = has_gram ? Matrix() : design_.targets({target_, 1});
+    if (matrix_.rows() == 0) matrix_ = (has_gram ? gram_of : columns_of)(design_, members_, means);
+    const auto residuals = has_gram
                                ? gram_residuals(backend, matrix_, correlations, target_squares_)
                                : dense_residuals(backend, matrix_, target.values());
     std::vector<double> own = part_of(w_);
-    inner.hurries &= !has_gram_;
-    last_sweeps_ = descend(backend.context, *residuals, own, inner).sweeps;
+    inner.hurries &= !has_gram;
+    const Index sweeps = descend(backend.context, *residuals, own, inner).sweeps;
     for (std::size_t i = 0; i < own.size(); ++i) w_[members_[i]] = own[i];
-    return last_sweeps_;
+    return sweeps;
   }
 
   const Design& design_;
@@ -232,8 +222,6 @@ class WorkingSets {
   ResidualNorms norms_;
   std::vector<Index> members_;
   Matrix matrix_;  ///< The members' columns, or their Gram matrix.
-  bool has_gram_ = false;
-  Index last_sweeps_ = 0;
   bool has_grown_ = true;
 };
 
