@@ -27,8 +27,12 @@ NAMES = {
 }
 
 
+def interpreter_of(contender):
+    return os.environ.get(f"PYTHON_{contender.upper()}", sys.executable)
+
+
 def measure(suite, case, contender):
-    python = os.environ.get(f"PYTHON_{contender.upper()}", sys.executable)
+    python = interpreter_of(contender)
     done = subprocess.run(
         [python, HERE / "measure.py", suite, case, contender], capture_output=True, text=True
     )

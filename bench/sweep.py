@@ -8,15 +8,13 @@ import argparse
 import fnmatch
 import functools
 import json
-import os
 import statistics
 import subprocess
-import sys
 import time
 import warnings
 
 from measure import prepare
-from run import HERE, NAMES, hardware, rewrite
+from run import HERE, NAMES, hardware, interpreter_of, rewrite
 from sweep_shapes import SHAPES
 
 PEERS = ("sklearn", "sklearnex")
@@ -48,7 +46,7 @@ def time_here(contender, names):
 
 def time_apart(contender, names):
     """Seconds by call. A peer that fails on a shape goes on with the next."""
-    python, seconds = os.environ.get(f"PYTHON_{contender.upper()}", sys.executable), {}
+    python, seconds = interpreter_of(contender), {}
     while names:
         command = [python, __file__, "--here", contender, *names]
         done = subprocess.run(

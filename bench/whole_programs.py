@@ -5,10 +5,9 @@ PYTHON_<CONTENDER>=path runs that contender with another interpreter.
 
 import os
 import subprocess
-import sys
 import time
 
-from run import HERE, NAMES, hardware, rewrite
+from run import HERE, NAMES, hardware, interpreter_of, rewrite
 
 LAUNCHERS = {
     "sklearn": [],
@@ -19,7 +18,7 @@ LAUNCHERS = {
 
 def timed(contender, script):
     """The seconds, and the last score that the script prints."""
-    python = os.environ.get(f"PYTHON_{contender.upper()}", sys.executable)
+    python = interpreter_of(contender)
     start = time.perf_counter()
     printed = subprocess.check_output(
         [python, *LAUNCHERS[contender], script],

@@ -192,7 +192,6 @@ def test_ctrl_c_returns_the_memory():
         model = BoostingRegressor(max_depth=11, gamma=50)
         fit = lambda rounds: model.set_params(n_estimators=rounds).fit(X, X[:, 0])
         expected = fit(1).get_booster().save_raw()
-        signal.signal(signal.SIGINT, signal.default_int_handler)
         threading.Timer(1, signal.raise_signal, [signal.SIGINT]).start()
         with pytest.raises(KeyboardInterrupt) as held:
             fit(10**7)

@@ -205,7 +205,6 @@ def test_a_forked_child_steps_down_and_ctrl_c_returns_the_memory():
             os._exit(0)
         assert os.waitpid(child, 0)[1] == 0
 
-        signal.signal(signal.SIGINT, signal.default_int_handler)
         threading.Timer(1, signal.raise_signal, [signal.SIGINT]).start()
         with pytest.raises(KeyboardInterrupt):
             KMeans(3, n_init=10**7).fit(X.repeat(700, 0))

@@ -89,7 +89,7 @@ _LONG_NUMBER = re.compile(r"\d+\.\d{11,}")
 
 
 def _shortened(number):
-    return f"{float(number[0]):.9g}"
+    return number[0] if SKLEARN >= (1, 9) else f"{float(number[0]):.9g}"
 
 
 def warnings_of(action):

@@ -3,6 +3,7 @@
 import contextlib
 import copy
 import os
+import signal
 import subprocess
 import sys
 import textwrap
@@ -120,6 +121,8 @@ def outcome(action):
 
 
 def run_python(*arguments, code=None, env=None, cwd=None, check=True):
+    # A background job ignores Ctrl-C, and its children would inherit that.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     command = [sys.executable, *map(str, arguments)]
     command += ["-c", textwrap.dedent(code)] if code else []
     environment = os.environ | (env or {})

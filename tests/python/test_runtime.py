@@ -131,7 +131,6 @@ def test_ctrl_c_ends_a_call_that_has_released_the_gil(fit):
         X = np.random.default_rng(0).normal(size=(20_000, 30))
         model = hasten.cluster.KMeans(3, random_state=0)
         expected = model.fit(X).inertia_
-        signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job ignores it.
         threading.Timer(0.3, signal.raise_signal, [signal.SIGINT]).start()
         try:
             {fit}

@@ -1,4 +1,3 @@
-
 #include "backends/cpu/manifold/bridges.hpp"
 #include "backends/cpu/manifold/descent.hpp"
 #include "core/constants.hpp"
