@@ -139,7 +139,7 @@ format: $(VENV)/lint.installed
 	$(VENV)/bin/ruff format .
 
 bench: $(VENV)/demo.installed build
-	$(RUN) bench/run.py
+	$(RUN) bench/run.py cpu
 
 docs: build
 	$(RUN) tools/coverage_table.py > docs/coverage.md

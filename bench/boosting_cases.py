@@ -1,24 +1,13 @@
 """The same number of trees, of the same shape, for each library. Quality is on held-out rows."""
 
-import os
-
 import data
+import floors
 import numpy as np
 import pandas as pd
+from registry import Cases
 
-BOOSTERS = ["xgboost", "lightgbm", "hasten"]
-PAIR = ["xgboost", "hasten"]
-CASES = {}
-CONTENDERS = {}
-
-
-def case(title, contenders=BOOSTERS):
-    def register(function):
-        name = function.__name__.replace("_", "-")
-        CASES[name], CONTENDERS[name] = (title, function), contenders
-        return function
-
-    return register
+CASES = Cases("xgboost", "lightgbm")
+case = CASES.titled
 
 
 def classifier(name, trees, depth=0, leaves=0):
@@ -28,7 +17,7 @@ def classifier(name, trees, depth=0, leaves=0):
 
         shape = {"max_depth": depth or -1, "num_leaves": leaves or 2**depth}
         # Unlike the others, it would take every core whatever the variable says.
-        threads = int(os.environ["OMP_NUM_THREADS"])
+        threads = floors.threads()
         return LGBMClassifier(**common, **shape, min_child_samples=1, n_jobs=threads, verbose=-1)
     if name == "xgboost":
         from xgboost import XGBClassifier as Classifier
@@ -54,19 +43,21 @@ def held_out(model, X, y):
     return lambda: model.fit(*train), lambda fitted: fitted.score(X[rows:], y[rows:])
 
 
-@case("1,000,000 x 28 float32, 20 trees of depth 8")
+@case("1,000,000 x 28 float32, 20 trees of depth 8", floors.boosting(1e6, 28, 20, 8))
 def tall(name):
     X = data.correlated(1_100_000, 28, np.float32)
     return held_out(classifier(name, 20, depth=8), X, score_of(X) > 0)
 
 
-@case("20,000 x 768 float32, 20 trees of depth 6")
+@case("20,000 x 768 float32, 20 trees of depth 6", floors.boosting(2e4, 768, 20, 6))
 def wide(name):
     X = data.patches(22_000, 16)
     return held_out(classifier(name, 20, depth=6), X, score_of(X) > 0)
 
 
-@case("300,000 x 12 frame, half categorical, 100 trees of 63 leaves")
+@case(
+    "300,000 x 12 frame, half categorical, 100 trees of 63 leaves", floors.boosting(3e5, 12, 100, 6)
+)
 def categories(name):
     X = data.correlated(330_000, 12)
     frame = pd.DataFrame(X).add_prefix("x")
@@ -75,21 +66,23 @@ def categories(name):
     return held_out(classifier(name, 100, leaves=63), frame, score_of(X) > 0)
 
 
-@case("300,000 x 60, of which 50 are one-hot, 50 trees of depth 6")
+@case("300,000 x 60, of which 50 are one-hot, 50 trees of depth 6", floors.boosting(3e5, 15, 50, 6))
 def one_hot(name):
     groups = np.random.default_rng(2).integers(10, size=(330_000, 5))
     X = np.hstack([data.correlated(330_000, 10), np.eye(10)[groups].reshape(-1, 50)])
     return held_out(classifier(name, 50, depth=6), X, score_of(X) > 0)
 
 
-@case("100,000 x 20,000 CSR, 30 trees of depth 6", PAIR)
+@case(
+    "100,000 x 20,000 CSR, 30 trees of depth 6", floors.boosting(1e5, 65, 30, 6), peers=["xgboost"]
+)
 def sparse(name):
     X = data.counts(110_000, 20_000, 80)
     score = X @ np.random.default_rng(1).normal(size=20_000)
     return held_out(classifier(name, 30, depth=6), X, score > np.median(score))
 
 
-@case("2,000 x 20, 100 trees of depth 6")
+@case("2,000 x 20, 100 trees of depth 6", floors.boosting(2000, 20, 100, 6))
 def small(name):
     X = data.correlated(2200, 20)
     return held_out(classifier(name, 100, depth=6), X, score_of(X) > 0)
@@ -105,7 +98,11 @@ def estimator(name, kind, **parameters):
     return getattr(boosting, f"Boosting{kind}")(**parameters)
 
 
-@case("HistGradientBoostingClassifier, 300,000 x 28, 50 rounds", ["sklearn", "hasten"])
+@case(
+    "HistGradientBoostingClassifier, 300,000 x 28, 50 rounds",
+    floors.boosting(2.7e5, 28, 50, 5),
+    peers=["sklearn"],
+)
 def histogram_boosting(_):
     from sklearn.ensemble import HistGradientBoostingClassifier
 

@@ -1,6 +1,10 @@
 """Cases on data that is on the GPU already, beside plain PyTorch in true float32."""
 
-CONTENDERS = ["torch", "hasten"]
+from floors import Work, gram, product
+from registry import Cases
+
+CASES = Cases("torch")
+case = CASES.titled
 
 
 def _normal(rows, columns):
@@ -11,6 +15,10 @@ def _normal(rows, columns):
     return torch, torch.randn(rows, columns, device="cuda")
 
 
+@case(
+    "KMeans, 5,000,000 x 64 float32, k=1000",
+    Work(read=20 * 5e6 * 64 * 4, half=20 * 2 * 5e6 * 64 * 1000),
+)
 def kmeans(contender):
     torch, X = _normal(5_000_000, 64)
     X += 4 * torch.randn(200, 64, device="cuda")[torch.randint(200, (len(X),), device="cuda")]
@@ -37,6 +45,7 @@ def kmeans(contender):
     return with_torch if contender == "torch" else with_hasten, mean_distance
 
 
+@case("PCA(20), 5,000,000 x 256 float32", gram(5e6, 256, 4))
 def pca(contender):
     from sklearn.decomposition import PCA
 
@@ -55,6 +64,7 @@ def _regression():
     return torch, X, y
 
 
+@case("Ridge, 10,000,000 x 100 float32", gram(1e7, 100, 4))
 def ridge(contender):
     from sklearn.linear_model import Ridge
 
@@ -72,6 +82,7 @@ def ridge(contender):
     return with_torch if contender == "torch" else lambda: Ridge().fit(X, y).coef_, unexplained
 
 
+@case("LogisticRegression, 10,000,000 x 100 float32", product(1e7, 100, 4).times(10))
 def logistic(contender):
     from sklearn.linear_model import LogisticRegression
 
@@ -103,11 +114,3 @@ def logistic(contender):
 
     work = with_torch if contender == "torch" else with_hasten
     return work, lambda w: objective(torch.tensor(w, device="cuda"))
-
-
-CASES = {
-    "kmeans": ("KMeans, 5,000,000 x 64 float32, k=1000", kmeans),
-    "pca": ("PCA(20), 5,000,000 x 256 float32", pca),
-    "ridge": ("Ridge, 10,000,000 x 100 float32", ridge),
-    "logistic": ("LogisticRegression, 10,000,000 x 100 float32", logistic),
-}

@@ -21,6 +21,7 @@ from pathlib import Path
 import data
 import numpy as np
 from measure import prepare, resident_mb
+from registry import module_of_suite
 
 SUITES = ["cpu", "linear", "mixture", "manifold", "function", "boosting", "variant"]
 # Their sizes are not those of one table.
@@ -53,9 +54,9 @@ def served(method, rows, _):
 
 def all_cases():
     cases = {
-        name: make
+        name: case.build
         for suite in SUITES
-        for name, (_, make) in importlib.import_module(f"{suite}_cases").CASES.items()
+        for name, case in module_of_suite(suite).CASES.items()
         if name not in LEFT_OUT.split()
     }
     # The serving benchmarks have other libraries train their models.

@@ -3,10 +3,10 @@
 import data
 import numpy as np
 from cpu_cases import fit_and_score
-from registry import Cases
+from floors import gram, product
+from registry import DROP_INS, Cases
 
-CONTENDERS = ["sklearn", "sklearnex", "hasten"]
-CASES = Cases()
+CASES = Cases(*DROP_INS)
 case = CASES.titled
 
 
@@ -14,7 +14,7 @@ def least_error(model, X, y):
     return lambda: model.fit(X, y), lambda fitted: fitted.mse_path_.mean(axis=-1).min()
 
 
-@case("LassoCV, 100,000 x 200")
+@case("LassoCV, 100,000 x 200", gram(1e5, 200, 8))
 def lasso_cv(_):
     from sklearn.linear_model import LassoCV
 
@@ -22,7 +22,7 @@ def lasso_cv(_):
     return least_error(LassoCV(), X, data.responses(X))
 
 
-@case("ElasticNetCV, 3 ratios, shuffled folds, 50,000 x 192")
+@case("ElasticNetCV, 3 ratios, shuffled folds, 50,000 x 192", gram(5e4, 192, 8))
 def elastic_net_cv(_):
     from sklearn.linear_model import ElasticNetCV
     from sklearn.model_selection import KFold
@@ -36,7 +36,7 @@ def last_size(path, X, y, **options):
     return lambda: path(X, y, **options), lambda found: np.abs(found[1][:, -1]).sum()
 
 
-@case("lasso_path, 400 x 10,000")
+@case("lasso_path, 400 x 10,000", product(400, 1e4, 8).times(100))
 def lasso_path(_):
     from sklearn.linear_model import lasso_path
 
@@ -44,7 +44,7 @@ def lasso_path(_):
     return last_size(lasso_path, X, data.responses(X[:, :200]))
 
 
-@case("enet_path, 200,000 x 200")
+@case("enet_path, 200,000 x 200", gram(2e5, 200, 8))
 def enet_path(_):
     from sklearn.linear_model import enet_path
 
@@ -52,7 +52,7 @@ def enet_path(_):
     return last_size(enet_path, X, data.responses(X))
 
 
-@case("RidgeCV, 13 alphas, 100,000 x 200")
+@case("RidgeCV, 13 alphas, 100,000 x 200", gram(1e5, 200, 8).times(3))
 def ridge_cv(_):
     from sklearn.linear_model import RidgeCV
 
@@ -61,7 +61,7 @@ def ridge_cv(_):
     return lambda: model.fit(X, y), lambda fitted: fitted.best_score_
 
 
-@case("LogisticRegressionCV, 50,000 x 100, 3 classes")
+@case("LogisticRegressionCV, 50,000 x 100, 3 classes", product(4e4, 100, 8, 6).times(50))
 def logistic_cv(_):
     from sklearn.linear_model import LogisticRegressionCV
 
@@ -69,7 +69,7 @@ def logistic_cv(_):
     return fit_and_score(LogisticRegressionCV(scoring="neg_log_loss"), X, data.classes(X, 3))
 
 
-@case("LinearSVC, 100,000 x 100, 3 classes")
+@case("LinearSVC, 100,000 x 100, 3 classes", product(1e5, 100, 8, 6).times(2))
 def linear_svc(_):
     from sklearn.svm import LinearSVC
 
@@ -77,7 +77,7 @@ def linear_svc(_):
     return fit_and_score(LinearSVC(), X, data.classes(X, 3))
 
 
-@case("LinearSVR, 20,000 x 50")
+@case("LinearSVR, 20,000 x 50", product(2e4, 50, 8, 2).times(2))
 def linear_svr(_):
     from sklearn.svm import LinearSVR
 

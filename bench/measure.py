@@ -1,6 +1,7 @@
 """Measures one contender on one case, in this process: measure.py SUITE CASE CONTENDER."""
 
 import importlib
+import importlib.metadata
 import importlib.util
 import json
 import os
@@ -9,6 +10,8 @@ import sys
 import time
 import warnings
 from pathlib import Path
+
+from registry import module_of_suite
 
 SECONDS_PER_CASE = 2
 MOST_RUNS = 7
@@ -23,26 +26,29 @@ def module_of(contender):
     return contender.removesuffix("_cpu")
 
 
+def version_of(contender):
+    if contender in ("sklearnex", "daal4py"):
+        return importlib.metadata.version("scikit-learn-intelex")
+    return importlib.import_module(module_of(contender)).__version__
+
+
 def prepare(contender):
-    """Returns the contender's version."""
     if contender == "sklearnex":
         os.environ["SKLEARNEX_PREVIEW"] = "1"
-        importlib.import_module("sklearnex").patch_sklearn(verbose=False)
-        return importlib.import_module("importlib.metadata").version("scikit-learn-intelex")
     module = importlib.import_module(module_of(contender))
-    if contender == "daal4py":
-        return importlib.import_module("importlib.metadata").version("scikit-learn-intelex")
+    if contender == "sklearnex":
+        module.patch_sklearn(verbose=False)
     if module_of(contender) == "hasten":
         module.patch()
         module.set_config(fallback="error")
-    return module.__version__
 
 
 def measure(suite, case, contender):
     warnings.simplefilter("ignore")
-    version = prepare(contender)
-    cases = importlib.import_module(f"{suite}_cases")
-    work, quality = cases.CASES[case][1](contender)
+    prepare(contender)
+    cases = module_of_suite(suite)
+    work, quality = cases.CASES[case].build(contender)
+    floor = cases.CASES[case].floor if contender == "hasten" else None
     Path("/proc/self/clear_refs").write_text("5")  # Forgets the peak of making the data.
     before, times, added = resident_mb("VmRSS"), [], 0
     if hasattr(cases, "added_mb"):
@@ -58,7 +64,8 @@ def measure(suite, case, contender):
         "seconds": min(times),
         "mb": added,
         "quality": float(quality(result)),
-        "version": version,
+        "version": version_of(contender),
+        "floor": floor() if callable(floor) else floor,
     }
 
 

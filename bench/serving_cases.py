@@ -1,25 +1,17 @@
 """Predictions and SHAP values of trained models. Quality is the mean magnitude of the results."""
 
 import functools
-import os
 
 import data
+import floors
 import numpy as np
 import pandas as pd
 import scipy.sparse as sp
 from boosting_cases import score_of
+from registry import Cases
 
-CASES = {}
-CONTENDERS = {}
-
-
-def case(title, *peers):
-    def register(function):
-        name = function.__name__.replace("_", "-")
-        CASES[name], CONTENDERS[name] = (title, function), [*peers, "hasten"]
-        return function
-
-    return register
+CASES = Cases("xgboost")
+case = CASES.titled
 
 
 def split(rows, columns, dtype=np.float32):
@@ -57,7 +49,7 @@ def catboost_model(X, y, **parameters):
 
 
 def predictor(name, model):
-    threads = int(os.environ["OMP_NUM_THREADS"])
+    threads = floors.threads()
     if name == "hasten":
         import hasten
 
@@ -81,27 +73,39 @@ def scoring(name, model, X):
     return functools.partial(predictor(name, model), X), magnitude
 
 
-@case("XGBoost, 300 trees of depth 8; 300,000 x 28 float32", "xgboost", "daal4py")
+@case(
+    "XGBoost, 300 trees of depth 8; 300,000 x 28 float32",
+    floors.serving(3e5, 28, 4, 300),
+    peers=["xgboost", "daal4py"],
+)
 def deep(name):
     X, *train = split(300_000, 28)
     return scoring(name, xgboost_model(*train), X)
 
 
-@case("The same, 10,000 calls of one row", "xgboost", "daal4py")
+@case(
+    "The same, 10,000 calls of one row",
+    floors.serving(1e4, 28, 4, 300 * 8),
+    peers=["xgboost", "daal4py"],
+)
 def one_row(name):
     X, *train = split(10_000, 28)
     predict, rows = predictor(name, xgboost_model(*train)), list(X[:, None])
     return lambda: [predict(row) for row in rows], magnitude
 
 
-@case("The same, 1,000 calls of 50 rows", "xgboost", "daal4py")
+@case(
+    "The same, 1,000 calls of 50 rows",
+    floors.serving(5e4, 28, 4, 300),
+    peers=["xgboost", "daal4py"],
+)
 def small_batches(name):
     X, *train = split(50_000, 28)
     predict, parts = predictor(name, xgboost_model(*train)), np.split(X, 1000)
     return lambda: [predict(part) for part in parts], magnitude
 
 
-@case("The same, SHAP values of 500 rows", "xgboost")
+@case("The same, SHAP values of 500 rows", floors.serving(500, 28, 4, 300 * 200))
 def shap(name):
     import xgboost
 
@@ -114,7 +118,11 @@ def shap(name):
     return functools.partial(hasten.trees.load(model).shap_values, X), magnitude
 
 
-@case("XGBoost, 100 trees of depth 6; 50,000 x 500 float64, 10% NaN", "xgboost", "daal4py")
+@case(
+    "XGBoost, 100 trees of depth 6; 50,000 x 500 float64, 10% NaN",
+    floors.serving(5e4, 500, 8, 100),
+    peers=["xgboost", "daal4py"],
+)
 def wide(name):
     X, train, y = split(50_000, 500, np.float64)
     for part in (X, train):
@@ -122,43 +130,63 @@ def wide(name):
     return scoring(name, xgboost_model(train[:5000], y[:5000], 100, max_depth=6), X)
 
 
-@case("XGBoost, 100 trees of depth 6; 100,000 x 20,000 CSR", "xgboost")
+@case("XGBoost, 100 trees of depth 6; 100,000 x 20,000 CSR", floors.serving(1e5, 65, 12, 100))
 def sparse(name):
     X = sp.csr_matrix(data.counts(120_000, 20_000, 80))
     y = X[:20_000] @ np.random.default_rng(1).normal(size=20_000)
     return scoring(name, xgboost_model(X[:20_000], y, 100, max_depth=6), X[20_000:])
 
 
-@case("LightGBM, 300 trees of 127 leaves; 100,000 x 28 float64, by columns", "lightgbm")
+@case(
+    "LightGBM, 300 trees of 127 leaves; 100,000 x 28 float64, by columns",
+    floors.serving(1e5, 28, 8, 300),
+    peers=["lightgbm"],
+)
 def leaf_wise(name):
     X, *train = split(100_000, 28, np.float64)
     return scoring(name, lightgbm_model(*train), np.asfortranarray(X))
 
 
-@case("LightGBM, 300 trees of 31 leaves; 100,000 x 12 frame, half categorical", "lightgbm")
+@case(
+    "LightGBM, 300 trees of 31 leaves; 100,000 x 12 frame, half categorical",
+    floors.serving(1e5, 12, 4, 300),
+    peers=["lightgbm"],
+)
 def categories(name):
     X, train, y = split(100_000, 12)
     return scoring(name, lightgbm_model(with_categories(train), y, 31), with_categories(X))
 
 
-@case("CatBoost, 300 trees of depth 6; 300,000 x 28 float32", "catboost", "daal4py")
+@case(
+    "CatBoost, 300 trees of depth 6; 300,000 x 28 float32",
+    floors.serving(3e5, 28, 4, 300),
+    peers=["catboost", "daal4py"],
+)
 def symmetric(name):
     X, *train = split(300_000, 28)
     return scoring(name, catboost_model(*train), X)
 
 
-@case("CatBoost, 300 trees of depth 6; 100,000 x 12 frame, half categorical", "catboost")
+@case(
+    "CatBoost, 300 trees of depth 6; 100,000 x 12 frame, half categorical",
+    floors.serving(1e5, 12, 4, 300),
+    peers=["catboost"],
+)
 def counted(name):
     X, train, y = split(100_000, 12)
     model = catboost_model(with_categories(train), y, cat_features=range(6, 12))
     return scoring(name, model, with_categories(X))
 
 
-@case("scikit-learn, forest of 30 full trees; 100,000 x 28 float32", "sklearn")
+@case(
+    "scikit-learn, forest of 30 full trees; 100,000 x 28 float32",
+    floors.serving(1e5, 28, 4, 30 * 14),
+    peers=["sklearn"],
+)
 def forest(name):
     from sklearn.ensemble import RandomForestRegressor
 
     X, *train = split(100_000, 28)
-    threads = int(os.environ["OMP_NUM_THREADS"])
+    threads = floors.threads()
     model = RandomForestRegressor(30, max_features=5, n_jobs=threads, random_state=0)
     return scoring(name, model.fit(*train), X)

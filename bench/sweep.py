@@ -6,7 +6,6 @@ the table in docs/benchmarks.md.
 
 import argparse
 import fnmatch
-import functools
 import json
 import statistics
 import subprocess
@@ -14,7 +13,8 @@ import time
 import warnings
 
 from measure import prepare
-from run import HERE, NAMES, hardware, interpreter_of, rewrite
+from page import NAMES, rewrite, setting
+from run import interpreter_of, versions
 from sweep_shapes import SHAPES
 
 PEERS = ("sklearn", "sklearnex")
@@ -35,12 +35,7 @@ def time_here(contender, names):
     warnings.simplefilter("ignore")
     prepare(contender)
     for name in names:
-        shape = SHAPES[name]
-        estimator, (X, y) = shape.estimator(), shape.table()
-        calls = {"fit": functools.partial(estimator.fit, X, y)}
-        if shape.use:
-            calls[shape.use] = functools.partial(getattr(estimator, shape.use), X)
-        for method, work in calls.items():
+        for method, work in SHAPES[name].calls().items():
             print(json.dumps([f"{name}; {method}", best_seconds(work)]), flush=True)
 
 
@@ -53,7 +48,8 @@ def time_apart(contender, names):
             command, stdout=subprocess.PIPE, text=True, check=contender == "hasten"
         )
         seconds |= dict(map(json.loads, done.stdout.splitlines()))
-        left = [name for name in names if f"{name}; fit" not in seconds]
+        begun = {call.partition("; ")[0] for call in seconds}
+        left = [name for name in names if name not in begun]
         names = left[1:]
     return seconds
 
@@ -75,10 +71,10 @@ def table(families):
     ratios = [ratio for own in families.values() for ratio in own.values()]
     mean, losses = statistics.geometric_mean(ratios), sum(ratio < 1 for ratio in ratios)
     lines = [
-        f"On {hardware('cpu')}, the geometric mean over {len(ratios)} calls is {mean:.1f}, "
-        f"and a peer is faster in {losses}.",
+        setting("cpu", versions(PEERS)),
+        f"The geometric mean of {len(ratios)} calls is {mean:.1f}; a peer is faster in {losses}.",
         "",
-        "| Estimator | Calls | Geometric mean | Lowest | The losses, or else the lowest |",
+        "| Family | Calls | Geometric mean | Lowest | The losses, or else the lowest |",
         "|---|--:|--:|--:|---|",
     ]
     for family, own in families.items():
@@ -106,7 +102,7 @@ def main():
     text = table({family: speed_ups(names) for family, names in by_family.items()})
     print(text)
     if not options.patterns:
-        rewrite("sweep", text, HERE.parent / "docs")
+        rewrite("sweep", text)
 
 
 if __name__ == "__main__":

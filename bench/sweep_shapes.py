@@ -22,12 +22,18 @@ class Shape:
     form: str = "float64"
     classes: int = 3
 
-    def estimator(self):
+    def calls(self):
+        """What is timed, by name and in order."""
         module, _, name = self.path.rpartition(".")
-        estimator = getattr(importlib.import_module(f"sklearn.{module}"), name)(**self.parameters)
+        found, (X, y) = getattr(importlib.import_module(f"sklearn.{module}"), name), self.table()
+        if name.islower():
+            return {"call": lambda: found(X, *([] if y is None else [y]), **self.parameters)}
+        estimator = found(**self.parameters)
         known = estimator.get_params()
         wanted = {"random_state": 0} | ({} if "Regression" in name else {"n_jobs": -1})
-        return estimator.set_params(**{key: wanted[key] for key in wanted.keys() & known})
+        estimator.set_params(**{key: wanted[key] for key in wanted.keys() & known})
+        use = {self.use: lambda: getattr(estimator, self.use)(X)} if self.use else {}
+        return {"fit": lambda: estimator.fit(X, y)} | use
 
     def table(self):
         """X, and y or None."""
@@ -61,7 +67,7 @@ SHAPES = {}
 
 
 def sweep(path, target, rows, columns, use, *others, base=None, sparse=True, wide=50):
-    """`others` are values of the main parameters. `wide` multiplies the columns."""
+    """`others` are values of main parameters, or sizes. `wide` multiplies the columns."""
     first = Shape(path, target, rows, columns, base or {}, use)
     changes = {
         "100 rows": {"rows": 100},
@@ -81,7 +87,8 @@ def sweep(path, target, rows, columns, use, *others, base=None, sparse=True, wid
             f"{len(value)} {key}" if np.ndim(value) else f"{key}={value}"
             for key, value in parameters.items()
         )
-        changes[title] = {"parameters": first.parameters | parameters}
+        sizes = {key: parameters.pop(key) for key in ("rows", "columns") if key in parameters}
+        changes[title] = {"parameters": first.parameters | parameters, **sizes}
     for title, change in changes.items():
         SHAPES[f"{path.rpartition('.')[2]}: {title}"] = dataclasses.replace(first, **change)
 
@@ -159,7 +166,15 @@ sweep("preprocessing.RobustScaler", None, 100_000, 20, "transform", sparse=False
 sweep("preprocessing.Normalizer", None, 200_000, 20, "transform")
 sweep("linear_model.LinearRegression", "values", 100_000, 30, "predict", {"positive": True})
 sweep("linear_model.Ridge", "values", 100_000, 30, "predict", {"solver": "svd"}, {"solver": "lsqr"})
-sweep("linear_model.RidgeCV", "values", 40_000, 30, None, {"alphas": np.logspace(-2, 4, 30)})
+sweep(
+    "linear_model.RidgeCV",
+    "values",
+    40_000,
+    30,
+    None,
+    {"alphas": np.logspace(-2, 4, 30)},
+    {"alphas": np.logspace(-2, 4, 30), "rows": 800, "columns": 1500},
+)
 sweep(
     "linear_model.Lasso",
     "values",
@@ -206,6 +221,7 @@ sweep(
     30,
     None,
     {"C": 1000},
+    {"C": 1000, "rows": 600, "columns": 300},
     {"penalty": "l1"},
     {"loss": "hinge", "C": 0.01},
 )
@@ -259,3 +275,50 @@ sweep(
     sparse=False,
     wide=20,
 )
+sweep(
+    "ensemble.HistGradientBoostingClassifier",
+    "classes",
+    20_000,
+    20,
+    None,
+    base={"max_iter": 10},
+    sparse=False,
+    wide=10,
+)
+sweep(
+    "linear_model.LogisticRegressionCV", "classes", 4000, 20, None, base={"Cs": 4, "cv": 3}, wide=20
+)
+sweep("svm.LinearSVR", "values", 3000, 20, None, {"loss": "squared_epsilon_insensitive"})
+sweep("svm.OneClassSVM", None, 2000, 20, "predict", {"nu": 0.02})
+sweep("naive_bayes.BernoulliNB", "classes", 50_000, 30, "predict")
+sweep(
+    "neighbors.RadiusNeighborsRegressor",
+    "values",
+    4000,
+    8,
+    "predict",
+    base={"radius": 2},
+    sparse=False,
+)
+sweep(
+    "manifold.TSNE",
+    None,
+    400,
+    20,
+    None,
+    {"perplexity": 5},
+    base={"max_iter": 300, "perplexity": 15},
+    sparse=False,
+)
+sweep(
+    "metrics.pairwise_distances",
+    None,
+    1500,
+    30,
+    None,
+    {"metric": "cosine"},
+    {"metric": "manhattan"},
+    {"rows": 500, "columns": 10_000},
+    {"metric": "cosine", "rows": 500, "columns": 10_000},
+)
+sweep("model_selection.train_test_split", "values", 200_000, 20, None, {"shuffle": False})

@@ -1,12 +1,12 @@
 """Boosters with several targets, dropout, parallel trees and survival times."""
 
 import data
+import floors
 import numpy as np
 from boosting_cases import estimator, held_out, score_of
 from registry import Cases
 
-CONTENDERS = ["xgboost", "hasten"]
-CASES = Cases()
+CASES = Cases("xgboost")
 case = CASES.titled
 
 
@@ -17,35 +17,41 @@ def lifetimes(X):
     return np.ceil(np.minimum(event, end)), event < end
 
 
-@case("100,000 x 50 float32, 8 targets, 20 rounds of depth 6")
+@case("100,000 x 50 float32, 8 targets, 20 rounds of depth 6", floors.boosting(1e5, 50, 160, 6))
 def targets(name):
     X = data.correlated(110_000, 50, np.float32)
     y = np.column_stack([score_of(np.roll(X, 6 * k, axis=1)) for k in range(8)])
     return held_out(estimator(name, "Regressor", n_estimators=20), X, y)
 
 
-@case("20,000 x 192 float32, 6 labels, 10 rounds of depth 6")
+@case("20,000 x 192 float32, 6 labels, 10 rounds of depth 6", floors.boosting(2e4, 192, 60, 6))
 def labels(name):
     X = data.patches(22_000, 8)
     y = np.column_stack([score_of(np.roll(X, 31 * k, axis=1)) > 0 for k in range(6)])
     return held_out(estimator(name, "Classifier", n_estimators=10), X, y)
 
 
-@case("Dart, 50,000 x 28 float32, 100 trees of depth 6, a tenth dropped")
+@case(
+    "Dart, 50,000 x 28 float32, 100 trees of depth 6, a tenth dropped",
+    floors.boosting(5e4, 28, 100, 6),
+)
 def dart(name):
     X = data.correlated(55_000, 28, np.float32)
     model = estimator(name, "Classifier", booster="dart", rate_drop=0.1)
     return held_out(model, X, score_of(X) > 0)
 
 
-@case("A random forest, 200,000 x 50 float32, 50 trees of depth 10")
+@case(
+    "A random forest, 200,000 x 50 float32, 50 trees of depth 10",
+    floors.boosting(1.6e5, 40, 50, 10),
+)
 def forest(name):
     X = data.correlated(220_000, 50, np.float32)
     model = estimator(name, "RFClassifier", n_estimators=50, max_depth=10)
     return held_out(model, X, score_of(X) > 0)
 
 
-@case("Cox, 300,000 x 28 float32, 50 trees of depth 6")
+@case("Cox, 300,000 x 28 float32, 50 trees of depth 6", floors.boosting(3e5, 28, 50, 6))
 def cox(name):
     X = data.correlated(330_000, 28, np.float32)
     days, is_event = lifetimes(X)
@@ -56,7 +62,7 @@ def cox(name):
     return fit, lambda fitted: -np.corrcoef(np.log(fitted.predict(X)), score_of(X))[0, 1]
 
 
-@case("AFT, 300,000 x 28 float32, 50 trees of depth 6")
+@case("AFT, 300,000 x 28 float32, 50 trees of depth 6", floors.boosting(3e5, 28, 50, 6))
 def aft(name):
     X = data.correlated(300_000, 28, np.float32)
     days, is_event = lifetimes(X)

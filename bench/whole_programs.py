@@ -7,7 +7,9 @@ import os
 import subprocess
 import time
 
-from run import HERE, NAMES, hardware, interpreter_of, rewrite
+import page
+from registry import DROP_INS
+from run import HERE, interpreter_of, versions
 
 LAUNCHERS = {
     "sklearn": [],
@@ -29,22 +31,15 @@ def timed(contender, script):
 
 
 def main():
-    lines = [
-        f"On {hardware('cpu')}.",
-        "",
-        "| Program | Library | Seconds | Hasten's speed-up | Last score |",
-        "|---|---|--:|--:|--:|",
-    ]
+    lines = []
     for script in sorted((HERE / "programs").glob("*.py")):
-        results = {contender: timed(contender, script) for contender in LAUNCHERS}
-        for place, (contender, (seconds, score)) in enumerate(results.items()):
-            ratio = f"{seconds / results['hasten'][0]:.1f}" if contender != "hasten" else ""
-            title = "" if place else f"`{script.name}`"
-            lines.append(
-                f"| {title} | {NAMES[contender]} | {seconds:.1f} | {ratio} | {score:.4f} |"
-            )
-            print(lines[-1], flush=True)
-    rewrite("programs", "\n".join(lines), HERE.parent / "docs")
+        (seconds, score), *peers = (timed(name, script) for name in ("hasten", *DROP_INS))
+        ratios = (f"{theirs / seconds:.1f}" for theirs, _ in peers)
+        scores = f"{score:.4f} / {min(peers)[1]:.4f}"
+        lines.append([f"`{script.name}`", f"{seconds:.1f}", *ratios, scores])
+    header = ["Program", "Seconds", *map(page.NAMES.get, DROP_INS), "Last score"]
+    print(text := f"{page.setting('cpu', versions(DROP_INS))}\n\n{page.table(header, lines)}")
+    page.rewrite("programs", text)
 
 
 if __name__ == "__main__":

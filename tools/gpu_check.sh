@@ -1,14 +1,14 @@
 #!/usr/bin/env bash
 # Builds, tests and times the CUDA backend with the Python packages that are installed already, so
 # that it needs no network. Usage: tools/gpu_check.sh [build] [kernels] [sanitizer] [estimators]
-# [nccl] [bench] [pairs] [forests] [boosting] [serving]. The estimators need the `test` group of
-# pyproject.toml, and the last two steps XGBoost's GPU build. The check for races is slow, and so is
-# scikit-learn in `pairs` and `forests`.
+# [nccl] [cuda] [cuda-host] [cuda-boosting] [cuda-serving]. The estimators need the `test` group of
+# pyproject.toml. The last four rewrite tables of docs/benchmarks.md, and two of them need XGBoost's
+# GPU build. The check for races is slow, and so is scikit-learn in `cuda-host`.
 set -uo pipefail
 cd "$(dirname "$0")/.."
 export PYTHONPATH=$PWD/python${PYTHONPATH:+:$PYTHONPATH} PYTHONUNBUFFERED=1
 status=0
-for step in ${@:-build kernels sanitizer estimators nccl bench pairs forests boosting serving}; do
+for step in ${@:-build kernels sanitizer estimators nccl cuda cuda-host cuda-boosting cuda-serving}; do
   echo "== $step, at $SECONDS s"
   case $step in
     build)
@@ -30,10 +30,7 @@ for step in ${@:-build kernels sanitizer estimators nccl bench pairs forests boo
         tests/python/test_{linear_paths,linear_svm,logistic_cv,ridge_cv,gaussian_mixture,mini_batch_kmeans}.py \
         tests/python/test_{truncated_svd,hdbscan,tsne,neighbor_graphs,pairwise,quantiles,outliers}.py || status=1 ;;
     nccl) ${MPIEXEC:-mpiexec} -n 2 python3 -m mpi4py tools/nccl_check.py || status=1 ;;
-    bench) python3 bench/run.py --device cuda --output "${BENCH_OUTPUT:-docs}" || status=1 ;;
-    pairs | forests) python3 "bench/$step.py" --output "${BENCH_OUTPUT:-docs}" || status=1 ;;
-    boosting) python3 bench/boosting.py --device cuda --output "${BENCH_OUTPUT:-docs}" || status=1 ;;
-    serving) python3 bench/serving.py --device cuda --output "${BENCH_OUTPUT:-docs}" || status=1 ;;
+    cuda*) python3 bench/run.py "$step" || status=1 ;;
     *) echo "unknown step: $step" && exit 2 ;;
   esac
 done
