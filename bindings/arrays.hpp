@@ -55,9 +55,6 @@ struct BorrowedTable {
   [[nodiscard]] const Table& checked() const;
 };
 
-/// The shape and type alone, for rows that are fetched.
-Table with_rows(const Table& form, Index rows);
-
 /// Blocks, and the Python objects that keep them alive.
 struct BorrowedBlocks {
   std::vector<Block> blocks;

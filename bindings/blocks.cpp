@@ -1,3 +1,4 @@
+#include "api/front.hpp"
 #include "arrays.hpp"
 #include "hasten/errors.hpp"
 
@@ -24,7 +25,7 @@ void add(BorrowedBlocks& self, const BorrowedTable& X, const OptionalDoubles& we
 void add_fetched(BorrowedBlocks& self, const BorrowedBlocks& form, Index rows, bool has_weights,
                  const Fetch& fetch) {
   const Block& model = form.blocks.at(0);
-  Block block{.X = with_rows(model.X, rows), .targets = model.targets};
+  Block block{.X = hollow_like(model.X, rows, model.X.columns()), .targets = model.targets};
   if (block.targets.columns > 0) block.targets.rows = rows;
   if (!has_weights) block.total_weight = static_cast<double>(rows);
   block.fetch = [fetch] { return fetch()->blocks.at(0); };
@@ -32,16 +33,6 @@ void add_fetched(BorrowedBlocks& self, const BorrowedBlocks& form, Index rows, b
 }
 
 }  // namespace
-
-Table with_rows(const Table& form, Index rows) {
-  if (form.is_sparse()) {
-    return CsrView{.dtype = form.dtype(),
-                   .rows = rows,
-                   .columns = form.columns(),
-                   .is_checked = form.sparse().is_checked};
-  }
-  return DenseView{nullptr, form.dtype(), rows, form.columns(), form.columns()};
-}
 
 void bind_blocks(nb::module_& module) {
   nb::class_<BorrowedBlocks>(module, "Blocks")

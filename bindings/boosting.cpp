@@ -28,7 +28,8 @@ struct BorrowedRows {
     LabelledRows rows{X.checked(),         doubles_of(labels),   doubles_of(weights),
                       doubles_of(margins), span_of(query_sizes), first_row};
     if (fetch) {
-      rows.X = with_rows(rows.X, std::ssize(rows.labels) / std::max<Index>(labels_per_row, 1));
+      rows.X = hollow_like(rows.X, std::ssize(rows.labels) / std::max<Index>(labels_per_row, 1),
+                           rows.X.columns());
       rows.fetch = [&read = *fetch] { return read()->checked(); };
     }
     return rows;

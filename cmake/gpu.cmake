@@ -47,7 +47,9 @@ if(HASTEN_SYCL)
   set(sycl_flags -fsycl -std=c++20 -O2 -fPIC -fp-model=precise -ffp-contract=off
     -fsycl-device-code-split=per_kernel -Wall -Wno-overriding-option)
   # SYCL's header takes far longer to parse than any source, so each folder is compiled as one.
-  foreach(folder . boosting forest linear manifold mixture order pairs trees)
+  file(GLOB families RELATIVE ${PROJECT_SOURCE_DIR}/src/backends/gpu src/backends/gpu/*/kernels.cpp)
+  list(TRANSFORM families REPLACE /kernels.cpp "")
+  foreach(folder . ${families})
     file(GLOB members CONFIGURE_DEPENDS src/backends/gpu/${folder}/*.cpp)
     if(folder STREQUAL ".")
       list(APPEND members ${sycl_sources})

@@ -1,4 +1,4 @@
-"""Checks the layers' includes, and that no instruction set shares code with another.
+"""Checks the layers' includes, the backends' shape, and that instruction sets share no code.
 
 python tools/check_structure.py [build folder]
 """
@@ -37,6 +37,17 @@ def misplaced_includes():
                 yield f"{name} must not include {header}"
 
 
+def unlike_families():
+    """Every family is a folder of each backend, whose kernels.cpp implements its interface."""
+    backends = [ROOT / "src/backends" / name for name in ("cpu", "gpu")]
+    folders = {path.name for backend in backends for path in backend.iterdir() if path.is_dir()}
+    for family in sorted(folders - {"simd", "cuda", "sycl"}):
+        wanted = [backend / family / "kernels.cpp" for backend in backends]
+        for path in (ROOT / "src/kernels" / f"{family}.hpp", *wanted):
+            if not path.exists():
+                yield f"{path.relative_to(ROOT)} is missing"
+
+
 def shared_symbols(build):
     objects = sorted(build.glob("CMakeFiles/hasten_*.dir/src/backends/cpu/simd/*.o"))
     if not objects:
@@ -50,5 +61,6 @@ def shared_symbols(build):
 
 
 if __name__ == "__main__":
-    problems = [*misplaced_includes(), *(shared_symbols(Path(sys.argv[1])) if sys.argv[1:] else ())]
+    problems = [*misplaced_includes(), *unlike_families()]
+    problems += shared_symbols(Path(sys.argv[1])) if sys.argv[1:] else ()
     sys.exit("\n".join(problems) or None)

@@ -8,12 +8,6 @@
 
 namespace hasten::algorithms {
 
-Index local_rows(Blocks blocks) {
-  Index rows = 0;
-  for (const Block& block : blocks) rows += block.X.rows();
-  return rows;
-}
-
 std::vector<Index> first_rows(const Context& context, Blocks blocks) {
   std::vector<Range> runs;
   for (const Block& block : blocks) runs.push_back({block.first_row, block.X.rows()});
@@ -49,8 +43,7 @@ std::vector<Block> derived(Blocks blocks, Index columns,
   std::vector<Block> made;
   for (Index b = 0; b < std::ssize(blocks); ++b) {
     const Table& X = blocks[b].X;
-    made.push_back({.X = X.is_sparse() ? Table(CsrView{nullptr, X.dtype(), X.rows(), columns})
-                                       : Table(DenseView{nullptr, X.dtype(), X.rows(), columns}),
+    made.push_back({.X = hollow_like(X, X.rows(), columns),
                     .fetch = [=] { return make(b, loaded(blocks[b])); }});
   }
   return made;
@@ -63,29 +56,6 @@ std::vector<Block> targets_of(Blocks blocks) {
 Chunks workspace_chunks(const Backend& backend, Index rows, Index width) {
   const Index values = backend.context.device.is_host() ? Index{1} << 21 : Index{1} << 25;
   return {rows, std::clamp<Index>(values / width, 1, std::max<Index>(rows, 1))};
-}
-
-Workspace::Workspace(Backend& backend, Index rows, Index columns, DType dtype)
-    : backend_(&backend),
-      memory_(backend.memory->allocate(rows * columns * size_of(dtype))),
-      view_{memory_.get(), dtype, rows, columns, columns, 1, backend.context.device} {}
-
-Workspace::Workspace(Backend& backend, const DenseView& source, DType dtype)
-    : Workspace(backend, source.rows, source.columns, dtype) {
-  if (view_.device.is_host()) {
-    copy_on_host(source, view_);
-    return;
-  }
-  const Buffer<char> staged(view_.bytes());
-  copy_on_host(source, {staged.data(), dtype, view_.rows, view_.columns, view_.columns});
-  backend.memory->upload(staged.data(), view_.data, view_.bytes());
-}
-
-Matrix Workspace::read() const {
-  if (view_.device.is_host()) return Matrix(view_);
-  const Buffer<char> staged(view_.bytes());
-  backend_->memory->download(view_.data, staged.data(), view_.bytes());
-  return Matrix({staged.data(), view_.dtype, view_.rows, view_.columns, view_.columns});
 }
 
 Matrix read_rows(Backend& backend, const Table& X, std::span<const Index> rows) {

@@ -3,9 +3,10 @@
 
 #include <ranges>
 
+#include "core/blocks.hpp"
 #include "hasten/blocks.hpp"
 #include "hasten/matrix.hpp"
-#include "kernels/backend.hpp"
+#include "kernels/workspace.hpp"
 
 namespace hasten::algorithms {
 
@@ -16,16 +17,10 @@ inline Block loaded(const Block& block) { return block.fetch ? block.fetch() : b
 /// One pass over the data. Each block lasts until the next is reached.
 inline auto pass_over(Blocks blocks) { return std::views::transform(Blocks::span(blocks), loaded); }
 
-inline bool is_streamed(Blocks blocks) {
-  return std::ranges::any_of(blocks, [](const Block& block) { return bool(block.fetch); });
-}
-
 /// Whether the rows are in memory, in one block.
 inline bool is_whole(const Context& context, Blocks blocks) {
   return blocks.size() == 1 && !is_streamed(blocks) && context.communicator->size() == 1;
 }
-
-Index local_rows(Blocks blocks);
 
 /// The number of each block's first row, among those of all ranks.
 std::vector<Index> first_rows(const Context& context, Blocks blocks);
@@ -49,23 +44,6 @@ std::vector<Block> targets_of(Blocks blocks);
 
 /// The rows to take at a time, for a workspace of `width` values a row.
 Chunks workspace_chunks(const Backend& backend, Index rows, Index width);
-
-/// A row-major matrix in the backend's memory.
-class Workspace {
- public:
-  Workspace(Backend& backend, Index rows, Index columns, DType dtype = DType::float64);
-  Workspace(Backend& backend, const DenseView& source, DType dtype = DType::float64);
-  Workspace(Backend& backend, const Matrix& source, DType dtype = DType::float64)
-      : Workspace(backend, source.view(), dtype) {}
-
-  [[nodiscard]] const MutableDenseView& view() const { return view_; }
-  [[nodiscard]] Matrix read() const;
-
- private:
-  Backend* backend_;
-  std::shared_ptr<void> memory_;
-  MutableDenseView view_;
-};
 
 /// A view in the backend's memory, on the host.
 Matrix read_all(Backend& backend, const DenseView& X);

@@ -98,7 +98,7 @@ std::span<const float> Trainer::tree_weights() const { return state_->booster->t
 std::vector<Tree> Trainer::boost(double learning_rate, const DenseView& gradients,
                                  const DenseView& hessians) {
   const Objective& objective = state_->parameters.objective;
-  const Index rows = rows_of(state_->sets[0]);
+  const Index rows = local_rows(state_->sets[0]);
   const bool custom = objective.loss == Loss::custom;
   require_shape(gradients, custom ? rows : 0, custom ? objective.outputs : 0, "the gradient");
   require_shape(hessians, gradients.rows, gradients.columns, "the hessian");
@@ -121,7 +121,7 @@ double Trainer::measure(Index set, const Metric& metric) const {
 
 void Trainer::predict(Index set, Link link, const MutableDenseView& out) const {
   const algorithms::ScoredRows& rows = state_->scored_set(set);
-  require_shape(out, rows_of(rows.blocks), state_->parameters.objective.outputs, "the output");
+  require_shape(out, local_rows(rows.blocks), state_->parameters.objective.outputs, "the output");
   rows.scores->read(link, state_->session.output(out));
   state_->session.finish();
 }
@@ -158,7 +158,7 @@ std::vector<std::vector<double>> cuts_of(const Context& context, const DenseView
   if (rows.empty()) return algorithms::percentile_cuts(backend, {&block, 1}, max_bins, method);
   Backend host = open_backend({.threads = context.threads});
   Backend& holder = block.X.dense().device.is_host() ? host : backend;
-  const algorithms::Workspace sample(holder, std::ssize(rows), X.columns, X.dtype);
+  const Workspace sample(holder, std::ssize(rows), X.columns, X.dtype);
   holder.memory->gather_rows(block.X.dense(), rows, sample.view());
   block.X = sample.view();
   return algorithms::percentile_cuts(backend, {&block, 1}, max_bins, method);

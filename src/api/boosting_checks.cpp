@@ -237,7 +237,7 @@ void check_parameters(const BoostingParameters& parameters, Index features) {
 void check_rows(const Context& context, LabelledBlocks blocks,
                 const BoostingParameters& parameters) {
   const bool weighted = is_weighted(blocks);
-  Index left = rows_of(blocks);
+  Index left = local_rows(blocks);
   for_each_block(blocks, [&](const LabelledRows& rows) {
     require_form(rows.X, blocks[0].X);
     require(rows.X.rows() == 0 || rows.weights.empty() != weighted,
@@ -249,7 +249,7 @@ void check_rows(const Context& context, LabelledBlocks blocks,
       left -= size;
     }
   });
-  require(left == 0 || (left == rows_of(blocks) && !parameters.objective.ranks()),
+  require(left == 0 || (left == local_rows(blocks) && !parameters.objective.ranks()),
           "the sizes of the queries must add up to the rows");
 }
 
@@ -283,7 +283,7 @@ void check_metric(const Context& context, const Metric& metric, LabelledBlocks b
   if (has_classes) return check(require_whole_labels, objective.outputs - 1, "this metric");
   if (is_area) check(require_shares, "the area under a curve");
   if (!is_over_queries(kind)) return;
-  require(objective.outputs == 1 && (has_queries || rows_of(blocks) == 0),
+  require(objective.outputs == 1 && (has_queries || local_rows(blocks) == 0),
           "a ranking metric needs queries, and one output");
   require(metric.parameter >= 0 && metric.parameter < 0x1p62,
           "the number of rows that a ranking metric counts is out of range");

@@ -3,6 +3,7 @@
 
 #include <vector>
 
+#include "core/blocks.hpp"
 #include "core/integers.hpp"
 #include "core/libraries.hpp"
 #include "core/sampling.hpp"

@@ -24,7 +24,7 @@ KMeansResult fit_kmeans(const Context& context, Blocks blocks, const KMeansParam
   require(parameters.runs > 0 && parameters.max_iterations > 0,
           "there must be at least one run and one iteration");
   require(parameters.tolerance >= 0, "the tolerance must not be negative");
-  require(labels.size == algorithms::local_rows(blocks) && labels.device.is_host(),
+  require(labels.size == local_rows(blocks) && labels.device.is_host(),
           "the labels need one place per row, in host memory");
   if (parameters.init == KMeansInit::given) {
     const DenseView& centers = parameters.initial_centers;

@@ -1,28 +1,15 @@
 #include "api/session.hpp"
 
 #include <cstdint>
-#include <cstdlib>
 
 #include "algorithms/blocks.hpp"
 #include "api/checks.hpp"
+#include "core/dense.hpp"
 #include "core/parallel.hpp"
 #include "core/phase.hpp"
 
 namespace hasten {
 namespace {
-
-/// A contiguous view of `memory` with the shape of `view`, in the order nearest to its own.
-MutableDenseView packed_like(const DenseView& view, void* memory, Device device = {}) {
-  const bool by_columns =
-      view.columns > 1 && std::abs(view.row_stride) < std::abs(view.column_stride);
-  return {memory,
-          view.dtype,
-          view.rows,
-          view.columns,
-          by_columns ? 1 : view.columns,
-          by_columns ? view.rows : 1,
-          device};
-}
 
 bool have_one_layout(const DenseView& a, const DenseView& b) {
   return (a.is_row_major() && b.is_row_major()) ||

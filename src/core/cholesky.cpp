@@ -7,6 +7,26 @@
 #include "core/uninterrupted.hpp"
 
 namespace hasten {
+namespace {
+
+/// The inverse of the factor in one triangle, and LAPACK's report.
+template <bool IsLower>
+std::pair<Matrix, int> invert_factor(const Context& context, Matrix matrix) {
+  const Index operations = matrix.rows() * matrix.rows() * matrix.rows();
+  return uninterrupted(context, operations, std::move(matrix), [](Matrix& input) {
+    const Lapack lapack;
+    const char* triangle = IsLower ? "U" : "L";  // LAPACK sees the transpose.
+    const int size = lapack_size(input.rows());
+    int info = 0;
+    lapack->dpotrf(triangle, &size, input.data(), &size, &info);
+    if (info == 0) lapack->dtrtri(triangle, "N", &size, input.data(), &size, &info);
+    for (Index i = 0; i < size; ++i)
+      std::ranges::fill(IsLower ? input.row(i).subspan(i + 1) : input.row(i).first(i), 0);
+    return std::pair(std::move(input), info);
+  });
+}
+
+}  // namespace
 
 Cholesky::Cholesky(const Context& context, Matrix matrix) : size_(matrix.rows()) {
   // Below this, a call of LAPACK costs more than the arithmetic.
@@ -94,18 +114,14 @@ void Cholesky::remove(Index place) {
 }
 
 Matrix inverse_cholesky(const Context& context, Matrix matrix) {
-  const Index operations = matrix.rows() * matrix.rows() * matrix.rows();
-  return uninterrupted(context, operations, std::move(matrix), [](Matrix& input) {
-    const Lapack lapack;
-    const int size = lapack_size(input.rows());
-    int info = 0;
-    lapack->dpotrf("U", &size, input.data(), &size, &info);
-    check_lapack(info, "dpotrf");
-    lapack->dtrtri("U", "N", &size, input.data(), &size, &info);
-    check_lapack(info, "dtrtri");
-    for (Index i = 0; i < size; ++i) std::ranges::fill(input.row(i).subspan(i + 1), 0);
-    return std::move(input);
-  });
+  auto [inverse, info] = invert_factor<true>(context, std::move(matrix));
+  check_lapack(info, "dpotrf");
+  return std::move(inverse);
+}
+
+Matrix precision_factor(const Context& context, Matrix covariance) {
+  auto [factor, info] = invert_factor<false>(context, std::move(covariance));
+  return info == 0 ? std::move(factor) : Matrix();
 }
 
 }  // namespace hasten

@@ -36,4 +36,7 @@ class Cholesky {
 /// The inverse of L, for a positive definite matrix L Lᵀ with L lower triangular.
 Matrix inverse_cholesky(const Context& context, Matrix matrix);
 
+/// Its transpose, or nothing if the matrix is not positive definite.
+Matrix precision_factor(const Context& context, Matrix covariance);
+
 }  // namespace hasten

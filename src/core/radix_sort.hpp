@@ -11,22 +11,6 @@
 
 namespace hasten {
 
-/// An unsigned integer that sorts as `value` does, with both zeros alike.
-template <class T>
-auto ordered_bits(T value) {
-  using Bits = std::conditional_t<sizeof(T) == 4, std::uint32_t, std::uint64_t>;
-  constexpr int sign = 8 * sizeof(T) - 1;
-  const auto bits = std::bit_cast<Bits>(value + T{0});
-  return bits ^ (-(bits >> sign) | Bits{1} << sign);
-}
-
-template <class Bits>
-auto from_ordered_bits(Bits bits) {
-  constexpr int sign = 8 * sizeof(Bits) - 1;
-  using T = std::conditional_t<sizeof(Bits) == 4, float, double>;
-  return std::bit_cast<T>(bits ^ (((bits >> sign) - 1) | Bits{1} << sign));
-}
-
 /// A stable sort by the unsigned integer key_of(item). `scratch` has room for as many items.
 /// Three digits, from the highest bit that varies, settle nearly all; the runs left are sorted
 /// again.

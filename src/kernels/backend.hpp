@@ -35,6 +35,7 @@ class TreeKernels;
 
 class Memory : public Interface {
  public:
+  [[nodiscard]] virtual Device device() const = 0;
   /// Uninitialised. Let go of it before the backend ends.
   virtual std::shared_ptr<void> allocate(Index bytes) = 0;
   /// Both wait for earlier kernels, and are done with the host's memory when they return.

@@ -4,7 +4,7 @@ namespace hasten {
 
 std::vector<Index> column_sizes(const Context& context, LabelledBlocks blocks, Range columns) {
   const bool sparse = blocks[0].X.is_sparse();
-  std::vector<Index> sizes(columns.count, sparse ? 0 : rows_of(blocks));
+  std::vector<Index> sizes(columns.count, sparse ? 0 : local_rows(blocks));
   for (Index b = 0; sparse && b < std::ssize(blocks); ++b) {
     const CsrView X = blocks[b].values().sparse();
     const Chunks parts{X.stored(), std::max(Index{1} << 20, 16 * columns.count)};

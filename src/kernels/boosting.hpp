@@ -8,6 +8,7 @@
 #include <optional>
 #include <vector>
 
+#include "core/blocks.hpp"
 #include "core/order_free_sum.hpp"
 #include "core/parallel.hpp"
 #include "hasten/boosting.hpp"
@@ -21,19 +22,9 @@ namespace hasten {
 
 // Here each block's X is in the backend's memory or the host's.
 
-inline Index rows_of(LabelledBlocks blocks) {
-  Index rows = 0;
-  for (const LabelledRows& block : blocks) rows += block.X.rows();
-  return rows;
-}
-
 inline bool is_weighted(LabelledBlocks blocks) {
   return std::ranges::any_of(blocks,
                              [](const LabelledRows& block) { return !block.weights.empty(); });
-}
-
-inline bool is_fetched(LabelledBlocks blocks) {
-  return std::ranges::any_of(blocks, [](const LabelledRows& block) { return bool(block.fetch); });
 }
 
 /// The rows of each query, counted across the blocks.

@@ -3,18 +3,13 @@
 
 #include <memory>
 
+#include "hasten/blocks.hpp"
 #include "hasten/linear.hpp"
 #include "hasten/naive_bayes.hpp"
 #include "hasten/scores.hpp"
 #include "kernels/statistics.hpp"
 
 namespace hasten {
-
-struct Examples {
-  Table X;
-  DenseView targets;
-  Doubles weights{};
-};
 
 /// Matrices of parameters have a row for each score: its coefficients, and then its intercept.
 struct LossSums {
@@ -58,7 +53,7 @@ struct ClassSums {
 
 class LinearKernels : public Interface {
  public:
-  virtual std::unique_ptr<LogisticRows> logistic_rows(const Examples& examples,
+  virtual std::unique_ptr<LogisticRows> logistic_rows(const Block& block,
                                                       const LogisticSetup& setup) = 0;
 
   /// `origins` has a row for each class, or none, as it must for a sparse table.

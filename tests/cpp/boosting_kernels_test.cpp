@@ -83,7 +83,7 @@ void check_histogram(Backend& backend, const Matrix& values, const Table& X, boo
 
   Matrix pairs = random_matrix({rows, 2}, 3);
   for (Index i = 0; i < rows; ++i) pairs(i, 1) = std::abs(pairs(i, 1));
-  const algorithms::Workspace given(backend, pairs, DType::float32);
+  const Workspace given(backend, pairs, DType::float32);
   training.gradients->assign(given.view().slice_columns(0, 1), given.view().slice_columns(1, 1));
   const RowDraw draw{.key = 5, .share = share};
   training.gradients->draw(0, draw);

@@ -247,7 +247,7 @@ KERNEL_TEST(boosting_does_not_depend_on_where_blocks_are_kept) {
 
 KERNEL_TEST(boosting_does_not_depend_on_the_backend_or_the_cap) {
   const Sample sample;
-  const algorithms::Workspace resident(backend, sample.values, DType::float32);
+  const Workspace resident(backend, sample.values, DType::float32);
   Backend alone = open_backend({.threads = 1});
   for (const auto& list : {cases(), more_cases()}) {
     for (Case each : list) {

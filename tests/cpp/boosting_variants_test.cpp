@@ -139,7 +139,7 @@ KERNEL_TEST(reweighing_leaves_no_trace) {
                                              {{1, 1, 0}, {0.3F, 0.25F, 0.25F}, {0.7F, 1, 1}}};
     for (const std::vector<Reweighing>& weights : steps) {
       scores->reweigh(trees, weights);
-      const algorithms::Workspace out(backend, values.rows(), 2, DType::float32);
+      const Workspace out(backend, values.rows(), 2, DType::float32);
       scores->read(Link::identity, out.view());
       const Matrix found = out.read();
       for (Index i = 0; i < values.rows(); ++i) {

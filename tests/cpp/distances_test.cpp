@@ -34,7 +34,7 @@ void check_distances(Backend& backend, const Table& X, const Matrix& values, Dis
     for (Index j = 0; j < columns; ++j)
       expected(i, j) = plain_distance(kind, values.row(i), values.row(j));
   }
-  const algorithms::Workspace out(backend, X.rows(), columns, X.dtype());
+  const Workspace out(backend, X.rows(), columns, X.dtype());
   algorithms::pairwise_distances(backend, X,
                                  others > 0 ? std::optional(X.slice_rows(0, others)) : std::nullopt,
                                  {kind, 1.5}, out.view());

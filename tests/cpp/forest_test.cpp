@@ -59,7 +59,7 @@ KERNEL_TEST(a_node_gets_the_split_of_a_plain_search) {
     for (double& value : y.values())
       value = classes > 0 ? std::fmod(std::floor(std::abs(7 * value)), static_cast<double>(classes))
                           : std::abs(value);
-    const algorithms::Workspace X(backend, values, DType::float32);
+    const Workspace X(backend, values, DType::float32);
     const std::vector<Index> class_counts(classes > 0 ? outputs : 0, classes);
     const TreeGrowth growth{
         .criterion = criterion, .max_features = 3, .min_leaf_rows = min_leaf_rows};

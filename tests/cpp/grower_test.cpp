@@ -126,8 +126,8 @@ KERNEL_TEST(every_split_is_the_best_for_the_rows_of_its_node) {
                                         .binning = {400, {-1, -1, -1, -1, -1, -1, -1, 0}},
                                         .tree = shape};
     const PlainSearch plain(values, parameters);
-    const algorithms::Workspace gradients(backend, Matrix(as_row(plain.gradients).transposed()));
-    const algorithms::Workspace hessians(backend, Matrix(as_row(plain.hessians).transposed()));
+    const Workspace gradients(backend, Matrix(as_row(plain.gradients).transposed()));
+    const Workspace hessians(backend, Matrix(as_row(plain.hessians).transposed()));
     for_each_strategy(backend, [&] {
       for (const Table& X : {Table(values.view()), compressed.table()}) {
         const LabelledRows block{X, labels};

@@ -5,8 +5,6 @@
 namespace hasten::testing {
 namespace {
 
-using algorithms::Workspace;
-
 /// The softmax of a row's scores, where a single score is the second of two.
 std::vector<double> probabilities_of(std::vector<double> scores) {
   if (scores.size() == 1) scores.insert(scores.begin(), 0);
@@ -90,7 +88,7 @@ KERNEL_TEST(log_loss_and_its_derivatives_match_plain_loops) {
     for_each_form_or_csr(backend, problem.values, [&, scores = scores](const Table& X) {
       for (const DType arithmetic : {X.dtype(), DType::float64}) {
         const double error = 10 * error_of(backend, arithmetic);
-        const auto rows = backend.linear->logistic_rows({X, labels.view(), problem.weights},
+        const auto rows = backend.linear->logistic_rows({X, problem.weights, labels.view()},
                                                         {scores, arithmetic, true});
         const LossSums found = rows->evaluate(problem.parameters);
         CHECK_NEAR(found.loss, problem.sums.loss, error * problem.sums.loss);
@@ -114,7 +112,7 @@ KERNEL_TEST(log_loss_shows_bad_values_and_bears_huge_scores) {
       values(1, 0) = -1e6;
       for_each_form_or_csr(backend, values, [&](const Table& X) {
         const LossSums found =
-            backend.linear->logistic_rows({X, labels.view()}, {scores})->evaluate(parameters);
+            backend.linear->logistic_rows({X, {}, labels.view()}, {scores})->evaluate(parameters);
         if (!std::isfinite(value)) return CHECK(!all_finite(found.gradient.values()));
         CHECK_NEAR(found.loss, scores == 1 ? 1e6 : 1e6 + std::log(2), 1e-6);
         CHECK_NEAR(found.gradient(0, 0), 1e6, 1e-6);

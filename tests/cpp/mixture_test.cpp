@@ -10,7 +10,6 @@ namespace hasten::testing {
 namespace {
 
 using algorithms::PreparedGaussians;
-using algorithms::Workspace;
 
 constexpr CovarianceType types[] = {CovarianceType::full, CovarianceType::tied,
                                     CovarianceType::diagonal, CovarianceType::spherical};

@@ -5,8 +5,6 @@
 namespace hasten::testing {
 namespace {
 
-using algorithms::Workspace;
-
 /// Uneven, and without the class 1.
 std::vector<std::int32_t> labels_for(Index rows, Index classes) {
   std::vector<std::int32_t> labels(rows);

@@ -123,7 +123,7 @@ KERNEL_TEST(searches_match_a_plain_loop) {
 KERNEL_TEST(filters_lose_no_neighbour) {
   for (const Shape shape : {Shape{2100, 12}, {4100, 64}}) {
     const Matrix values = flat_cloud(shape);
-    const algorithms::Workspace X(backend, values, DType::float32);
+    const Workspace X(backend, values, DType::float32);
     for (const Distance& distance : {distances[0], distances[5]}) {
       // With a kept index, even a few queries take the path of very many.
       const SearchIndex index;

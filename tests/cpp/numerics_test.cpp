@@ -1,6 +1,7 @@
 #include "core/order_free_sum.hpp"
 #include "core/radix_sort.hpp"
 #include "kernels/elementary.hpp"
+#include "kernels/keys.hpp"
 #include "samples.hpp"
 
 namespace hasten::testing {
@@ -43,10 +44,9 @@ void check_sort(Index size, double spread) {
   auto expected = items;
   auto scratch = items;
   std::ranges::sort(expected);
-  radix_sort(std::span(items), scratch.data(),
-             [](const auto& item) { return ordered_bits(item.first); });
+  radix_sort(std::span(items), scratch.data(), [](const auto& item) { return key_of(item.first); });
   CHECK(items == expected);
-  for (const auto& item : items) CHECK(from_ordered_bits(ordered_bits(item.first)) == item.first);
+  for (const auto& item : items) CHECK(value_of_key(key_of(item.first)) == item.first);
 }
 
 TEST(radix_sort_is_a_stable_sort) {

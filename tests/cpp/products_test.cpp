@@ -5,8 +5,6 @@
 namespace hasten::testing {
 namespace {
 
-using algorithms::Workspace;
-
 Matrix shifted(Matrix values, Doubles shift) {
   for (Index i = 0; i < values.rows(); ++i) add_scaled(values.row(i), shift, -1);
   return values;

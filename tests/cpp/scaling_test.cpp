@@ -3,7 +3,6 @@
 namespace hasten::testing {
 namespace {
 
-using algorithms::Workspace;
 using Kernel = std::function<bool(const MutableDenseView&)>;
 
 /// Checks kernel(out) against expected(row, column, value), for an output of each order.

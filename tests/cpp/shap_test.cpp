@@ -83,7 +83,7 @@ KERNEL_TEST(shap_values_are_those_of_the_definition) {
   constexpr Index side = features + 1;
   const Matrix values = random_codes(37, std::vector<Index>(features, 5), 0.1);
   const Compressed compressed(values);
-  const algorithms::Workspace resident(backend, values, DType::float32);
+  const Workspace resident(backend, values, DType::float32);
   RandomState random(1);
   for (const Rules rules : {Rules::xgboost, Rules::scikit_learn}) {
     Ensemble model(rules, features, {0.5, -1});
@@ -91,7 +91,7 @@ KERNEL_TEST(shap_values_are_those_of_the_definition) {
       model.add(deep_tree(random, splits, splits % 2));
     const auto explained = [&](const Table& X, bool interactions) {
       const ShapPlan plan(model, {0, 6}, {}, {features}, interactions);
-      const algorithms::Workspace out(backend, X.rows(), 2 * plan.values_per_output());
+      const Workspace out(backend, X.rows(), 2 * plan.values_per_output());
       backend.trees->explain(model, plan, X, out.view());
       return out.read();
     };

@@ -123,7 +123,7 @@ KERNEL_TEST(decisions_match_a_plain_loop) {
 KERNEL_TEST(solved_duals_meet_the_conditions_of_an_optimum) {
   for (const auto& [size, has_two_groups] : {std::pair<Index, bool>{61, true}, {560, false}}) {
     const Matrix values = random_matrix({size, 2}, 3);
-    const algorithms::Workspace X(backend, values, DType::float32);
+    const Workspace X(backend, values, DType::float32);
     std::vector<std::int32_t> rows(size);
     std::iota(rows.begin(), rows.end(), 0);
     algorithms::Dual dual;

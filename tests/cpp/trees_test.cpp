@@ -151,7 +151,7 @@ struct PlainRow {
 /// The sums must agree to the bit.
 void check_walks(Backend& backend, const Ensemble& model, Range trees, const Matrix& values,
                  const Table& X) {
-  const algorithms::Workspace sums(backend, X.rows(), outputs);
+  const Workspace sums(backend, X.rows(), outputs);
   backend.trees->predict(model, trees, X, {}, sums.view());
   const Matrix scores = sums.read();
   std::vector<std::int32_t> leaves(X.rows() * trees.count);
@@ -253,7 +253,7 @@ KERNEL_TEST(responses_follow_their_formulas) {
   const auto soft = [](double x) { return x > 40 ? x : std::log1p(std::exp(x)); };
   const auto check = [&](Response response, double slope, Index group, const auto& expected) {
     const Matrix X(2, 1);
-    const algorithms::Workspace out(backend, 2, response == class_number ? 1 : 6);
+    const Workspace out(backend, 2, response == class_number ? 1 : 6);
     backend.trees->predict(model, {}, X.view(), {{}, divisors, 2, offsets, response, slope, group},
                            out.view());
     const Matrix found = out.read();
@@ -287,7 +287,7 @@ KERNEL_TEST(a_refused_value_is_named_by_its_column) {
       for_each_form(backend, values, true, [&](const Table& X) {
         std::string message;
         try {
-          backend.trees->predict(model, {}, X, {}, algorithms::Workspace(backend, 700, 1).view());
+          backend.trees->predict(model, {}, X, {}, Workspace(backend, 700, 1).view());
         } catch (const InvalidInput& error) {
           message = error.what();
         }

@@ -32,9 +32,9 @@ from hasten._runtime.tables import (
 WITH_HALF = (*FLOATS, np.dtype(np.float16))
 
 
-def is_clean(X: Any) -> bool:
-    is_array = type(X) in (np.ndarray, DeviceArray)
-    return is_array and X.ndim == 2 and X.dtype in FLOATS and 0 not in X.shape
+def is_clean(X: Any, or_integers: bool = False) -> bool:
+    is_table = type(X) in (np.ndarray, DeviceArray) and X.ndim == 2 and 0 not in X.shape
+    return is_table and (X.dtype in FLOATS or (or_integers and X.dtype.kind in "iu"))
 
 
 def _is_odd_float(dtype: np.dtype[Any]) -> bool:
@@ -128,7 +128,7 @@ def validate(estimator: Any, X: Any, *, reset: bool, **options: Any) -> Any:
     """
     values, names = (X, None) if options.get("force_writeable") else _plain_frame(X)
     values = DeviceArray(X) if is_on_device(X) and not hasattr(X, "columns") else values
-    if is_clean(values):
+    if is_clean(values, options.get("keeps_integers", False) and options.get("dtype") == "numeric"):
         if reset:
             _set_features(estimator, names, values.shape[1])
         known = getattr(estimator, "feature_names_in_", None)

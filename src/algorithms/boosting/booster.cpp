@@ -15,7 +15,7 @@ namespace {
 
 enum Stream : std::uint8_t { row_stream, feature_stream, pair_stream, drop_stream };
 
-std::uint64_t key_of(const BoostingParameters& parameters, Index tree, Stream stream) {
+std::uint64_t stream_key(const BoostingParameters& parameters, Index tree, Stream stream) {
   return keyed_word(keyed_word(keyed_word(parameters.sampling.seed, 0), tree), stream);
 }
 
@@ -85,7 +85,7 @@ Booster::Booster(Backend& backend, std::span<const LabelledBlocks> sets,
       weighted_(has_weights(context_, sets[0])),
       setup_{parameters, bins_, needs_row_counts(parameters, weighted_)} {
   number_rows(sets[0]);
-  setup_.rows = context_.communicator->allreduce(rows_of(sets[0]), Reduction::sum);
+  setup_.rows = context_.communicator->allreduce(local_rows(sets[0]), Reduction::sum);
   {
     const Phase phase(context_, "quantiles");
     for (const LabelledBlocks blocks : sets) {
@@ -158,7 +158,7 @@ void Booster::start(const Ensemble& model) {
 void Booster::drop_trees(double learning_rate) {
   if (!dropout_) return;
   const Phase phase(context_, "scores");
-  dropout_->begin_round(key_of(parameters_, trees_, drop_stream), learning_rate);
+  dropout_->begin_round(stream_key(parameters_, trees_, drop_stream), learning_rate);
 }
 
 const ScoredRows& Booster::scored_set(Index number) {
@@ -190,7 +190,7 @@ RowDraw Booster::choose_rows(Index output, std::uint64_t key) const {
 TreeSetup Booster::prepare_tree(Index output) const {
   const Phase phase(context_, "gradients");
   Gradients& gradients = *training_.gradients;
-  gradients.draw(output, choose_rows(output, key_of(parameters_, trees_, row_stream)));
+  gradients.draw(output, choose_rows(output, stream_key(parameters_, trees_, row_stream)));
   auto largest = gradients.largest(output);
   largest_over_ranks(context_, largest);
   FixedScale scale{safe_scale(largest[0], setup_.rows), safe_scale(largest[1], setup_.rows)};
@@ -211,7 +211,7 @@ TreeSetup Booster::prepare_tree(Index output) const {
           split_rules(setup_, scale),
           {totals[0], totals[1], setup_.counts_rows ? rows : 0},
           rows,
-          key_of(parameters_, trees_, feature_stream)};
+          stream_key(parameters_, trees_, feature_stream)};
 }
 
 void Booster::grow(const TreeSetup& tree) {
@@ -270,7 +270,8 @@ void Booster::derive(const DenseView& gradients, const DenseView& hessians) {
   else if (parameters_.objective.loss == Loss::cox)
     sets_[0].risk_sets(backend_).derive(*sets_[0].scores, *training_.gradients);
   else
-    training_.gradients->compute(key_of(parameters_, trees_, pair_stream), numbers_, query_scale_);
+    training_.gradients->compute(stream_key(parameters_, trees_, pair_stream), numbers_,
+                                 query_scale_);
 }
 
 std::vector<Tree> Booster::boost(double learning_rate, const DenseView& gradients,

@@ -6,6 +6,7 @@
 #include "algorithms/boosting/quantiles.hpp"
 #include "algorithms/boosting/row_sums.hpp"
 #include "core/radix_sort.hpp"
+#include "kernels/keys.hpp"
 
 namespace hasten::algorithms {
 namespace {
@@ -38,14 +39,14 @@ std::vector<Outcome> outcomes_of(const ScoredRows& rows, const Objective& object
                                  const Matrix& predictions, Index output, double scale) {
   const LabelColumn labels{objective.label_of(output), objective.targets};
   std::vector<Outcome> outcomes;
-  outcomes.reserve(rows_of(rows.blocks));
+  outcomes.reserve(local_rows(rows.blocks));
   for (const LabelledRows& block : rows.blocks) {
     for (Index i = 0; i < block.X.rows(); ++i) {
       const double share = positive_share(rounded(labels.of(block, i), rows.dtype), output,
                                           objective.outputs > objective.targets);
       const double weight = rounded(value_or(block.weights, i, 1), rows.dtype) * scale;
       const auto prediction = static_cast<float>(predictions(std::ssize(outcomes), output));
-      outcomes.push_back({~ordered_bits(prediction),
+      outcomes.push_back({~key_of(prediction),
                           {static_cast<std::int64_t>(share * weight),
                            static_cast<std::int64_t>((1 - share) * weight)}});
     }
@@ -69,7 +70,7 @@ double area_under_curve(Backend& backend, const ScoredRows& rows, const Objectiv
     auto curve =
         context.communicator->size() == 1 ? rows.scores->curve(metric, k, scale) : std::nullopt;
     if (!curve && k == 0) {
-      const Workspace space(backend, rows_of(rows.blocks), outputs, DType::float32);
+      const Workspace space(backend, local_rows(rows.blocks), outputs, DType::float32);
       rows.scores->read(metric.link, space.view());
       predictions = space.read();
     }

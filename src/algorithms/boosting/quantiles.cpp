@@ -5,7 +5,7 @@
 
 #include "collective/collective.hpp"
 #include "core/constants.hpp"
-#include "core/radix_sort.hpp"
+#include "kernels/keys.hpp"
 
 namespace hasten::algorithms {
 
@@ -15,7 +15,7 @@ bool has_weights(const Context& context, LabelledBlocks blocks) {
 
 double total_weight(const Context& context, LabelledBlocks blocks) {
   if (!has_weights(context, blocks))
-    return sum_over_ranks(context, static_cast<double>(rows_of(blocks)));
+    return sum_over_ranks(context, static_cast<double>(local_rows(blocks)));
   OrderFreeSum sum;
   for (const LabelledRows& block : blocks) sum.add(block.weights);
   return sum_over_ranks(context, sum);
@@ -98,7 +98,7 @@ std::vector<double> RankedGroups::bracket(std::span<const RankedValue> queries) 
 /// All answers are found together, a bit at a time.
 template <class T>
 void RankedGroups::bisect(std::span<RankedValue> queries) const {
-  using Bits = decltype(ordered_bits(T{}));
+  using Bits = KeyOf<T>;
   struct Search {
     std::size_t query;
     Bits low;
@@ -108,12 +108,12 @@ void RankedGroups::bisect(std::span<RankedValue> queries) const {
   const std::vector<double> bounds = bracket(queries);
   std::vector<Search> open(queries.size());
   for (std::size_t i = 0; i < queries.size(); ++i)
-    open[i] = {i, ordered_bits(static_cast<T>(bounds[2 * i])),
-               ordered_bits(static_cast<T>(-bounds[2 * i + 1]))};
+    open[i] = {i, key_of(static_cast<T>(bounds[2 * i])),
+               key_of(static_cast<T>(-bounds[2 * i + 1]))};
   while (!open.empty()) {
     std::vector<RankedValue> trials(open.size());
     for (std::size_t k = 0; k < open.size(); ++k)
-      trials[k] = {queries[open[k].query].group, from_ordered_bits(open[k].middle()) + 0.0};
+      trials[k] = {queries[open[k].query].group, value_of_key(open[k].middle()) + 0.0};
     weigh(trials);
     std::size_t kept = 0;
     for (std::size_t k = 0; k < open.size(); ++k) {

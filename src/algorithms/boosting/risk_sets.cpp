@@ -26,7 +26,7 @@ Buffer<std::uint64_t> items_of(const Context& context, LabelledBlocks blocks) {
   };
   std::vector<Range> given;
   std::vector<float> labels;
-  labels.reserve(rows_of(blocks));
+  labels.reserve(local_rows(blocks));
   for (const LabelledRows& block : blocks) {
     given.push_back({block.first_row, block.X.rows()});
     labels.insert(labels.end(), block.labels.begin(), block.labels.end());
@@ -54,7 +54,7 @@ Buffer<std::uint64_t> items_of(const Context& context, LabelledBlocks blocks) {
 RiskSets::RiskSets(Backend& backend, LabelledBlocks blocks)
     : backend_(backend),
       blocks_(blocks),
-      own_{0, rows_of(blocks)},
+      own_{0, local_rows(blocks)},
       order_(items_of(backend.context, blocks)),
       carries_(blocks_in_time().count()) {
   const auto counts = gather_from_ranks(backend.context, std::vector{own_.count});

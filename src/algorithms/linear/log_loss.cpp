@@ -7,8 +7,8 @@ namespace hasten::algorithms {
 
 LogLoss::LogLoss(Backend& backend, Blocks blocks, const LogisticParameters& parameters,
                  const LogisticSetup& setup)
-    : LogLoss(backend, blocks, parameters, [&backend, setup](const Examples& examples) {
-        return backend.linear->logistic_rows(examples, setup);
+    : LogLoss(backend, blocks, parameters, [&backend, setup](const Block& block) {
+        return backend.linear->logistic_rows(block, setup);
       }) {}
 
 LogLoss::LogLoss(Backend& backend, Blocks blocks, const LogisticParameters& parameters,
@@ -24,7 +24,7 @@ LogisticRows& LogLoss::open(Index number, const Block& block) {
   const bool is_fetched = bool(blocks_[number].fetch);
   std::unique_ptr<LogisticRows>& rows = is_fetched ? fetched_ : rows_[number];
   if (is_fetched) rows.reset();
-  if (!rows) rows = open_({block.X, block.targets, block.weights});
+  if (!rows) rows = open_(block);
   return *rows;
 }
 

@@ -13,7 +13,7 @@ struct Iterate {
   Matrix gradient{};
 };
 
-using OpenRows = std::function<std::unique_ptr<LogisticRows>(const Examples&)>;
+using OpenRows = std::function<std::unique_ptr<LogisticRows>(const Block&)>;
 
 /// The mean log loss over all blocks and ranks, plus the L2 penalty. Without an intercept, the last
 /// column of each gradient is zero. The penalties may change between evaluations.

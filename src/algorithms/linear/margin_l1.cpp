@@ -54,8 +54,8 @@ MarginFit solve_with_l1(Backend& backend, const Table& X, const Margins& margins
                                       .tolerance = margins.tolerance,
                                       .iteration_limit = margins.iteration_limit};
   const Block block{X, margins.costs};
-  LogLoss loss(backend, block, parameters, [&](const Examples& examples) {
-    return std::make_unique<SquaredHingeRows>(backend, examples.X, margins);
+  LogLoss loss(backend, block, parameters, [&](const Block& rows) {
+    return std::make_unique<SquaredHingeRows>(backend, rows.X, margins);
   });
   const Minimum found =
       minimize_by_newton(loss, finite_start(loss, Matrix(1, X.columns() + 1)), parameters);

@@ -160,9 +160,7 @@ class WorkingSets {
     }
     has_grown_ = drawn > 0;
     const auto is_wanted = [&](Index j) { return slack[j] < 0; };
-    if (is_path_ && !members_.empty() &&
-        std::ranges::count_if(members_, is_wanted) == support + drawn)
-      return;
+    if (!members_.empty() && std::ranges::count_if(members_, is_wanted) == support + drawn) return;
     matrix_ = {};
     // With few sweeps allowed, they should be scikit-learn's own, unless that takes a huge matrix.
     const bool is_brief = descent_.sweep_limit <= 20 && (is_whole_ || columns <= largest_gram);
@@ -170,7 +168,7 @@ class WorkingSets {
     const bool was_full = 4 * support > 3 * std::ssize(members_);
     const Index spare = was_full && drawn > support ? 3 * support
                         : is_path_                  ? support / 2
-                                                    : support;
+                                                    : std::min(support, 2 * drawn + support / 8);
     const Index wanted = std::max(first_size, support + spare);
     // Of a tall X whose columns are nearly all drawn, smaller sets would only delay the whole.
     const bool is_dense = 4 * drawn > 3 * columns && columns <= std::min<Index>(rows_, 2048);
@@ -216,7 +214,7 @@ class WorkingSets {
   double target_squares_;
   Index rows_;
   bool is_whole_;
-  /// Along a path, each fit starts near its end, and a set serves for as long as it can.
+  /// Along a path, each fit starts near its end, and a set has room for the next fits' columns.
   bool is_path_;
   Matrix correlations_;
   ResidualNorms norms_;

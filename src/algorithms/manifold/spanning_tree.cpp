@@ -12,6 +12,7 @@
 #include "core/radix_sort.hpp"
 #include "core/sparse.hpp"
 #include "hasten/errors.hpp"
+#include "kernels/keys.hpp"
 
 namespace hasten::algorithms {
 namespace {
@@ -192,7 +193,7 @@ SpanningTree join_entries(const Context& context, const CsrView& X,
     entry.length =
         std::max({cores[entry.from], cores[entry.to], entry.length / reachability.alpha});
   radix_sort(std::span(entries), Buffer<Edge>(std::ssize(entries)).data(),
-             [](const Edge& entry) { return ordered_bits(entry.length); });
+             [](const Edge& entry) { return key_of(entry.length); });
   checkpoint(context);
   DisjointSets sets(X.rows);
   std::vector<Edge> kept;

@@ -3,9 +3,9 @@
 #include <atomic>
 #include <cmath>
 
+#include "core/cholesky.hpp"
 #include "core/lapack.hpp"
 #include "core/linalg.hpp"
-#include "core/uninterrupted.hpp"
 
 namespace hasten::algorithms {
 namespace {
@@ -28,24 +28,6 @@ void finish_square(Matrix& squares, Index first, double divisor, double diagonal
     for (Index j = 0; j <= i; ++j) squares(first + j, i) = squares(first + i, j) /= divisor;
     squares(first + i, i) += diagonal;
   }
-}
-
-/// The upper triangular U for which U Uᵀ is the inverse, or nothing if there is none.
-Matrix precision_factor(const Context& context, Matrix covariance) {
-  const Index operations = covariance.rows() * covariance.rows() * covariance.rows();
-  return uninterrupted(context, operations, std::move(covariance), [](Matrix& matrix) {
-    const Lapack lapack;
-    const int size = lapack_size(matrix.rows());
-    int info = 0;
-    // LAPACK's lower triangle is our upper.
-    lapack->dpotrf("L", &size, matrix.data(), &size, &info);
-    if (info > 0) return Matrix();
-    check_lapack(info, "dpotrf");
-    lapack->dtrtri("L", "N", &size, matrix.data(), &size, &info);
-    check_lapack(info, "dtrtri");
-    for (Index i = 0; i < size; ++i) std::ranges::fill(matrix.row(i).first(i), 0);
-    return std::move(matrix);
-  });
 }
 
 }  // namespace

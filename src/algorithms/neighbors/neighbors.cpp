@@ -9,6 +9,7 @@
 #include "core/phase.hpp"
 #include "core/radix_sort.hpp"
 #include "hasten/errors.hpp"
+#include "kernels/keys.hpp"
 
 namespace hasten::algorithms {
 namespace {
@@ -64,7 +65,7 @@ void sort_lists(const Context& context, Neighbors& found, Listing listing) {
       is_alone(context) ? sort_by_row(std::uint32_t{}) : sort_by_row(std::uint64_t{});
       if (listing == Listing::by_distance) {
         radix_sort(entries, entries.data() + size,
-                   [](const Entry& entry) { return ordered_bits(entry.distance); });
+                   [](const Entry& entry) { return key_of(entry.distance); });
       }
       for (Index k = 0; k < size; ++k) {
         found.rows[first + k] = entries[k].row;

@@ -6,6 +6,7 @@
 #include "core/constants.hpp"
 #include "core/parallel.hpp"
 #include "core/radix_sort.hpp"
+#include "kernels/keys.hpp"
 
 namespace hasten::algorithms {
 namespace {
@@ -39,8 +40,7 @@ SortedClass<Item> sorted_class(std::span<const bool> is_positive, bool wanted,
   SortedClass<Item> sorted{Buffer<Item>(count + 1)};
   const auto* values = static_cast<const T*>(scores.data);
   for (Index row = 0, kept = 0; row < scores.rows; ++row) {
-    sorted.items[kept] = {~ordered_bits(values[row * scores.row_stride]),
-                          value_or(weights, row, 1)};
+    sorted.items[kept] = {~key_of(values[row * scores.row_stride]), value_or(weights, row, 1)};
     kept += Index{is_positive[row] == wanted};
   }
   sorted.items[count] = {~Key{0}, 0};
@@ -91,7 +91,7 @@ double area_of(const Context& context, std::span<const bool> is_positive, const 
 double roc_area(const Context& context, std::span<const bool> is_positive, const DenseView& scores,
                 Doubles weights, double false_positive_limit) {
   return with_type(scores.dtype, [&]<class T>(T) {
-    using Key = decltype(ordered_bits(T{}));
+    using Key = KeyOf<T>;
     const auto area = weights.empty() ? area_of<Plain<Key>, T> : area_of<Weighted<Key>, T>;
     return area(context, is_positive, scores, weights, false_positive_limit);
   });

@@ -215,7 +215,8 @@ SvmFit fit_svc(Backend& backend, const OpenBackend& open, const Table& X,
   std::atomic<Index> done = 0;
   parallel_for(outer, std::ssize(pairs), [&](Index p, int worker) {
     Context inner = backend.context;
-    inner.threads = thread_count(inner) / outer.threads;
+    // Threads that find no more pairs help with the last ones.
+    if (p + outer.threads < std::ssize(pairs)) inner.threads = thread_count(inner) / outer.threads;
     if (worker != 0) inner.monitor = nullptr;
     Backend own = open(inner);
     fits[p] = PairProblem(own, X, kernel.setup(), shared, classes[pairs[p].first],

@@ -94,21 +94,22 @@ double intercept_of(const Dual& dual, Range group) {
   return free > 0 ? total / free : (extremes.rising + extremes.falling) / 2;
 }
 
-std::vector<std::int32_t> working_set(const Dual& dual, std::span<const Extremes> extremes,
-                                      Places carried, Index size) {
+std::vector<std::int32_t> working_set(const Context& context, const Dual& dual,
+                                      std::span<const Extremes> extremes, Places carried,
+                                      Index size) {
   const std::vector<Range> groups = dual.groups();
-  std::vector<std::vector<std::int32_t>> queues;
-  queues.reserve(2 * groups.size());
-  for (std::size_t g = 0; g < groups.size(); ++g) {
-    Highest rising(size / std::ssize(groups), extremes[g].falling);
-    Highest falling(size / std::ssize(groups), -extremes[g].rising);
-    for (Index v = groups[g].first; v < groups[g].end(); ++v) {
-      rising.offer(rising_pull(dual, v), v);
-      falling.offer(-falling_pull(dual, v), v);
+  // Each group has one of the variables that can rise, and one of those that can fall.
+  std::vector<std::vector<std::int32_t>> queues(2 * groups.size());
+  parallel_for(context, chunks_by_cost(std::ssize(queues), 32 * dual.size()), [&](Range run, int) {
+    for (Index q = run.first; q < run.end(); ++q) {
+      const bool rises = q % 2 == 0;
+      const Extremes own = extremes[q / 2];
+      Highest highest(size / std::ssize(groups), rises ? own.falling : -own.rising);
+      for (Index v = groups[q / 2].first, end = groups[q / 2].end(); v < end; ++v)
+        highest.offer(rises ? rising_pull(dual, v) : -falling_pull(dual, v), v);
+      queues[q] = highest.finish();
     }
-    queues.push_back(rising.finish());
-    queues.push_back(falling.finish());
-  }
+  });
   std::vector<bool> is_member(dual.size());
   std::vector<std::int32_t> members;
   const auto admit = [&](std::int32_t variable) {

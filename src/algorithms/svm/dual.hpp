@@ -40,8 +40,9 @@ Extremes extremes_of(const Dual& dual, Range group);
 double intercept_of(const Dual& dual, Range group);
 
 /// At most `size` variables, in rising order: some of those `carried` over, and the worst placed.
-std::vector<std::int32_t> working_set(const Dual& dual, std::span<const Extremes> extremes,
-                                      Places carried, Index size);
+std::vector<std::int32_t> working_set(const Context& context, const Dual& dual,
+                                      std::span<const Extremes> extremes, Places carried,
+                                      Index size);
 
 /// Those that are not pulled against a bound harder than any other is pulled from it.
 std::vector<std::int32_t> active_variables(const Dual& dual, std::span<const Extremes> extremes);

@@ -158,7 +158,8 @@ Index DualSolver::step_on_working_set(Dual& dual, std::span<const Extremes> extr
                                       double tolerance, std::vector<std::int32_t>& carried,
                                       Run& run) {
   const Index size = std::clamp<Index>(round_up(std::ssize(rows_) / 16, 48), 96, 768);
-  const std::vector<std::int32_t> members = working_set(dual, extremes, carried, size);
+  const std::vector<std::int32_t> members =
+      working_set(backend_.context, dual, extremes, carried, size);
   Dual part = dual.subset(members);
   Rows rows(*this, part, true);
   const Index steps = step(part, rows, tolerance, 16 * size, run);

@@ -11,6 +11,7 @@ class HostMemory final : public Memory {
  public:
   explicit HostMemory(const Context& context) : context_(context) {}
 
+  [[nodiscard]] Device device() const override { return {}; }
   std::shared_ptr<void> allocate(Index bytes) override {
     return {os::allocate(bytes), os::release};
   }

@@ -270,7 +270,17 @@ Gram dense_gram(const Machine& machine, const DenseView& X, Doubles shift, DType
 }
 
 Matrix dense_cross(const Machine& machine, const DenseView& Y, const DenseView& X, Doubles shift) {
-  if (is_thin_product(X, Y.columns)) return thin_cross(machine, Y, X, shift).first;
+  if (is_thin_product(X, Y.columns)) {
+    // A wide X may have too few rows to share out.
+    const Chunks bands{X.columns, X.columns > 2 * X.rows ? 512 : X.columns};
+    Matrix result(Y.columns, X.columns);
+    parallel_for(machine.context, bands, [&](Range band, int) {
+      const DenseView part = X.slice_columns(band.first, band.count);
+      copy_on_host(thin_cross(machine, Y, part, slice(shift, band.first, band.count)).first.view(),
+                   result.mutable_view().slice_columns(band.first, band.count));
+    });
+    return result;
+  }
   return with_type(Y.dtype, [&]<class T>(T) {
     return DenseProducts<T>(machine, &Y, X, shift, {}).run().products;
   });

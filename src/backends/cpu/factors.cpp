@@ -7,7 +7,11 @@
 namespace hasten::cpu {
 namespace {
 
-constexpr Index vector_run = Index{1} << 16;
+constexpr Index vector_run = Index{1} << 15;
+
+Chunks even_runs(Index size) {
+  return {size, ceil_div(size, round_up(ceil_div(size, vector_run), 2))};
+}
 
 class Factors final : public FactorKernels {
  public:
@@ -19,7 +23,7 @@ class Factors final : public FactorKernels {
     };
     const Index size = std::ssize(a);
     return size <= vector_run ? part({0, size}, 0)
-                              : ordered_sum(machine_.context, {size, vector_run}, part);
+                              : ordered_sum(machine_.context, even_runs(size), part);
   }
 
   void add_scaled(std::span<double> target, Doubles source, double factor) override {
@@ -28,8 +32,7 @@ class Factors final : public FactorKernels {
                                       target.data() + run.first);
     };
     const Index size = std::ssize(source);
-    size <= vector_run ? part({0, size}, 0)
-                       : parallel_for(machine_.context, Chunks{size, vector_run}, part);
+    size <= vector_run ? part({0, size}, 0) : parallel_for(machine_.context, even_runs(size), part);
   }
 
   // One pass over the triangle per column: it applies the last reflection and multiplies by the

@@ -129,7 +129,7 @@ class Products final : public ProductKernels {
 
   bool project(const Table& X, const LinearMap& map, const MutableDenseView& out) override {
     if (X.is_sparse())
-      return SparseRows(queue_, X.sparse()).times(DeviceMatrix(queue_, map.weights).view(), out);
+      return SparseRows(queue_, X.sparse()).times(Workspace(queue_, map.weights).view(), out);
     if (X.dtype() == DType::float32 && out.dtype == DType::float32) {
       return row_products<float, Result::projection>(queue_, X.dense(), map, out);
     }

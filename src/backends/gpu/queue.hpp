@@ -4,7 +4,7 @@
 
 #include "backends/gpu/pool.hpp"
 #include "core/parallel.hpp"
-#include "kernels/backend.hpp"
+#include "kernels/workspace.hpp"
 
 namespace hasten::gpu {
 
@@ -15,6 +15,7 @@ class Queue final : public Memory {
   explicit Queue(const Context& context);
   ~Queue() override;
 
+  [[nodiscard]] Device device() const override { return context_.device; }
   std::shared_ptr<void> allocate(Index bytes) override;
   void upload(const void* host, void* device, Index bytes) override;
   void download(const void* device, void* host, Index bytes) override;

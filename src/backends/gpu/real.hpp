@@ -2,7 +2,7 @@
 #pragma once
 
 #include "backends/gpu/group.hpp"
-#include "kernels/trees/keys.hpp"
+#include "kernels/keys.hpp"
 
 namespace hasten::gpu {
 

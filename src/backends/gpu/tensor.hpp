@@ -107,33 +107,6 @@ struct Tensor {
   }
 };
 
-/// A row-major matrix in device memory.
-class DeviceMatrix {
- public:
-  DeviceMatrix(Queue& queue, Index rows, Index columns, DType dtype = DType::float64)
-      : queue_(queue),
-        bytes_(queue, rows * columns * size_of(dtype)),
-        view_{bytes_.data(), dtype, rows, columns, columns, 1, queue.context().device} {}
-  /// A float64 copy of a view in host memory.
-  DeviceMatrix(Queue& queue, const DenseView& source)
-      : DeviceMatrix(queue, source.rows, source.columns) {
-    queue.upload(Matrix(source).data(), bytes_.data(), bytes_.size());
-  }
-
-  [[nodiscard]] const MutableDenseView& view() const { return view_; }
-  /// Of float64.
-  [[nodiscard]] Matrix read() const {
-    Matrix values(view_.rows, view_.columns);
-    queue_.download(bytes_.data(), values.data(), bytes_.size());
-    return values;
-  }
-
- private:
-  Queue& queue_;
-  Array<char> bytes_;
-  MutableDenseView view_;
-};
-
 /// Calls `function` with a value of the queue's wide type.
 template <class Function>
 decltype(auto) with_wide(const Queue& queue, Function&& function) {

@@ -1,9 +1,9 @@
 // Specialisations for one vendor's hardware. Each may decline, and the portable kernel then runs.
 #pragma once
 
-#include "backends/gpu/filter.hpp"
 #include "backends/gpu/gram.hpp"
-#include "backends/gpu/pairs/sieve.hpp"
+#include "backends/gpu/kmeans/filter.hpp"
+#include "backends/gpu/neighbors/sieve.hpp"
 
 namespace hasten::gpu {
 

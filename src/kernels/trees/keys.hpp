@@ -1,38 +1,10 @@
-// Trees compare keys: unsigned integers that sort as the features do. That takes no floating
-// point, so it is the same on every device, for denormal numbers too.
+// Trees compare keys, which settle each library's rules for categories and missing values.
 #pragma once
 
 #include "hasten/trees.hpp"
-#include "kernels/emulated_double.hpp"
+#include "kernels/keys.hpp"
 
 namespace hasten {
-
-template <class T>
-using KeyOf = std::conditional_t<sizeof(T) == 4, std::uint32_t, std::uint64_t>;
-template <class Key>
-using FormatOf = std::conditional_t<sizeof(Key) == 4, ieee::Single, ieee::Double>;
-
-/// That of NaN, above all others.
-template <class Key>
-inline constexpr Key missing_key = ~Key{0};
-template <class Key>
-inline constexpr Key zero_key = Key{1} << (8 * sizeof(Key) - 1);
-
-/// The same as `ordered_bits`, but for NaN.
-template <class T>
-HASTEN_SHARED KeyOf<T> key_of(T value) {
-  using Key = KeyOf<T>;
-  constexpr Key sign = zero_key<Key>;
-  const auto bits = bits_as<Key>(value);
-  const Key ordered = bits > sign ? ~bits : bits | sign;
-  return (bits & ~sign) > static_cast<Key>(FormatOf<Key>::infinity) ? missing_key<Key> : ordered;
-}
-
-/// The bits of the value that has this key.
-template <class Key>
-HASTEN_SHARED Key bits_of_key(Key key) {
-  return key >= zero_key<Key> ? key ^ zero_key<Key> : ~key;
-}
 
 enum class ChannelKind : std::uint8_t { number, zero_missing, category };
 

@@ -38,7 +38,7 @@ class DenseBins final : public BinnedMatrix {
       : machine_(machine),
         bins_(setup.bins),
         counts_rows_(setup.counts_rows),
-        rows_(rows_of(blocks)),
+        rows_(local_rows(blocks)),
         rows_of_all_ranks_(setup.rows),
         column_starts_(bins_.features.size()) {
     Index bytes = 0;

@@ -21,6 +21,9 @@ class CpuGrower final : public Grower {
         histograms_(machine, *matrix_, rows_, masks_, setup.counts_rows),
         scratch_(machine.context) {
     frontier_.limits = growth_limits(setup.parameters.tree, histograms_.bytes_each());
+    // Expansions in vain cost a few threads more than extra steps do. Ranks must all step alike.
+    if (thread_count(machine.context) <= 4 && machine.context.communicator->size() == 1)
+      frontier_.limits.batch = 1;
     expansions_.resize(frontier_.limits.width);
     free_slots_.resize(frontier_.limits.slots);
     slot_holders_.resize(frontier_.limits.slots);

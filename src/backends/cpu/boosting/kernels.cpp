@@ -16,9 +16,9 @@ class CpuBoosting final : public BoostingKernels {
     const Index columns = blocks[0].X.columns();
     if (blocks[0].X.is_sparse()) return ceil_div(columns, is_weighted(blocks) ? 2 : 1);
     const Index value_bytes = is_weighted(blocks) ? 16 : size_of(score_type(rules));
-    if (rows_of(blocks) * columns * value_bytes <= Index{8} << 20) return columns;
+    if (local_rows(blocks) * columns * value_bytes <= Index{8} << 20) return columns;
     // Each sort is a pass over the source.
-    if (is_fetched(blocks)) return ceil_div(columns, value_bytes);
+    if (is_streamed(blocks)) return ceil_div(columns, value_bytes);
     // Sixteen columns a thread use whole cache lines of a row-major X.
     const Index threads = thread_count(machine_.context);
     return round_up(std::clamp<Index>(columns / value_bytes, 1, 16 * threads), threads);

@@ -68,7 +68,7 @@ std::unique_ptr<SortedGroups> sorted(const Context& context, LabelledBlocks bloc
   using Sorted = SortedValues<T, Weighted>;
   const std::vector<Index> sizes = column_sizes(context, blocks, columns);
   auto result = std::make_unique<Sorted>(sizes, spill);
-  const Index rows = rows_of(blocks);
+  const Index rows = local_rows(blocks);
   const bool sparse = blocks[0].X.is_sparse();
   // Every task reads all of a sparse X, so there is just one per thread.
   const Index shares = sparse ? std::min(thread_count(context), 4) : thread_count(context);

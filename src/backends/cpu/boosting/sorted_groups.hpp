@@ -5,6 +5,7 @@
 #include "backends/cpu/boosting/pages.hpp"
 #include "core/radix_sort.hpp"
 #include "kernels/boosting.hpp"
+#include "kernels/keys.hpp"
 
 namespace hasten::cpu {
 
@@ -24,7 +25,7 @@ struct SortedItem<Bits, true> {
 template <class T, bool Weighted>
 class SortedValues final : public SortedGroups {
  public:
-  using Item = SortedItem<decltype(ordered_bits(T{})), Weighted>;
+  using Item = SortedItem<KeyOf<T>, Weighted>;
 
   /// Each group gets room for as many items as its capacity says.
   explicit SortedValues(std::span<const Index> capacities, const SpillOptions& spill = {})
@@ -43,7 +44,7 @@ class SortedValues final : public SortedGroups {
 
   /// Writes an item at `place`, and returns the next place. One that weighs nothing is passed over.
   static Item* put(Item* place, T value, std::int64_t weight) {
-    place->key = ordered_bits(value);
+    place->key = key_of(value);
     if constexpr (Weighted) place->weight = weight;
     return place + (weight > 0 ? 1 : 0);
   }
@@ -75,7 +76,7 @@ class SortedValues final : public SortedGroups {
     for (Index group = 0; group < std::ssize(groups_); ++group) {
       const auto items = items_of(group);
       for (auto at = items.begin(); at != items.end() && std::ssize(values[group]) < most[group];) {
-        values[group].push_back(from_ordered_bits(at->key));
+        values[group].push_back(value_of_key(at->key));
         const auto key = at->key;
         ++at;
         if (at != items.end() && at->key == key)
@@ -88,9 +89,8 @@ class SortedValues final : public SortedGroups {
   void weigh(std::span<RankedValue> queries) override {
     for (RankedValue& query : queries) {
       const auto items = items_of(query.group);
-      const auto equal = std::ranges::equal_range(items, query.value, {}, [](const Item& item) {
-        return double{from_ordered_bits(item.key)};
-      });
+      const auto equal = std::ranges::equal_range(
+          items, query.value, {}, [](const Item& item) { return double{value_of_key(item.key)}; });
       query.below = weight_before(groups_[query.group], equal.begin() - items.begin());
       query.through = weight_before(groups_[query.group], equal.end() - items.begin());
     }
@@ -102,7 +102,7 @@ class SortedValues final : public SortedGroups {
       Index place = query.through - 1;
       if constexpr (Weighted)
         place = std::ranges::lower_bound(items, query.through, {}, &Item::weight) - items.begin();
-      query.value = from_ordered_bits(items[place].key);
+      query.value = value_of_key(items[place].key);
     }
     weigh(queries);
   }

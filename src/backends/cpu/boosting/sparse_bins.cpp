@@ -13,7 +13,7 @@ class SparseBins final : public BinnedMatrix {
              const SpillOptions& spill)
       : machine_(machine),
         bins_(bins),
-        rows_(rows_of(blocks)),
+        rows_(local_rows(blocks)),
         first_entries_(bins.features.size()) {
     // Most features of counts or of indicators have one bin, and side by side they are searched at
     // once.

@@ -1,11 +1,11 @@
 // Splits are searched among keys: integers that sort as the values of a column do.
 #pragma once
 
-#include <bit>
 #include <cstdint>
 #include <limits>
 
 #include "hasten/view.hpp"
+#include "kernels/keys.hpp"
 
 namespace hasten::cpu {
 
@@ -16,14 +16,13 @@ inline bool are_close(float lower, float higher, float resolution) {
   return higher <= lower + resolution;
 }
 
-/// The key of a value that has not been ranked. That of NaN is the highest.
+/// The key of a value that has not been ranked; signed, as AVX2's comparisons are.
 inline SplitKey raw_key(float value) {
-  const auto bits = std::bit_cast<SplitKey>(value + 0.0F);
-  return value != value ? std::numeric_limits<SplitKey>::max() : bits ^ ((bits >> 31) & 0x7fffffff);
+  return static_cast<SplitKey>(key_of(value) ^ zero_key<std::uint32_t>);
 }
 
 inline float raw_value(SplitKey key) {
-  return std::bit_cast<float>(key ^ ((key >> 31) & 0x7fffffff));
+  return value_of_key(static_cast<std::uint32_t>(key) ^ zero_key<std::uint32_t>);
 }
 
 /// Keys of some of a node's rows.

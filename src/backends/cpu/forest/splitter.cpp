@@ -1,3 +1,5 @@
+#include "backends/cpu/forest/splitter.hpp"
+
 #include "backends/cpu/forest/dense_columns.hpp"
 #include "backends/cpu/forest/feature_stream.hpp"
 #include "backends/cpu/forest/row_store.hpp"
@@ -299,27 +301,11 @@ class CpuSplitter final : public Splitter {
   std::vector<Index> searched_;
 };
 
-class CpuForests final : public ForestKernels {
- public:
-  explicit CpuForests(const Machine& machine) : machine_(machine) {}
-
-  std::unique_ptr<CodedTable> code(const ForestSetup& setup) override {
-    if (setup.X.is_sparse())
-      return std::make_unique<SparseColumns>(machine_.context, setup.X.sparse());
-    return std::make_unique<DenseColumns>(machine_, setup);
-  }
-  std::unique_ptr<Splitter> splitter(const ForestSetup& setup, CodedTable& table) override {
-    return std::make_unique<CpuSplitter>(machine_, setup, table);
-  }
-
- private:
-  Machine machine_;
-};
-
 }  // namespace
 
-std::shared_ptr<ForestKernels> forest_kernels(const Machine& machine) {
-  return std::make_unique<CpuForests>(machine);
+std::unique_ptr<Splitter> make_splitter(const Machine& machine, const ForestSetup& setup,
+                                        CodedTable& table) {
+  return std::make_unique<CpuSplitter>(machine, setup, table);
 }
 
 }  // namespace hasten::cpu

@@ -10,9 +10,9 @@ class CpuLinear final : public LinearKernels {
  public:
   explicit CpuLinear(const Machine& machine) : machine_(machine) {}
 
-  std::unique_ptr<LogisticRows> logistic_rows(const Examples& examples,
+  std::unique_ptr<LogisticRows> logistic_rows(const Block& block,
                                               const LogisticSetup& setup) override {
-    return cpu::logistic_rows(machine_, examples, setup);
+    return cpu::logistic_rows(machine_, block, setup);
   }
   ClassSums class_sums(const Table& X, const Classes& classes, const Matrix& origins) override {
     return cpu::class_sums(machine_, X, classes, origins);

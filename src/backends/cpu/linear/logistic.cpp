@@ -11,12 +11,12 @@ static_assert(ThinProducts::most_rows <= scored_rows);
 
 class CpuLogisticRows final : public LogisticRows {
  public:
-  CpuLogisticRows(const Machine& machine, const Examples& examples, const LogisticSetup& setup)
+  CpuLogisticRows(const Machine& machine, const Block& block, const LogisticSetup& setup)
       : machine_(machine),
-        examples_(examples),
-        rows_(examples.X.rows()),
+        block_(block),
+        rows_(block.X.rows()),
         scores_(setup.scores),
-        plan_(machine_, examples.X, {}, setup.scores, setup.arithmetic),
+        plan_(machine_, block.X, {}, setup.scores, setup.arithmetic),
         workers_(machine.context),
         ones_(plan_.block_rows(), 1),
         kept_(setup.keeps_curvature ? rows_ * scores_ : 0) {}
@@ -41,19 +41,19 @@ class CpuLogisticRows final : public LogisticRows {
         means[i] += kept_[k * rows_ + i] * (1 - kept_[k * rows_ + i]);
     }
     for (Index i = 0; i < rows_; ++i)
-      means[i] *= value_or(examples_.weights, i, 1) / static_cast<double>(scores_);
+      means[i] *= value_or(block_.weights, i, 1) / static_cast<double>(scores_);
     return means;
   }
 
   std::vector<Moments> curved_moments() override {
-    return statistics_kernels(machine_)->moments(examples_.X, curvatures());
+    return statistics_kernels(machine_)->moments(block_.X, curvatures());
   }
 
  private:
   /// The sum over the rows of x times what `respond` makes of their scores.
   template <class Respond>
   LossSums pass(const Matrix& parameters, const Respond& respond) {
-    const Index columns = examples_.X.columns();
+    const Index columns = block_.X.columns();
     plan_.set_vectors(parameters.view().slice_columns(0, columns).transposed());
     const Index intercepts_at = plan_.sums_size();
     const Index loss_at = intercepts_at + scores_;
@@ -72,12 +72,11 @@ class CpuLogisticRows final : public LogisticRows {
             for (double& score : scores(k)) score += intercept;
           }
           double labels[scored_rows];
-          copy_on_host(examples_.targets.slice_rows(rows.first, rows.count).transposed(),
+          copy_on_host(block_.targets.slice_rows(rows.first, rows.count).transposed(),
                        row_major(labels, 1, rows.count));
-          sums[loss_at] +=
-              respond({run, labels,
-                       examples_.weights.empty() ? ones_.data() : &examples_.weights[rows.first],
-                       kept_.size() > 0 ? &kept_[rows.first] : nullptr, rows_});
+          sums[loss_at] += respond(
+              {run, labels, block_.weights.empty() ? ones_.data() : &block_.weights[rows.first],
+               kept_.size() > 0 ? &kept_[rows.first] : nullptr, rows_});
           for (Index k = 0; k < scores_; ++k)
             sums[intercepts_at + k] +=
                 machine_.rows().dot(scores(k).data(), ones_.data(), run.rows);
@@ -91,7 +90,7 @@ class CpuLogisticRows final : public LogisticRows {
   }
 
   Machine machine_;
-  Examples examples_;
+  Block block_;
   Index rows_;
   Index scores_;
   ThinProducts::Plan plan_;
@@ -102,9 +101,9 @@ class CpuLogisticRows final : public LogisticRows {
 
 }  // namespace
 
-std::unique_ptr<LogisticRows> logistic_rows(const Machine& machine, const Examples& examples,
+std::unique_ptr<LogisticRows> logistic_rows(const Machine& machine, const Block& block,
                                             const LogisticSetup& setup) {
-  return std::make_unique<CpuLogisticRows>(machine, examples, setup);
+  return std::make_unique<CpuLogisticRows>(machine, block, setup);
 }
 
 }  // namespace hasten::cpu

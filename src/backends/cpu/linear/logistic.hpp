@@ -5,7 +5,7 @@
 
 namespace hasten::cpu {
 
-std::unique_ptr<LogisticRows> logistic_rows(const Machine& machine, const Examples& examples,
+std::unique_ptr<LogisticRows> logistic_rows(const Machine& machine, const Block& block,
                                             const LogisticSetup& setup);
 
 }  // namespace hasten::cpu

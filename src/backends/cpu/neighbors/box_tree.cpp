@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "core/radix_sort.hpp"
+#include "kernels/keys.hpp"
 
 namespace hasten::cpu {
 namespace {
@@ -95,7 +96,7 @@ class BoxTree::Builder {
     const double scale = std::isnormal(spread) ? 1 / spread : 1;
     for (Key& key : keys) {
       const auto place = static_cast<float>((row_of(key)[widest] - middle) * scale);
-      key = Key{ordered_bits(place)} << 32 | static_cast<std::uint32_t>(key);
+      key = Key{key_of(place)} << 32 | static_cast<std::uint32_t>(key);
     }
     const Index left = node.left().tiles.count * tile_size;
     select_least(keys, left);

@@ -176,6 +176,21 @@ class GridSearch final : public Search {
     scratch.most_steps[query] = static_cast<std::int32_t>(std::min(steps * steps / 2 + 2, 2e9));
   }
 
+  /// Of many long rows, those that set the limit are best measured first.
+  [[nodiscard]] Mask likeliest(const std::int32_t* half_squares, Mask candidates) const {
+    if (job_.points.columns() < 128 || std::popcount(candidates) < 2 * job_.horizon + 8)
+      return candidates;
+    std::int32_t values[tile_size];
+    std::int32_t* end = values;
+    for_each_lane(candidates, [&](int lane) { *end++ = half_squares[lane]; });
+    std::nth_element(values, values + job_.horizon - 1, end);
+    Mask chosen = 0;
+    for_each_lane(candidates, [&](int lane) {
+      chosen |= Mask{half_squares[lane] <= values[job_.horizon - 1]} << lane;
+    });
+    return chosen;
+  }
+
   void filter(Range block, Mask asking, Index tile, Reducer& reducer, Scratch& scratch) const {
     std::int32_t list[tile_size];
     Mask near[tile_size];
@@ -193,10 +208,16 @@ class GridSearch final : public Search {
       const auto catch_up = [&] {
         if (reducer.limits[query] != scratch.followed[query]) follow_limit(query, reducer, scratch);
       };
-      confirm(block, query, tile, near[k] & lanes_of(tile), reducer, [&](int lane) {
-        catch_up();
-        return half_squares[k * tile_size + lane] <= scratch.most_steps[query];
-      });
+      const std::int32_t* own = half_squares + k * tile_size;
+      const Mask candidates = near[k] & lanes_of(tile);
+      const Mask first = reducer.has_fixed_limits ? candidates : likeliest(own, candidates);
+      for (const Mask lanes : {first, candidates & ~first}) {
+        if (lanes == 0) continue;
+        confirm(block, query, tile, lanes, reducer, [&](int lane) {
+          catch_up();
+          return own[lane] <= scratch.most_steps[query];
+        });
+      }
       catch_up();
     }
   }

@@ -14,7 +14,10 @@ struct Tasks {
     const Index work = blocks.total * job.points.rows() * values_per_row(job.points);
     const Index wanted = std::min<Index>(thread_count(job.machine.context), 1 + (work >> 17));
     if (wanted == 1 || blocks.count() >= 4 * wanted) return;
-    if (search.splits() && !search.is_spatial())
+    // Each part finds its own nearest points, before it can rule any out.
+    const bool is_worth_parts =
+        blocks.total <= 2 * tile_size || job.points.rows() > 256 * wanted * job.horizon;
+    if (search.splits() && !search.is_spatial() && is_worth_parts)
       parts.step = ceil_div(parts.total, wanted / std::gcd(wanted, blocks.count()));
     else
       blocks.step =

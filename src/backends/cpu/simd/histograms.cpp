@@ -26,31 +26,40 @@ HASTEN_INLINE Offsets load_codes(const std::uint8_t* from) {
 constexpr int block_rows = 32;
 constexpr int unrolled_rows = 4;
 
-template <int Words>
-HASTEN_INLINE void store_fixed(std::int64_t* to, const GradientPair& pair,
-                               Vector<double, 2> scale) {
-  const Vector<double, 2> scaled = Vector<double, 2>{pair.gradient, pair.hessian} * scale;
-  const auto sums = __builtin_convertvector(scaled, Entry<2>);
-  store(to, sums);
-  if constexpr (Words == 4) store(to + 2, Entry<2>{1, 0});
+HASTEN_INLINE Entry<2> fixed_pair(const GradientPair& pair, FixedScale scale) {
+  const Vector<double, 2> scales{scale.gradient, scale.hessian};
+  return __builtin_convertvector(load_pair(&pair.gradient) * scales, Entry<2>);
 }
 
 template <int Words, int PanelWords>
 void stage(const PanelView& panel, const RowBatch& batch, Staging& staging) {
-  const Vector<double, 2> scale{batch.scale.gradient, batch.scale.hessian};
+  constexpr int together = lanes<double> / 2;
   const std::uint64_t* codes = panel.codes;
   const GradientPair* gradients = batch.gradients;
   const Index* rows = batch.rows;
   const Index count = batch.count;
+  const Index padded = (count + unrolled_rows - 1) / unrolled_rows * unrolled_rows;
+  alignas(64) GradientPair pairs[batch_rows];
   _Pragma("GCC unroll 2") for (Index i = 0; i < count; ++i) {
     const Index row = rows[i];
-    store_fixed<Words>(staging.sums + i * Words, gradients[row], scale);
+    pairs[i] = gradients[row];
     HASTEN_UNROLL for (int w = 0; w < PanelWords; ++w) staging.codes[w][i] =
         codes[row * PanelWords + w];
   }
-  for (Index i = count; i % unrolled_rows != 0; ++i) {
-    for (int k = 0; k < Words; ++k) staging.sums[i * Words + k] = 0;
+  for (Index i = count; i < padded; ++i) {
+    pairs[i] = {};
     for (int w = 0; w < PanelWords; ++w) staging.codes[w][i] = 0;
+  }
+  Reals scales{};
+  for (int k = 0; k < lanes<double>; ++k)
+    scales[k] = k % 2 == 0 ? batch.scale.gradient : batch.scale.hessian;
+  for (Index i = 0; i < padded; i += together) {
+    const Longs fixed = to_whole(read<double>(&pairs[i].gradient) * scales);
+    if constexpr (Words == 2) store(staging.sums + i * Words, fixed);
+    HASTEN_UNROLL for (int k = 0; k < (Words == 4 ? together : 0); ++k) {
+      store(staging.sums + (i + k) * Words, Entry<2>{fixed[2 * k], fixed[2 * k + 1]});
+      store(staging.sums + (i + k) * Words + 2, Entry<2>{i + k < count, 0});
+    }
   }
 }
 
@@ -158,7 +167,7 @@ void add_dense(const PanelView& panel, const RowBatch& batch, Staging& staging) 
 }
 
 void add_sparse(const Index* offsets, const std::uint32_t* entries, const RowBatch& batch) {
-  const Vector<double, 2> scale{batch.scale.gradient, batch.scale.hessian};
+  const FixedScale scale = batch.scale;
   std::int64_t* histogram = batch.histogram;
   for (Index i = 0; i < batch.count; ++i) {
     const Index far = batch.rows[lesser(i + 8, batch.count - 1)];
@@ -169,9 +178,7 @@ void add_sparse(const Index* offsets, const std::uint32_t* entries, const RowBat
       __builtin_prefetch(entries + e);
 
     const Index row = batch.rows[i];
-    std::int64_t fixed[2];
-    store_fixed<2>(fixed, batch.gradients[row], scale);
-    const auto pair = load<std::int64_t, 2>(fixed);
+    const Entry<2> pair = fixed_pair(batch.gradients[row], scale);
     _Pragma("GCC unroll 4") for (Index e = offsets[row], end = offsets[row + 1]; e < end; ++e) {
       std::int64_t* entry = histogram + Index{entries[e]} * 2;
       store(entry, load<std::int64_t, 2>(entry) + pair);

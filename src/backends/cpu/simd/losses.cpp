@@ -165,8 +165,7 @@ void sum(const GradientPair* pairs, Index count, FixedScale scale, std::int64_t*
   Longs sums{};
   Longs sizes{};
   for (Index i = 0; i < 2 * count; i += lanes<double>) {
-    const auto fixed =
-        __builtin_convertvector(read<double>(values + i, 1, 2 * count - i) * scales, Longs);
+    const Longs fixed = to_whole(read<double>(values + i, 1, 2 * count - i) * scales);
     sums += fixed;
     sizes += magnitude(fixed);
   }

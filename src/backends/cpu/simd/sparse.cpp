@@ -80,12 +80,13 @@ void add_transposed_vector(const CsrView& X, const double* dense, double* out) {
     Index e = X.offsets[i];
     const Index end = X.offsets[i + 1];
     for (; e + 8 <= end; e += 8) {
-      double terms[8];
-      HASTEN_UNROLL for (int k = 0; k < 8; k += width)
-          store(terms + k, convert<double>(load<T, width>(values + e + k)) * factor);
-      // From memory, each term is one load; taking it out of its vector costs more.
-      asm("" : "+m"(terms));
-      HASTEN_UNROLL for (int k = 0; k < 8; ++k) out[indices[e + k]] += terms[k];
+      // A row has no column twice, so its loads all come first, and wait for no store.
+      double* places[8];
+      Vector<double, 2> totals[4];
+      HASTEN_UNROLL for (int k = 0; k < 8; ++k) places[k] = out + indices[e + k];
+      HASTEN_UNROLL for (int k = 0; k < 8; k += 2) totals[k / 2] =
+          Vector<double, 2>{*places[k], *places[k + 1]} + load_pair(values + e + k) * factor;
+      HASTEN_UNROLL for (int k = 0; k < 8; ++k) * places[k] = totals[k / 2][k % 2];
     }
     for (; e < end; ++e) out[indices[e]] += values[e] * factor;
   }

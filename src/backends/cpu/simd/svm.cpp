@@ -8,21 +8,33 @@ namespace {
 constexpr int width = lanes<double>;
 constexpr double infinity = __builtin_inf();
 
-/// `radial_value` with fused steps, which are half as many.
-HASTEN_INLINE Reals radial_values(double gamma, Reals squared_distances) {
+constexpr int radial_vectors = lesser(4, 16 / width);
+
+/// `radial_value` with fused steps, which are half as many. Each waits for the last, so several
+/// vectors take them side by side.
+HASTEN_INLINE void take_radial_values(double gamma, Reals (&values)[radial_vectors]) {
   constexpr double rounder = 0x1.8p52 + 1023;
   constexpr double coefficients[] = {1. / 39916800, 1. / 3628800, 1. / 362880, 1. / 40320,
                                      1. / 5040,     1. / 720,     1. / 120,    1. / 24,
                                      1. / 6,        1. / 2,       1,           1};
-  const Reals x = lesser(Reals{}, -gamma * squared_distances);
-  const Reals shifted = multiply_add(x, splat(1.4426950408889634), splat(rounder));
-  const Reals n = rounder - shifted;
-  const Reals r =
-      multiply_add(n, splat(0x1.a39ef35793c76p-33), multiply_add(n, splat(0x1.62e42feep-1), x));
-  Reals series = splat(1. / 479001600);
-  HASTEN_UNROLL for (const double coefficient : coefficients) series =
-      multiply_add(series, r, splat(coefficient));
-  return x < -700 ? Reals{} : series * Reals(Vector<std::uint64_t>(shifted) << 52);
+  Reals rests[radial_vectors];
+  Reals powers[radial_vectors];
+  HASTEN_UNROLL for (int k = 0; k < radial_vectors; ++k) {
+    const Reals x = lesser(Reals{}, -gamma * values[k]);
+    const Reals shifted = multiply_add(x, splat(1.4426950408889634), splat(rounder));
+    const Reals n = rounder - shifted;
+    const Reals rest =
+        multiply_add(n, splat(0x1.a39ef35793c76p-33), multiply_add(n, splat(0x1.62e42feep-1), x));
+    rests[k] = x < -700 ? Reals{} : rest;
+    powers[k] = x < -700 ? Reals{} : Reals(Vector<std::uint64_t>(shifted) << 52);
+    values[k] = splat(1. / 479001600);
+  }
+  HASTEN_UNROLL for (const double coefficient : coefficients) {
+    HASTEN_UNROLL for (int k = 0; k < radial_vectors; ++k) values[k] =
+        multiply_add(values[k], rests[k], splat(coefficient));
+    keep_order(values);
+  }
+  HASTEN_UNROLL for (int k = 0; k < radial_vectors; ++k) values[k] *= powers[k];
 }
 
 template <class T, class Out>
@@ -38,11 +50,13 @@ void apply_typed(const KernelRun& run, Out* out) {
       HASTEN_INDEPENDENT for (Index j = 0; j < size; ++j) out[j] =
           radial_value(gamma, (own + static_cast<T>(squares[j])) - 2 * products[j]);
     } else {
-#pragma GCC unroll 2
-      for (Index j = 0; j < size; j += width) {
-        const Reals distances =
-            multiply_add(splat(-2.0), load(products + j), own + load(squares + j));
-        store(out + j, convert<Out>(radial_values(gamma, distances)));
+      for (Index j = 0; j < size; j += Index{radial_vectors} * width) {
+        Reals values[radial_vectors];
+        HASTEN_UNROLL for (Index k = 0; k < radial_vectors; ++k) values[k] = multiply_add(
+            splat(-2.0), load(products + j + k * width), own + load(squares + j + k * width));
+        take_radial_values(gamma, values);
+        HASTEN_UNROLL for (Index k = 0; k < radial_vectors; ++k)
+            store(out + j + k * width, convert<Out>(values[k]));
       }
     }
   } else if (run.function.kind == KernelKind::sigmoid) {

@@ -6,6 +6,7 @@ namespace {
 
 constexpr int tile_lines = vector_registers == 32 ? 4 : 2;
 constexpr int tile_vectors = 5;
+constexpr int most_short_values = 7;
 
 /// Calls visit<Count>(first) for runs of the vectors that are about equally long.
 template <class Visit>
@@ -72,8 +73,31 @@ void add_dots_of(const ThinJob& job, Index line, Index first, Prefetcher& shared
   }
 }
 
+/// Lines of a few values go a line to a lane, which spares them the sums across lanes.
+template <class In, class T>
+void add_short_dots(const ThinJob& job) {
+  const DenseView lines = job.lines;
+  with_constant<most_short_values>(lines.columns, [&]<int Length>() {
+    for (Index line = 0; line < lines.rows; line += lanes<double>) {
+      const In* first = static_cast<const In*>(lines.data) + line * lines.row_stride;
+      Reals values[Length];
+      HASTEN_UNROLL for (int j = 0; j < Length; ++j) values[j] =
+          read<double>(first + j, lines.row_stride, lines.rows - line);
+      for (Index k = 0; k < job.count; ++k) {
+        const T* vector = static_cast<const T*>(job.vectors) + k * job.step;
+        double* out = job.out + k * job.out_step + line;
+        Reals sum = load(out);
+        HASTEN_UNROLL for (int j = 0; j < Length; ++j) sum =
+            multiply_add(values[j], splat<double>(vector[j]), sum);
+        store(out, sum);
+      }
+    }
+  });
+}
+
 template <class In, class T, bool Squares>
 void add_dots(const ThinJob& job) {
+  if (!Squares && job.lines.columns <= most_short_values) return add_short_dots<In, T>(job);
   Prefetcher prefetcher = prefetcher_for<T>(job);
   for_each_run(job.count, [&]<int Count>(Index first) {
     for (Index line = 0; line < job.lines.rows; line += tile_lines)

@@ -143,6 +143,31 @@ HASTEN_INLINE Vector<To> read(const From* from, Index stride = 1, Index count = 
                                  : gather<From, n>(from, stride, count));
 }
 
+template <class T>
+HASTEN_INLINE Vector<double, 2> load_pair(const T* from) {
+#if defined(__x86_64__)
+  if constexpr (sizeof(T) == 4)
+    return _mm_cvtps_pd(__m128(_mm_loadu_si64(from)));
+  else
+#endif
+    return Vector<double, 2>{from[0], from[1]};
+}
+
+/// Drops the fractions of values below 2^63.
+HASTEN_INLINE Vector<std::int64_t> to_whole(Reals value) {
+  using Longs = Vector<std::int64_t>;
+#if defined(__AVX2__) && !defined(__AVX512F__)
+  // Each half of the result comes out in the low bits of a sum with a large constant.
+  const Reals whole = _mm256_round_pd(value, _MM_FROUND_TO_ZERO | _MM_FROUND_NO_EXC);
+  const Reals high = whole + 0x1.8p84;
+  const Reals low = (whole - (high - 0x1.8p84)) + 0x1.8p52;
+  using Words = Vector<std::uint64_t>;
+  return Longs((Words(high) << 32) + (Words(low) - Words(splat(0x1.8p52))));
+#else
+  return __builtin_convertvector(value, Longs);
+#endif
+}
+
 HASTEN_INLINE Ints load_widened(const std::uint16_t* from) {
   const auto words = load<std::uint16_t, lanes<std::int32_t>>(from);
 #if defined(__AVX512F__)
@@ -212,6 +237,14 @@ HASTEN_INLINE void accumulate(V& total, V a, V b) {
   total = sum;
 #else
   total = multiply_add(a, b, total);
+#endif
+}
+
+/// Keeps the compiler from finishing one of several chains before it begins the next.
+template <class V, int N>
+HASTEN_INLINE void keep_order([[maybe_unused]] V (&values)[N]) {
+#if defined(__AVX2__)
+  HASTEN_UNROLL for (V& value : values) asm volatile("" : "+v"(value));
 #endif
 }
 

@@ -121,7 +121,8 @@ class CpuKernelMatrix final : public KernelMatrix {
       products_->load(missing);
       width = columns_per_pass(X_, setup_);
     }
-    width = std::min(width, round_up(ceil_div(size, thread_count(machine_.context)), 48));
+    const Index passes = round_up(ceil_div(size, width), thread_count(machine_.context));
+    width = std::min(width, round_up(ceil_div(size, passes), 48));
     const Index cost = std::ssize(rows) + round_up(std::ssize(missing), tile_rows) * cost_ / 4;
     parallel_for(machine_.context, chunks_by_cost(size, cost, width), [&](Range run, int worker) {
       for (Index first = run.first; first < run.end(); first += width)

@@ -2,7 +2,6 @@
 
 #include "backends/cpu/boosting/routines.hpp"
 #include "backends/cpu/trees/scorer.hpp"
-#include "backends/cpu/trees/shap.hpp"
 #include "kernels/trees/response.hpp"
 
 namespace hasten::cpu {
@@ -90,34 +89,6 @@ void predict_as(const Machine& machine, const Ensemble& model, const FlatForest<
                });
 }
 
-class CpuTrees final : public TreeKernels {
- public:
-  explicit CpuTrees(const Machine& machine) : machine_(machine) {}
-
-  void predict(const Ensemble& model, Range trees, const Table& X, const Scoring& scoring,
-               const MutableDenseView& out) override {
-    cpu::predict(machine_, model, trees, X, scoring, out);
-  }
-
-  void predict_leaves(const Ensemble& model, Range trees, const Table& X,
-                      std::int32_t* out) override {
-    with_flat_forest(model, X.dtype(), [&](const auto& forest) {
-      for_each_run(machine_, model, forest, trees, X, [&](auto& scorer, Range rows, auto&) {
-        scorer.number_leaves(trees, out + rows.first * trees.count);
-      });
-    });
-  }
-
-  void explain(const Ensemble& model, const ShapPlan& plan, const Table& X,
-               const MutableDenseView& out) override {
-    require_accepted(machine_.context, model.input(), X);
-    cpu::explain(machine_, model, plan, X, out);
-  }
-
- private:
-  Machine machine_;
-};
-
 }  // namespace
 
 void predict(const Machine& machine, const Ensemble& model, Range trees, const Table& X,
@@ -128,8 +99,13 @@ void predict(const Machine& machine, const Ensemble& model, Range trees, const T
   });
 }
 
-std::shared_ptr<TreeKernels> tree_kernels(const Machine& machine) {
-  return std::make_unique<CpuTrees>(machine);
+void predict_leaves(const Machine& machine, const Ensemble& model, Range trees, const Table& X,
+                    std::int32_t* out) {
+  with_flat_forest(model, X.dtype(), [&](const auto& forest) {
+    for_each_run(machine, model, forest, trees, X, [&](auto& scorer, Range rows, auto&) {
+      scorer.number_leaves(trees, out + rows.first * trees.count);
+    });
+  });
 }
 
 }  // namespace hasten::cpu

@@ -9,4 +9,7 @@ namespace hasten::cpu {
 void predict(const Machine& machine, const Ensemble& model, Range trees, const Table& X,
              const Scoring& scoring, const MutableDenseView& out);
 
+void predict_leaves(const Machine& machine, const Ensemble& model, Range trees, const Table& X,
+                    std::int32_t* out);
+
 }  // namespace hasten::cpu

@@ -138,7 +138,8 @@ Layout::Layout(Queue& queue, LabelledBlocks blocks, const TrainingSetup& setup)
     : sparse(blocks[0].X.is_sparse()), features(setup.bins.features.size()) {
   if (!sparse) {
     for (const int code_bytes : {1, 2})
-      add_dense_columns(*this, setup, code_bytes, rows_of(blocks), queue.stream().capabilities());
+      add_dense_columns(*this, setup, code_bytes, local_rows(blocks),
+                        queue.stream().capabilities());
     return;
   }
   for (Index j = 0; j < std::ssize(features); ++j) {
@@ -146,7 +147,7 @@ Layout::Layout(Queue& queue, LabelledBlocks blocks, const TrainingSetup& setup)
     if (can_split(setup.bins.features[j])) add_column(*this, setup.bins, j);
   }
   for (const LabelledRows& block : blocks) stored += block.values().sparse().stored();
-  bytes = 4 * stored + 8 * rows_of(blocks);
+  bytes = 4 * stored + 8 * local_rows(blocks);
 }
 
 BinnedMatrix::BinnedMatrix(Queue& queue, LabelledBlocks blocks, const TrainingSetup& setup,
@@ -155,7 +156,7 @@ BinnedMatrix::BinnedMatrix(Queue& queue, LabelledBlocks blocks, const TrainingSe
       columns_(queue, layout_.columns),
       features_(queue, layout_.features),
       codes_(queue, layout_.sparse ? 0 : layout_.bytes),
-      offsets_(queue, layout_.sparse ? rows_of(blocks) + 1 : 0),
+      offsets_(queue, layout_.sparse ? local_rows(blocks) + 1 : 0),
       items_(queue, layout_.stored) {
   const Rules rules = setup.parameters.rules;
   const Array<FeatureBins> features(queue, setup.bins.features);
@@ -170,7 +171,7 @@ BinnedMatrix::BinnedMatrix(Queue& queue, LabelledBlocks blocks, const TrainingSe
       for (const Panel& panel : layout_.panels)
         encode_dense(queue, coder, piece.rows, panel, columns(),
                      codes_.data() + panel.first_byte + piece.first_row * panel.tile_bytes,
-                     rows_of(blocks), marks.data());
+                     local_rows(blocks), marks.data());
       if (!layout_.sparse) return;
       encode_sparse(queue, coder, piece.rows, features_.data(), items,
                     offsets_.data() + piece.first_row, items_.data());

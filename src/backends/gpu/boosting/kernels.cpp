@@ -5,7 +5,7 @@ namespace hasten::gpu {
 namespace {
 
 void require_few_rows(LabelledBlocks blocks) {
-  if (rows_of(blocks) > 2'000'000'000)
+  if (local_rows(blocks) > 2'000'000'000)
     throw Unsupported("boosting on a GPU takes at most 2,000,000,000 rows");
 }
 
@@ -17,7 +17,7 @@ class DeviceBoosting final : public BoostingKernels {
 
   Index columns_per_sort(LabelledBlocks blocks, Index first, Rules rules) override {
     // Training takes a byte for each dense value or four for a sparse one, and 24 for each row.
-    Index training = 24 * rows_of(blocks);
+    Index training = 24 * local_rows(blocks);
     for (const LabelledRows& block : blocks) {
       const Table& X = block.X;
       training += X.is_sparse() ? 4 * block.values().sparse().stored() : X.rows() * X.columns();
@@ -52,7 +52,7 @@ class DeviceBoosting final : public BoostingKernels {
   Training train(LabelledBlocks blocks, const TrainingSetup& setup) override {
     require_few_rows(blocks);
     const BoostingParameters& parameters = setup.parameters;
-    const Index rows = rows_of(blocks);
+    const Index rows = local_rows(blocks);
     Layout layout(queue_, blocks, setup);
     queue_.require_room(layout.bytes + DeviceScores::bytes_needed(blocks, parameters) +
                         DeviceGradients::bytes_needed(rows, parameters) +

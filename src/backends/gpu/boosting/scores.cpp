@@ -30,7 +30,7 @@ DeviceScores::DeviceScores(Queue& queue, LabelledBlocks blocks,
     : queue_(queue),
       blocks_(blocks),
       parameters_(parameters),
-      rows_(rows_of(blocks)),
+      rows_(local_rows(blocks)),
       table_(queue, parameters.rules, rows_, parameters.objective.outputs),
       labels_(upload_part(queue, blocks, &LabelledRows::labels, parameters.rules,
                           parameters.objective.labels_per_row())),
@@ -43,7 +43,7 @@ Index DeviceScores::bytes_needed(LabelledBlocks blocks, const BoostingParameters
   const Index values =
       objective.outputs + objective.labels_per_row() + (is_weighted(blocks) ? 1 : 0);
   const Index sums = parameters.dropout.drops() ? objective.outputs : 0;
-  return rows_of(blocks) * (size_of(score_type(parameters.rules)) * values + 8 * sums);
+  return local_rows(blocks) * (size_of(score_type(parameters.rules)) * values + 8 * sums);
 }
 
 void DeviceScores::reset(Doubles intercepts) {
@@ -55,7 +55,7 @@ void DeviceScores::reset(Doubles intercepts) {
 }
 
 void DeviceScores::for_each_own_piece(const PieceVisitor& visit) {
-  if (std::exchange(keeps_rows_, false) && !is_fetched(blocks_)) {
+  if (std::exchange(keeps_rows_, false) && !is_streamed(blocks_)) {
     // Half of what is free stays so, for the metrics and the sets that follow.
     Index bytes = 0;
     for (const LabelledRows& block : blocks_) bytes += bytes_as_pieces(block.X, parameters_.rules);

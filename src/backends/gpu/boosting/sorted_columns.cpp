@@ -71,10 +71,11 @@ std::unique_ptr<SortedGroups> sorted(Queue& queue, LabelledBlocks blocks, Range 
                           }});
     }
     for_each_piece(queue, narrowed, rules, [&](const Piece& piece) {
-      add_dense(queue, filling, piece.rows, piece.first_row, rows_of(blocks));
+      add_dense(queue, filling, piece.rows, piece.first_row, local_rows(blocks));
     });
   }
-  return sort_groups(queue, std::move(segments), std::move(keys), rows, weights, rows_of(blocks));
+  return sort_groups(queue, std::move(segments), std::move(keys), rows, weights,
+                     local_rows(blocks));
 }
 
 }  // namespace

@@ -1,6 +1,6 @@
 #include "backends/gpu/boosting/sorted_groups.hpp"
 
-#include "core/radix_sort.hpp"
+#include "kernels/keys.hpp"
 
 namespace hasten::gpu {
 namespace {
@@ -90,7 +90,7 @@ class SortedKeys final : public SortedGroups {
     std::vector<std::vector<double>> values(groups_.size());
     for (std::size_t g = 0; g < values.size(); ++g) {
       for (Index i = starts[g]; i < starts[g + 1] && keys[i] != missing_key<Key>; ++i)
-        values[g].push_back(from_ordered_bits(keys[i]));
+        values[g].push_back(value_of_key(keys[i]));
     }
     return values;
   }
@@ -98,7 +98,7 @@ class SortedKeys final : public SortedGroups {
   void weigh(std::span<RankedValue> queries) override {
     std::vector<Question<Key>> questions;
     for (const RankedValue& query : queries)
-      questions.push_back({query.group, 0, 0, ordered_bits(nearest(query.value))});
+      questions.push_back({query.group, 0, 0, key_of(nearest(query.value))});
     const auto answers = answer(questions);
     for (std::size_t i = 0; i < queries.size(); ++i) {
       // A value between two keys has no weight of its own.
@@ -114,7 +114,7 @@ class SortedKeys final : public SortedGroups {
       questions.push_back({query.group, 0, query.through, 0});
     RankedValue* query = queries.data();
     for (const Question<Key>& found : answer(questions))
-      *query++ = {found.group, from_ordered_bits(found.key), found.below, found.through};
+      *query++ = {found.group, value_of_key(found.key), found.below, found.through};
   }
 
   std::vector<Question<Key>> answer(const std::vector<Question<Key>>& asked) {
@@ -137,9 +137,7 @@ class SortedKeys final : public SortedGroups {
   }
 
  private:
-  static auto nearest(double value) {
-    return static_cast<decltype(from_ordered_bits(Key{}))>(value);
-  }
+  static auto nearest(double value) { return static_cast<decltype(value_of_key(Key{}))>(value); }
 
   [[nodiscard]] SortedView<Key> view() const { return {keys_.data(), weights_before_.data()}; }
 

@@ -1,5 +1,6 @@
 // Splits a level of a tree at a time. Other trees, on other streams, fill the device meanwhile.
-#include "backends/gpu/forest/table.hpp"
+#include "backends/gpu/forest/splitter.hpp"
+
 #include "kernels/forest/bins.hpp"
 #include "kernels/forest/summary.hpp"
 
@@ -238,25 +239,11 @@ class GpuSplitter final : public Splitter {
   double least_weight_ = 0;
 };
 
-class GpuForests final : public ForestKernels {
- public:
-  explicit GpuForests(Queue& queue) : queue_(queue) {}
-
-  std::unique_ptr<CodedTable> code(const ForestSetup& setup) override {
-    return std::make_unique<ForestTable>(queue_, setup);
-  }
-  std::unique_ptr<Splitter> splitter(const ForestSetup& setup, CodedTable& table) override {
-    return std::make_unique<GpuSplitter>(queue_, setup, static_cast<ForestTable&>(table));
-  }
-
- private:
-  Queue& queue_;
-};
-
 }  // namespace
 
-std::shared_ptr<ForestKernels> forest_kernels(Queue& queue) {
-  return std::make_unique<GpuForests>(queue);
+std::unique_ptr<Splitter> make_splitter(Queue& queue, const ForestSetup& setup,
+                                        ForestTable& table) {
+  return std::make_unique<GpuSplitter>(queue, setup, table);
 }
 
 }  // namespace hasten::gpu

@@ -56,9 +56,9 @@ class GpuLinear final : public LinearKernels {
  public:
   explicit GpuLinear(Queue& queue) : queue_(queue) {}
 
-  std::unique_ptr<LogisticRows> logistic_rows(const Examples& examples,
+  std::unique_ptr<LogisticRows> logistic_rows(const Block& block,
                                               const LogisticSetup& setup) override {
-    return gpu::logistic_rows(queue_, examples, setup);
+    return gpu::logistic_rows(queue_, block, setup);
   }
   ClassSums class_sums(const Table& X, const Classes& classes, const Matrix& origins) override {
     return gpu::class_sums(queue_, X, classes, origins);

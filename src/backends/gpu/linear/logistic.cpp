@@ -87,15 +87,15 @@ std::vector<double> column_totals(Queue& queue, const Tensor& X) {
 
 class GpuLogisticRows final : public LogisticRows {
  public:
-  GpuLogisticRows(Queue& queue, const Examples& examples, const LogisticSetup& setup)
+  GpuLogisticRows(Queue& queue, const Block& block, const LogisticSetup& setup)
       : queue_(queue),
-        examples_(examples),
-        X_(examples_.X),
+        block_(block),
+        X_(block_.X),
         scores_(setup.scores),
         arithmetic_(X_.is_sparse() || X_.dtype() == DType::float64 ? DType::float64
                                                                    : setup.arithmetic),
         products_(product_kernels(queue)),
-        weights_(upload_as<double>(queue, examples.weights)),
+        weights_(upload_as<double>(queue, block.weights)),
         kept_(queue, setup.keeps_curvature ? X_.rows() * scores_ : 0) {
     if (!X_.is_sparse()) return;
     by_rows_.emplace(queue, X_.sparse());
@@ -118,7 +118,7 @@ class GpuLogisticRows final : public LogisticRows {
     std::vector<double> means(X_.rows());
     for (Index i = 0; i < X_.rows(); ++i) {
       for (const double p : std::span(kept).subspan(i * scores_, scores_)) means[i] += p * (1 - p);
-      means[i] *= value_or(examples_.weights, i, 1) / static_cast<double>(scores_);
+      means[i] *= value_or(block_.weights, i, 1) / static_cast<double>(scores_);
     }
     return means;
   }
@@ -130,12 +130,12 @@ class GpuLogisticRows final : public LogisticRows {
 
  private:
   [[nodiscard]] LossRows loss_rows() const {
-    return {examples_.targets, weights_.data(), kept_.data()};
+    return {block_.targets, weights_.data(), kept_.data()};
   }
 
   void multiply(const DenseView& coefficients, const MutableDenseView& scores) {
     if (by_rows_)
-      by_rows_->times(DeviceMatrix(queue_, coefficients).view(), scores);
+      by_rows_->times(Workspace(queue_, coefficients).view(), scores);
     else
       products_->project(X_, LinearMap{{}, coefficients}, scores);
   }
@@ -143,7 +143,7 @@ class GpuLogisticRows final : public LogisticRows {
   /// A row for each score.
   Matrix transposed_product(const DenseView& responses) {
     if (!by_columns_) return products_->cross(responses, X_, {});
-    const DeviceMatrix product(queue_, X_.columns(), scores_);
+    const Workspace product(queue_, X_.columns(), scores_);
     by_columns_->times(responses, product.view());
     return transposed(product.read());
   }
@@ -152,9 +152,9 @@ class GpuLogisticRows final : public LogisticRows {
     const Index columns = X_.columns();
     LossSums result{0, Matrix(scores_, columns + 1)};
     if (X_.rows() == 0) return result;
-    const DeviceMatrix scores(queue_, X_.rows(), scores_, arithmetic_);
-    const DeviceMatrix losses(queue_, differentiates ? X_.rows() : 0, 1);
-    const DeviceMatrix intercepts(queue_, parameters.view().slice_columns(columns, 1));
+    const Workspace scores(queue_, X_.rows(), scores_, arithmetic_);
+    const Workspace losses(queue_, differentiates ? X_.rows() : 0, 1);
+    const Workspace intercepts(queue_, parameters.view().slice_columns(columns, 1));
     multiply(parameters.view().slice_columns(0, columns).transposed(), scores.view());
     const std::vector<double> totals = with_real(queue_, [&]<class Real>() {
       for_each(queue_, X_.rows(),
@@ -170,7 +170,7 @@ class GpuLogisticRows final : public LogisticRows {
   }
 
   Queue& queue_;
-  Examples examples_;
+  Block block_;
   const Table& X_;
   Index scores_;
   DType arithmetic_;
@@ -183,9 +183,9 @@ class GpuLogisticRows final : public LogisticRows {
 
 }  // namespace
 
-std::unique_ptr<LogisticRows> logistic_rows(Queue& queue, const Examples& examples,
+std::unique_ptr<LogisticRows> logistic_rows(Queue& queue, const Block& block,
                                             const LogisticSetup& setup) {
-  return std::make_unique<GpuLogisticRows>(queue, examples, setup);
+  return std::make_unique<GpuLogisticRows>(queue, block, setup);
 }
 
 }  // namespace hasten::gpu

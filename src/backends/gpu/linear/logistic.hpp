@@ -5,7 +5,7 @@
 
 namespace hasten::gpu {
 
-std::unique_ptr<LogisticRows> logistic_rows(Queue& queue, const Examples& examples,
+std::unique_ptr<LogisticRows> logistic_rows(Queue& queue, const Block& block,
                                             const LogisticSetup& setup);
 
 }  // namespace hasten::gpu

@@ -1,5 +1,5 @@
 #include "backends/gpu/manifold/descent.hpp"
-#include "backends/gpu/pairs/nearest.hpp"
+#include "backends/gpu/neighbors/nearest.hpp"
 
 namespace hasten::gpu {
 namespace {

@@ -131,7 +131,7 @@ class Mixtures final : public MixtureKernels {
     const Flag invalid(queue_);
     in_runs(X, plan.type, gaussians.count(),
             [&](Index, const DenseView& rows, const MutableDenseView& shares) {
-              const DeviceMatrix densities(queue_, rows.rows, 1);
+              const Workspace densities(queue_, rows.rows, 1);
               mixture_squares(queue_, rows, gaussians, shares);
               squares_to_shares(queue_, shares, gaussians, least_log_share,
                                 MixtureOutput{densities.view()}, invalid.data());
@@ -182,7 +182,7 @@ class Mixtures final : public MixtureKernels {
     const Chunks runs{X.rows, round_up(most + 1, group_size)};
     for (Index i = 0; i < runs.count(); ++i) {
       if (i > 0) queue_.finish();
-      const DeviceMatrix shares(queue_, count, runs[i].count);
+      const Workspace shares(queue_, count, runs[i].count);
       visit(runs[i].first, X.slice_rows(runs[i].first, runs[i].count), shares.view());
     }
   }

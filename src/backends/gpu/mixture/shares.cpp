@@ -67,7 +67,7 @@ void squares_in(Queue& queue, const DenseView& X, const Gaussians& gaussians,
     return;
   }
   const bool is_tied = gaussians.type == CovarianceType::tied;
-  const DeviceMatrix mapped(queue, is_tied ? X.rows : 0, X.columns);
+  const Workspace mapped(queue, is_tied ? X.rows : 0, X.columns);
   if (is_tied)
     product_kernels(queue)->project(X, LinearMap{gaussians.origin, gaussians.factors},
                                     mapped.view());

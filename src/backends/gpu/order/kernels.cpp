@@ -2,9 +2,8 @@
 #include "backends/gpu/group.hpp"
 #include "backends/gpu/sort.hpp"
 #include "backends/gpu/tensor.hpp"
-#include "core/radix_sort.hpp"
+#include "kernels/keys.hpp"
 #include "kernels/order.hpp"
-#include "kernels/trees/keys.hpp"
 
 namespace hasten::gpu {
 namespace {
@@ -51,7 +50,7 @@ void select_in_band(Queue& queue, const DenseView& X, Range band, Doubles shares
   const Index* from = listed.data();
   Key* to = picked.data();
   for_each(queue, listed.size(), [=] HASTEN_KERNEL(Index k) { to[k] = keys[from[k]]; });
-  std::ranges::transform(picked.read(), out.values.row(band.first).begin(), from_ordered_bits<Key>);
+  std::ranges::transform(picked.read(), out.values.row(band.first).begin(), value_of_key<Key>);
 }
 
 class GpuOrder final : public OrderKernels {

@@ -2,6 +2,8 @@
 
 #include <cmath>
 
+#include "core/dense.hpp"
+
 namespace hasten::gpu {
 namespace {
 
@@ -14,9 +16,8 @@ DeviceRows rows_in(const DenseView& X) {
 }
 
 Piece send_dense(Queue& queue, const DenseView& X, DType dtype) {
-  const bool by_columns = X.columns > 1 && std::abs(X.row_stride) < std::abs(X.column_stride);
-  MutableDenseView packed{
-      nullptr, dtype, X.rows, X.columns, by_columns ? 1 : X.columns, by_columns ? X.rows : 1};
+  MutableDenseView packed = packed_like(X, nullptr);
+  packed.dtype = dtype;
   auto memory = queue.allocate(packed.bytes());
   queue.upload_packed(memory.get(), packed.bytes(), [&](char* staged) {
     packed.data = staged;

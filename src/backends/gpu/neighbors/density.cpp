@@ -1,4 +1,4 @@
-#include "backends/gpu/pairs/density.hpp"
+#include "backends/gpu/neighbors/density.hpp"
 
 namespace hasten::gpu {
 namespace {

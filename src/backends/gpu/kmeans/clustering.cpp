@@ -1,9 +1,12 @@
 // Cluster sums are kept in fixed point, in two 64-bit limbs. Integer atomics give the same bits in
 // any order, and a row that leaves a cluster takes away exactly what it brought.
+#include "backends/gpu/kmeans/clustering.hpp"
+
 #include <bit>
 #include <cmath>
 
-#include "backends/gpu/assignment.hpp"
+#include "backends/gpu/kmeans/nearest.hpp"
+#include "backends/gpu/kmeans/seeding.hpp"
 #include "core/linalg.hpp"
 #include "hasten/errors.hpp"
 
@@ -201,55 +204,13 @@ class ClusteringOnGpu final : public Clustering {
   Array<W> device_scales_;
 };
 
-class KMeans final : public KMeansKernels {
- public:
-  explicit KMeans(Queue& queue) : queue_(queue) {}
-
-  std::unique_ptr<Clustering> start(const Table& X, Doubles weights,
-                                    const ClusteringSetup& setup) override {
-    return with_wide(queue_, [&]<class W>(W) -> std::unique_ptr<Clustering> {
-      return std::make_unique<ClusteringOnGpu<W>>(queue_, X.dense(), weights, setup);
-    });
-  }
-
-  void nearest(const Table& X, const DenseView& centers, std::int32_t* labels) override {
-    if (X.rows() == 0) return;
-    const auto columns = statistics_kernels(queue_)->moments(X, {});
-    std::vector<double> origin;
-    for (const Moments& column : columns) {
-      if (column.has_nan || column.has_infinity() || !std::isfinite(column.squares))
-        throw NonFiniteInput();
-      origin.push_back(column.mean());
-    }
-    const auto filter = make_filter(queue_, X.dense(), {centers.rows, origin, columns});
-    queue_.stream().fill(labels, 0xff, X.rows() * 4);
-    with_wide(queue_, [&]<class W>(W) {
-      assign_rows<W>(queue_, X.dense(), *filter, Matrix(centers), labels);
-    });
-  }
-
-  double inertia(const Table& X, Doubles weights, const DenseView& centers,
-                 std::int32_t* labels) override {
-    const Array<std::int32_t> spare(queue_, labels == nullptr ? X.rows() : 0);
-    if (labels == nullptr) labels = spare.data();
-    nearest(X, centers, labels);
-    return with_wide(queue_, [&]<class W>(W) {
-      const auto points = upload_as<W>(queue_, Matrix(centers).values());
-      const auto row_weights = upload_as<W>(queue_, weights);
-      const DistanceToCenter<W> op{X.dense(),          points.data(), labels,
-                                   row_weights.data(), nullptr,       false};
-      return total_of(queue_, reduce_rows<W>(queue_, X.dense(), op));
-    });
-  }
-
- private:
-  Queue& queue_;
-};
-
 }  // namespace
 
-std::shared_ptr<KMeansKernels> kmeans_kernels(Queue& queue) {
-  return std::make_unique<KMeans>(queue);
+std::unique_ptr<Clustering> dense_clustering(Queue& queue, const DenseView& X, Doubles weights,
+                                             const ClusteringSetup& setup) {
+  return with_wide(queue, [&]<class W>(W) -> std::unique_ptr<Clustering> {
+    return std::make_unique<ClusteringOnGpu<W>>(queue, X, weights, setup);
+  });
 }
 
 }  // namespace hasten::gpu

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "backends/gpu/pairs/panel.hpp"
+#include "backends/gpu/panel.hpp"
 #include "kernels/neighbors.hpp"
 #include "kernels/neighbors/cosine.hpp"
 #include "kernels/svm/functions.hpp"

@@ -1,4 +1,4 @@
-#include "backends/gpu/pairs/ordering.hpp"
+#include "backends/gpu/neighbors/ordering.hpp"
 
 #include <bit>
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "backends/gpu/filter.hpp"
+#include "backends/gpu/kmeans/filter.hpp"
 #include "backends/gpu/reduce.hpp"
 
 namespace hasten::gpu {
@@ -33,9 +33,5 @@ struct DistanceToCenter {
 template <class W>
 Index assign_rows(Queue& queue, const DenseView& X, Filter& filter, const Matrix& centers,
                   std::int32_t* labels);
-
-template <class W>
-std::unique_ptr<Seeding> make_seeding(Queue& queue, const DenseView& X, Doubles host_weights,
-                                      const W* weights);
 
 }  // namespace hasten::gpu

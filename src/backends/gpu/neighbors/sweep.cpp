@@ -1,4 +1,4 @@
-#include "backends/gpu/pairs/sweep.hpp"
+#include "backends/gpu/neighbors/sweep.hpp"
 
 #include <numeric>
 
@@ -27,7 +27,7 @@ SweepPlan::SweepPlan(Queue& queue, const PointSet& set, const Table* asked)
 
   std::vector<Index> rows(std::min<Index>(points.rows, 31));
   for (Index k = 0; k < std::ssize(rows); ++k) rows[k] = k * points.rows / std::ssize(rows);
-  const DeviceMatrix sample(queue, std::ssize(rows), points.columns, points.dtype);
+  const Workspace sample(queue, std::ssize(rows), points.columns, points.dtype);
   queue.gather_rows(points, rows, sample.view());
   const Buffer<char> bytes(sample.view().bytes());
   queue.download(sample.view().data, bytes.data(), bytes.size());

@@ -1,7 +1,7 @@
 #include <numeric>
 
-#include "backends/gpu/pairs/density.hpp"
-#include "backends/gpu/pairs/nearest.hpp"
+#include "backends/gpu/neighbors/density.hpp"
+#include "backends/gpu/neighbors/nearest.hpp"
 
 namespace hasten::gpu {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "backends/gpu/pairs/panel.hpp"
+#include "backends/gpu/panel.hpp"
 
 namespace hasten::gpu {
 

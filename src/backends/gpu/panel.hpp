@@ -1,8 +1,8 @@
 // Some rows of a table, shifted and transposed for `PairTile`, with zeros all around.
 #pragma once
 
-#include "backends/gpu/pairs/row_lists.hpp"
 #include "backends/gpu/real.hpp"
+#include "backends/gpu/row_lists.hpp"
 #include "backends/gpu/tensor.hpp"
 
 namespace hasten::gpu {

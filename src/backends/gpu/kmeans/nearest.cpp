@@ -1,4 +1,4 @@
-#include "backends/gpu/assignment.hpp"
+#include "backends/gpu/kmeans/nearest.hpp"
 
 #include <cmath>
 

@@ -1,6 +1,6 @@
 #include <numeric>
 
-#include "backends/gpu/pairs/kernel_values.hpp"
+#include "backends/gpu/svm/kernel_values.hpp"
 #include "kernels/svm/row_cache.hpp"
 
 namespace hasten::gpu {

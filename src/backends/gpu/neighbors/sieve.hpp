@@ -2,7 +2,7 @@
 // single pairs, in float32 or on tensor cores.
 #pragma once
 
-#include "backends/gpu/pairs/panel.hpp"
+#include "backends/gpu/panel.hpp"
 
 namespace hasten::gpu {
 

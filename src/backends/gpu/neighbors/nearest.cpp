@@ -1,6 +1,6 @@
 // Points come in growing samples. After each, a query's limit falls to the farthest that it keeps,
 // so that the next sample adds few.
-#include "backends/gpu/pairs/nearest.hpp"
+#include "backends/gpu/neighbors/nearest.hpp"
 
 namespace hasten::gpu {
 namespace {

@@ -1,6 +1,6 @@
 #include "kernels/distances.hpp"
 
-#include "backends/gpu/pairs/pair_tile.hpp"
+#include "backends/gpu/pair_tile.hpp"
 
 namespace hasten::gpu {
 namespace {

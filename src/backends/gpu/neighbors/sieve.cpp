@@ -1,6 +1,6 @@
-#include "backends/gpu/pairs/sieve.hpp"
+#include "backends/gpu/neighbors/sieve.hpp"
 
-#include "backends/gpu/pairs/pair_tile.hpp"
+#include "backends/gpu/pair_tile.hpp"
 #include "backends/gpu/tuned.hpp"
 
 namespace hasten::gpu {

@@ -1,4 +1,6 @@
-#include "backends/gpu/assignment.hpp"
+#include "backends/gpu/kmeans/seeding.hpp"
+
+#include "backends/gpu/kmeans/nearest.hpp"
 #include "backends/gpu/row_tile.hpp"
 
 namespace hasten::gpu {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "backends/gpu/pairs/pair_tile.hpp"
+#include "backends/gpu/pair_tile.hpp"
 #include "kernels/svm.hpp"
 #include "kernels/svm/functions.hpp"
 

@@ -2,7 +2,7 @@
 // and the kernels of support vector machines differ in the term, and in what they do with the sums.
 #pragma once
 
-#include "backends/gpu/pairs/panel.hpp"
+#include "backends/gpu/panel.hpp"
 
 namespace hasten::gpu {
 

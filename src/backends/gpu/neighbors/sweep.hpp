@@ -4,9 +4,9 @@
 //   take(query place, query row, point row, reduced distance).
 #pragma once
 
-#include "backends/gpu/pairs/gauge.hpp"
-#include "backends/gpu/pairs/ordering.hpp"
-#include "backends/gpu/pairs/sieve.hpp"
+#include "backends/gpu/neighbors/gauge.hpp"
+#include "backends/gpu/neighbors/ordering.hpp"
+#include "backends/gpu/neighbors/sieve.hpp"
 
 namespace hasten::gpu {
 

@@ -1,4 +1,4 @@
-#include "backends/gpu/filter.hpp"
+#include "backends/gpu/kmeans/filter.hpp"
 
 #include <bit>
 #include <cmath>

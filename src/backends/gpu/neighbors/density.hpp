@@ -1,6 +1,6 @@
 #pragma once
 
-#include "backends/gpu/pairs/sweep.hpp"
+#include "backends/gpu/neighbors/sweep.hpp"
 
 namespace hasten::gpu {
 
