@@ -6,6 +6,29 @@
 
 namespace hasten::bindings {
 
+namespace {
+
+using ByteOutput = nb::ndarray<std::uint8_t, nb::c_contig, nb::device::cpu>;
+
+/// The axes of `source` are the rows, their items, and each item's bytes.
+void take(const Context& context,
+          const nb::ndarray<const std::uint8_t, nb::ndim<3>, nb::device::cpu>& source,
+          const std::vector<std::tuple<HostVector<Index>, ByteOutput>>& given) {
+  const auto size = [&](int axis) { return static_cast<Index>(source.shape(axis)); };
+  if (size(2) > 1 && source.stride(2) != 1) throw InvalidInput("each item must be contiguous");
+  std::vector<TakenRows> parts;
+  for (const auto& [rows, out] : given) {
+    if (out.size() != rows.size() * size(1) * size(2))
+      throw InvalidInput("an output must have room for its rows");
+    parts.push_back({span_of(rows), reinterpret_cast<std::byte*>(out.data())});
+  }
+  const auto* data = reinterpret_cast<const std::byte*>(source.data());
+  const RawRows raw{data, size(0), size(1), size(2), source.stride(0), source.stride(1)};
+  released([&] { take_rows(context, raw, parts); });
+}
+
+}  // namespace
+
 void bind_order(nb::module_& module) {
   module.def("quantiles", [](const Context& context, const BorrowedTable& X,
                              const HostVector<double>& shares, bool of_rows) {
@@ -36,21 +59,7 @@ void bind_order(nb::module_& module) {
                 const nb::ndarray<Index, nb::ndim<1>, nb::c_contig, nb::device::cpu>& items) {
                released([&] { permute(context, random, {items.data(), items.size()}); });
              });
-  module.def(
-      "take_rows", [](const Context& context,
-                      const nb::ndarray<const std::uint8_t, nb::ndim<2>, nb::device::cpu>& source,
-                      const HostVector<Index>& rows,
-                      const nb::ndarray<std::uint8_t, nb::c_contig, nb::device::cpu>& out) {
-        if ((source.shape(1) > 1 && source.stride(1) != 1) ||
-            out.size() != rows.size() * source.shape(1))
-          throw InvalidInput("each row must be contiguous, and the output have room for the rows");
-        const RawRows raw{reinterpret_cast<const std::byte*>(source.data()),
-                          static_cast<Index>(source.shape(0)), static_cast<Index>(source.shape(1)),
-                          source.stride(0)};
-        released([&] {
-          take_rows(context, raw, span_of(rows), reinterpret_cast<std::byte*>(out.data()));
-        });
-      });
+  module.def("take_rows", &take);
 }
 
 }  // namespace hasten::bindings

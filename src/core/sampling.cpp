@@ -23,6 +23,28 @@ void copy_rows(const RawRows& source, std::span<const Index> rows, std::byte* ou
   }
 }
 
+/// Scattered rows would each touch a cache line per item, so the rows go in their own order.
+template <class Size>
+void place_rows(const RawRows source, Range run, std::byte* const* targets, Size size) {
+  for (Index row = run.first; row < run.end(); ++row) {
+    const std::byte* later = targets[std::min(row + 8, run.end() - 1)];
+    for (Index at = 0; later != nullptr && at < std::min<Index>(source.items * size, 512); at += 64)
+      __builtin_prefetch(later + at, 1);
+    std::byte* target = targets[row];
+    const std::byte* item = source.data + row * source.stride;
+    for (Index j = 0; target != nullptr && j < source.items; ++j)
+      std::memcpy(target + j * size, item + j * source.item_stride, size);
+  }
+}
+
+/// The commonest sizes become constants.
+template <class Copy>
+void with_size(Index size, const Copy& copy) {
+  if (size == 4) return copy(std::integral_constant<Index, 4>{});
+  if (size == 8) return copy(std::integral_constant<Index, 8>{});
+  copy(size);
+}
+
 }  // namespace
 
 void permute(const Context& context, RandomState& random, std::span<Index> items) {
@@ -45,20 +67,33 @@ void permute(const Context& context, RandomState& random, std::span<Index> items
   }
 }
 
-void take_rows(const Context& context, const RawRows& source, std::span<const Index> rows,
-               std::byte* out) {
-  const Index size = source.row_bytes;
-  // Two threads that fault in one huge page both clear it, so a task takes a few pages.
-  const Index task_bytes = std::clamp<Index>(std::ssize(rows) * size / 16, 1 << 18, 8 << 20);
-  parallel_for(context, Chunks{std::ssize(rows), task_bytes / (size + 1) + 1}, [&](Range run, int) {
-    const std::span own = rows.subspan(run.first, run.count);
-    const auto [low, high] = std::ranges::minmax(own);
-    if (low < 0 || high >= source.rows) throw InvalidInput("a row number is out of range");
-    std::byte* target = out + run.first * size;
-    if (size == 4) return copy_rows(source, own, target, std::integral_constant<Index, 4>{});
-    if (size == 8) return copy_rows(source, own, target, std::integral_constant<Index, 8>{});
-    copy_rows(source, own, target, size);
-  });
+void take_rows(const Context& context, const RawRows& source, std::span<const TakenRows> parts) {
+  for (const TakenRows& part : parts) {
+    if (!std::ranges::all_of(part.rows, [&](Index row) { return row >= 0 && row < source.rows; }))
+      throw InvalidInput("a row number is out of range");
+  }
+  const Index size = source.items * source.item_size;
+  if (source.items > 1 && source.item_stride != source.item_size) {
+    const Buffer<std::byte*> targets(source.rows, nullptr);
+    for (const TakenRows& part : parts) {
+      for (Index k = 0; k < std::ssize(part.rows); ++k) targets[part.rows[k]] = part.out + k * size;
+    }
+    return parallel_for(context, chunks_by_cost(source.rows, source.items), [&](Range run, int) {
+      with_size(source.item_size,
+                [&](auto known) { place_rows(source, run, targets.data(), known); });
+    });
+  }
+  for (const TakenRows& part : parts) {
+    // Two threads that fault in one huge page both clear it, so a task takes a few pages.
+    const Index count = std::ssize(part.rows);
+    const Index task_bytes = std::clamp<Index>(count * size / 16, 1 << 18, 8 << 20);
+    parallel_for(context, Chunks{count, task_bytes / (size + 1) + 1}, [&](Range run, int) {
+      with_size(size, [&](auto known) {
+        copy_rows(source, part.rows.subspan(run.first, run.count), part.out + run.first * size,
+                  known);
+      });
+    });
+  }
 }
 
 }  // namespace hasten

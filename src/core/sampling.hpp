@@ -17,12 +17,20 @@ void permute(const Context& context, RandomState& random, std::span<Index> items
 struct RawRows {
   const std::byte* data = nullptr;
   Index rows = 0;
-  Index row_bytes = 0;
-  Index stride = 0;  ///< In bytes.
+  Index items = 0;  ///< In a row.
+  // These are in bytes.
+  Index item_size = 1;
+  Index stride = 0;
+  Index item_stride = 1;
 };
 
-/// Copies the listed rows, end to end. One that is out of range is `InvalidInput`.
-void take_rows(const Context& context, const RawRows& source, std::span<const Index> rows,
-               std::byte* out);
+struct TakenRows {
+  std::span<const Index> rows;
+  std::byte* out = nullptr;
+};
+
+/// Copies each part's rows, end to end. No row is listed twice. One that is out of range is
+/// `InvalidInput`.
+void take_rows(const Context& context, const RawRows& source, std::span<const TakenRows> parts);
 
 }  // namespace hasten

@@ -7,18 +7,15 @@ in a closure's cell. Only that cell is changed. A function without one is left a
 import functools
 import importlib
 import inspect
-from collections.abc import Callable
 from types import CellType, FunctionType
 from typing import Any
 
 from hasten._dropin import patching
-from hasten._dropin.adapter import OTHER_ARGUMENTS
+from hasten._dropin.adapter import OTHER_ARGUMENTS, Adapter
 from hasten._dropin.catalog import COVERED, FUNCTIONS
-from hasten._dropin.dispatch import dispatch
-from hasten._dropin.installer import after_trial, declining, is_about_sklearn, load_adapter
+from hasten._dropin.dispatch import Function, dispatch
+from hasten._dropin.installer import at_first_call, declining, have_one_signature
 from hasten._record import Call, Sink, active_call, reporting_to, sinks
-
-Function = Callable[..., Any]
 
 
 def _public(name: str) -> Any:
@@ -41,21 +38,13 @@ def stock_function(name: str) -> Function:
     return _cell(name)[1]
 
 
-@functools.cache
-def _at_first_call(name: str) -> tuple[Callable[[Any], None], Function]:
-    """The check and the adapter's function. By now scikit-learn has finished importing itself."""
-    cell, stock = _cell(name)
+def _native(adapter: Adapter, name: str) -> Function:
+    (cell, stock), ours = _cell(name), adapter.methods[name]
     if cell is None:
-        return declining("this version of scikit-learn defines the function in another way"), stock
-    try:
-        ours = load_adapter(name).methods[name]
-    except (ImportError, AttributeError) as error:
-        if not is_about_sklearn(error):
-            raise
-        return declining(f"this version of scikit-learn is not supported: {error}"), stock
-    if [*inspect.signature(ours).parameters] != [*inspect.signature(stock).parameters]:
-        return declining(OTHER_ARGUMENTS), stock
-    return after_trial(name, lambda _: None), lambda _, /, *args, **kwargs: ours(*args, **kwargs)
+        return declining("this version of scikit-learn defines the function in another way")
+    if not have_one_signature(ours, stock):
+        return declining(OTHER_ARGUMENTS)
+    return lambda _, /, *args, **kwargs: ours(*args, **kwargs)
 
 
 def _report_fallback(targets: tuple[Sink, ...], call: Call) -> None:
@@ -67,16 +56,15 @@ def _report_fallback(targets: tuple[Sink, ...], call: Call) -> None:
 def replacement(name: str) -> tuple[CellType | None, Function]:
     """The cell that holds scikit-learn's function, and what is to take its place."""
     cell, stock = _cell(name)
+    prepared = at_first_call(name, lambda adapter: (lambda _: None, _native(adapter, name)))
 
     def recorded(args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-        check, native = _at_first_call(name)
         # A new object stands in for the estimator, so each call is recorded as its own.
         return dispatch(
             object(),
             name,
             "__call__",
-            check,
-            native,
+            *prepared(),
             lambda _, /, *args, **kwargs: stock(*args, **kwargs),
             args,
             kwargs,

@@ -9,9 +9,9 @@ from typing import Any
 
 from hasten._dropin.adapter import NOT_ACCELERATED, OTHER_ARGUMENTS, Adapter, Decline
 from hasten._dropin.catalog import CATALOG, COVERED
-from hasten._dropin.dispatch import dispatch
+from hasten._dropin.dispatch import Function, dispatch
 
-Function = Callable[..., Any]
+Check = Callable[[Any], None]
 
 
 _replaced: dict[Function, Function] = {}
@@ -66,9 +66,7 @@ def _members(cls: type) -> dict[str, Any]:
     return {name: getattr(cls, name, None) for name in dir(cls)}
 
 
-def _guard(
-    cls: type, members: dict[str, Any], adapter: Adapter, method: str
-) -> Callable[[Any], None]:
+def _guard(cls: type, members: dict[str, Any], adapter: Adapter, method: str) -> Check:
     """A check that an instance asks for nothing that the adapter would ignore."""
     bypassed = f"{adapter.bypasses} {getattr(adapter.methods.get(method), 'bypasses', '')}"
     names = [
@@ -94,7 +92,7 @@ def _guard(
     return check
 
 
-def after_trial(name: str, check: Callable[[Any], None]) -> Callable[[Any], None]:
+def _after_trial(name: str, check: Check) -> Check:
     """On an untested scikit-learn, the check also asks whether the adapter can be trusted."""
     if importlib.import_module("hasten._dropin.versions").is_tested():
         return check
@@ -107,13 +105,36 @@ def after_trial(name: str, check: Callable[[Any], None]) -> Callable[[Any], None
     return check_both
 
 
+def at_first_call(
+    name: str, prepare: Callable[[Adapter], tuple[Check, Function]]
+) -> Callable[[], tuple[Check, Function]]:
+    """A name is patched while scikit-learn is still importing what its adapter may need."""
+
+    @functools.cache
+    def prepared() -> tuple[Check, Function]:
+        try:
+            check, native = prepare(load_adapter(name))
+            return _after_trial(name, check), native
+        except (ImportError, AttributeError) as error:
+            if not is_about_sklearn(error):
+                raise
+            refuse = declining(f"this version of scikit-learn is not supported: {error}")
+            return refuse, refuse
+
+    return prepared
+
+
+def have_one_signature(ours: Function, stock: Function) -> bool:
+    return [*inspect.signature(ours).parameters] == [*inspect.signature(stock).parameters]
+
+
 def _native(adapter: Adapter, method: str, stock: Function) -> Function:
     if method in adapter.composites.split():
         return stock
     ours = adapter.methods.get(method)
     if ours is None:
         return declining(NOT_ACCELERATED)
-    if list(inspect.signature(ours).parameters) != list(inspect.signature(stock).parameters):
+    if not have_one_signature(ours, stock):
         return declining(OTHER_ARGUMENTS)
     inspect.unwrap(ours).__qualname__ = stock.__qualname__  # For the message on a wrong argument.
     return importlib.import_module("hasten._dropin.versions").wrap_output_like(stock, ours)  # type: ignore[no-any-return]
@@ -128,23 +149,15 @@ def call_natively(name: str, method: str, estimator: Any, *args: Any, **kwargs: 
 
 def _replacement(name: str, cls: Any, method: str, stock: Function) -> Function:
     members = _members(cls)
-
-    # A class is patched while scikit-learn is still importing what its adapter may need.
-    @functools.cache
-    def at_first_call() -> tuple[Callable[[Any], None], Function]:
-        try:
-            adapter = load_adapter(name)
-            check = after_trial(name, _guard(cls, members, adapter, method))
-            return check, _native(adapter, method, stock)
-        except (ImportError, AttributeError) as error:
-            if not is_about_sklearn(error):
-                raise
-            return declining(f"this version of scikit-learn is not supported: {error}"), stock
+    prepared = at_first_call(
+        name,
+        lambda adapter: (_guard(cls, members, adapter, method), _native(adapter, method, stock)),
+    )
 
     # Metadata routing reads the signature, and only from a plain function.
     @functools.wraps(stock)
     def replacement(self: Any, /, *args: Any, **kwargs: Any) -> Any:
-        return dispatch(self, name, method, *at_first_call(), stock, args, kwargs)
+        return dispatch(self, name, method, *prepared(), stock, args, kwargs)
 
     _replaced[replacement] = stock
     return replacement

@@ -14,6 +14,14 @@ struct alignas(32) Variable {
   double inverse_curvature;
 };
 
+/// For scalars, GCC would branch on comparisons that are as likely as not.
+double larger(double a, double b) {
+  using Pair __attribute__((vector_size(16))) = double;
+  return (Pair{a} > Pair{b} ? Pair{a} : Pair{b})[0];
+}
+
+double smaller(double a, double b) { return -larger(-a, -b); }
+
 // A rule sees each row's slope, says whether to set the row aside, and judges the sweep.
 
 class ClassRule {
@@ -58,9 +66,9 @@ class RegressionRule {
     // The gain from moving towards zero; or at zero, from leaving it.
     const double gain = own.dual == 0 ? std::abs(slope) - epsilon_
                                       : std::copysign(1.0, own.dual) * slope + epsilon_;
-    const bool is_held = own.dual == 0 || std::abs(own.dual) >= bound;
-    if (is_held && gain < -largest_before_) return true;
-    const double violation = is_held ? std::max(gain, 0.0) : std::abs(gain);
+    const bool is_held = (int{own.dual == 0} | int{std::abs(own.dual) >= bound}) != 0;
+    if (gain < -largest_before_ && is_held) return true;
+    const double violation = larger(-gain * static_cast<double>(!is_held), gain);
     largest_ = std::max(largest_, violation);
     total_ += violation;
     return false;
@@ -88,7 +96,7 @@ template <class Rule>
 MarginFit descend(const Context& context, const HostRows& rows, const Margins& margins,
                   std::vector<std::int32_t> order, RandomState& random, Rule rule) {
   constexpr Index ahead = 4;
-  constexpr Index few_rows = 128;  // So many stay in the cache.
+  const Index few_rows = std::max<Index>(rows.cached_rows, 2 * ahead);
   std::vector<Variable> variables(margins.costs.size());
   for (const Index i : order) {
     const double limit = margins.is_squared ? 0.5 / margins.costs[i] : margins.costs[i];
@@ -120,10 +128,10 @@ MarginFit descend(const Context& context, const HostRows& rows, const Margins& m
       if (++s + 2 * ahead < active && active > few_rows) prefetch(s + ahead, s + 2 * ahead);
       const double above = own.dual - (slope + epsilon) * own.inverse_curvature;
       const double below = own.dual - (slope - epsilon) * own.inverse_curvature;
-      const double free = above > 0 ? above : below < 0 ? below : 0;
+      const double free = larger(above, 0) + smaller(below, 0);
       if (Rule::is_negligible(slope, free - own.dual)) continue;
-      const double dual = std::clamp(free, margins.lowest(own.target) < 0 ? -bound : 0,
-                                     margins.highest(own.target) > 0 ? bound : 0);
+      const double dual = smaller(larger(free, margins.lowest(own.target) < 0 ? -bound : 0),
+                                  margins.highest(own.target) > 0 ? bound : 0);
       if (dual != own.dual) rows.add(i, dual - own.dual, w);
       own.dual = dual;
     }

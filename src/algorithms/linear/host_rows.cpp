@@ -52,7 +52,7 @@ class DenseRows final : public HostRows {
   }
 
  private:
-  [[nodiscard]] bool is_short() const { return X_.columns < 16; }
+  [[nodiscard]] bool is_short() const { return X_.columns < 32; }
   [[nodiscard]] Doubles values(Index row) const {
     return {static_cast<const double*>(X_.data) + row * X_.row_stride,
             static_cast<std::size_t>(X_.columns)};
@@ -129,6 +129,7 @@ std::unique_ptr<HostRows> host_rows(Backend& backend, const Table& X, double bia
       return std::make_unique<CompressedRows<T>>(backend.context, X.sparse(), bias);
     return std::make_unique<DenseRows>(backend, X.dense(), bias);
   });
+  rows->cached_rows = (Index{1} << 15) / (values_per_row(X) + 4);
   if (!all_finite(rows->squares)) throw NonFiniteInput();
   return rows;
 }

@@ -15,6 +15,7 @@ class HostRows : public Interface {
   /// Starts to load a row that is soon needed, and the place of one that is needed after it.
   virtual void prefetch(Index soon, Index later) const = 0;
 
+  Index cached_rows = 0;  ///< So many need no prefetch.
   Index width = 0;
   std::vector<double> squares;  ///< Of each row's length.
 };

@@ -61,14 +61,18 @@ def _stratified(numbers: Any, n_train: int, n_test: int, random_state: Any) -> l
     return [train, test]
 
 
-def _take(array: Any, rows: Rows) -> Any:
+def _bytes_of(array: Any) -> Any:
+    return array.reshape(len(array), -1, 1).view(np.uint8)
+
+
+def _take(array: Any, parts: list[Rows]) -> list[Any]:
     is_plain = type(array) is np.ndarray and not array.dtype.hasobject and array.size > 0
-    if not (is_plain and array.itemsize and array[:1].flags.c_contiguous):
-        return _safe_indexing(array, rows)
-    out = np.empty((len(rows), *array.shape[1:]), array.dtype)
-    source, target = (own.reshape(len(own), -1).view(np.uint8) for own in (array, out))
-    execute_on_host(lambda context: _core.take_rows(context, source, rows, target))
-    return out
+    if not (is_plain and array.itemsize and (array.ndim == 2 or array[:1].flags.c_contiguous)):
+        return [_safe_indexing(array, rows) for rows in parts]
+    taken = [np.empty((len(rows), *array.shape[1:]), array.dtype) for rows in parts]
+    targets = list(zip(parts, map(_bytes_of, taken), strict=True))
+    execute_on_host(lambda context: _core.take_rows(context, _bytes_of(array), targets))
+    return taken
 
 
 @adapter.replaces
@@ -97,4 +101,4 @@ def train_test_split(
         with Draws(random_state) as draws:
             _shuffle(draws.start(), rows := np.arange(count))
         parts = [rows[n_test : n_test + n_train], rows[:n_test]]
-    return [_take(array, rows) for array in arrays for rows in parts]
+    return [part for array in arrays for part in _take(array, parts)]

@@ -19,8 +19,8 @@ class PackedRows {
         square_of_(machine.rows(dtype_of<T>).squared_distance),
         zeros_(job.X.columns()) {}
 
-  void load(const DenseView& X) {
-    const Index padded = round_up(X.rows, 16);
+  void load(const DenseView& X, Index multiple) {
+    const Index padded = round_up(X.rows, multiple);
     T* rows = values.reserve(padded * stride);
     packer.to_rows(X, 0, rows, stride);
     std::fill(rows + X.rows * stride, rows + padded * stride, T{0});
@@ -69,7 +69,7 @@ class Panels final : public LaidOut {
     explicit Rows(const Panels& owner) : owner_(owner), rows_(owner.machine_, owner.job_) {}
 
     void load(Range rows) override {
-      rows_.load(owner_.job_.X.dense().slice_rows(rows.first, rows.count));
+      rows_.load(owner_.job_.X.dense().slice_rows(rows.first, rows.count), tile_rows);
     }
 
     void write(Range columns, double* out, Index step) override {
@@ -132,7 +132,7 @@ class Panels final : public LaidOut {
   void transpose(Range run) {
     PackedRows<T> rows(machine_, job_);
     for (Index first = run.first; first < run.end(); first += lanes_) {
-      rows.load(job_.Y.dense().slice_rows(first, std::min(lanes_, run.end() - first)));
+      rows.load(job_.Y.dense().slice_rows(first, std::min(lanes_, run.end() - first)), lanes_);
       std::ranges::copy(rows.sizes, &sizes_[first]);
       T* panel = &panels_[first / lanes_ * panel_step_];
       for (Index j = 0; j < depth_.total; ++j) {
