@@ -2,6 +2,7 @@
 #pragma once
 
 #include "backends/gpu/group.hpp"
+#include "hasten/trees.hpp"
 #include "kernels/keys.hpp"
 
 namespace hasten::gpu {

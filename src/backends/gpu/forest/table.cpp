@@ -3,6 +3,8 @@
 #include "backends/gpu/tensor.hpp"
 #include "core/linalg.hpp"
 
+#include "kernels/trees/keys.hpp"
+
 namespace hasten::gpu {
 namespace {
 
