@@ -6,6 +6,7 @@
 #include <random>
 #include <unordered_map>
 
+#include "core/dense.hpp"
 #include "core/parallel.hpp"
 #include "hasten/errors.hpp"
 
@@ -32,12 +33,6 @@ struct Scrambler {
     return drawn;
   }
 };
-
-double value_at(const DenseView& X, Index row, Index column) {
-  return with_type(X.dtype, [&]<class T>(T) -> double {
-    return *static_cast<const T*>(X.address(row, column));
-  });
-}
 
 std::int32_t hash_at(const DenseView& X, Index row, Index column) {
   const double value = value_at(X, row, column);
@@ -206,9 +201,12 @@ void CategoryEncoder::encode(const Context& context, const DenseView& X, float* 
           find_keys(column.source, keys, places);
         }
         const std::span<const float> known = statistics_[j];
-        for (const std::int32_t place : places)
-          *values++ =
-              known.empty() ? statistic(column, tables_[column.source], place) : known[place + 1];
+        const CountTable& table = tables_[column.source];
+        if (known.empty())
+          std::ranges::transform(places, values,
+                                 [&](Index at) { return statistic(column, table, at); });
+        else
+          std::ranges::transform(places, values, [known](Index at) { return known[at + 1]; });
       }
     }
   });

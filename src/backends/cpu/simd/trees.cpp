@@ -168,11 +168,13 @@ void read_keys(const RowRun& rows, const Channel& channel, Key* __restrict keys,
   }
   const bool rounds = rows.rounds_to_float32;
   const KeyRules rules = rows.rules;
-  for (int i = 0; i < sliced_rows; ++i) {
-    const Key key = channel_key(RowRun::key_as<Key>(column[i], rounds), Kind, true, rules);
-    missing[i] = key == missing_key<Key>;
-    keys[i] = key == missing_key<Key> ? 0 : key;
+  // As in `first_row_keys_of`, each step has a loop of its own.
+  for (int i = 0; i < sliced_rows; ++i) keys[i] = RowRun::key_as<Key>(column[i], rounds);
+  if (Kind != ChannelKind::number || rules.flushes_tiny) {
+    for (int i = 0; i < sliced_rows; ++i) keys[i] = channel_key(keys[i], Kind, true, rules);
   }
+  for (int i = 0; i < sliced_rows; ++i) missing[i] = keys[i] == missing_key<Key>;
+  for (int i = 0; i < sliced_rows; ++i) keys[i] += keys[i] == missing_key<Key>;
 }
 
 template <class Key, class In>
@@ -181,6 +183,16 @@ void read_keys(const RowRun& rows, const Channel& channel, Key* keys, std::uint8
   (channel.kind == number         ? read_keys<Key, In, number>
    : channel.kind == zero_missing ? read_keys<Key, In, zero_missing>
                                   : read_keys<Key, In, category>)(rows, channel, keys, missing);
+}
+
+/// A run of a contiguous column ends before the processor has begun to follow it.
+void prefetch_column(const RowRun& rows, const Channel& channel) {
+  const DenseView& X = rows.values;
+  if (X.row_stride != 1) return;
+  const Index size = X.dtype == DType::float32 ? 4 : 8;
+  const char* column = static_cast<const char*>(X.data) +
+                       (rows.by_slot ? channel.slot : channel.feature) * X.column_stride * size;
+  for (Index at = 0; at < X.rows * size; at += 64) __builtin_prefetch(column + at);
 }
 
 /// The i-th of `count` planes gets the rows whose four bits make at least i, and those in `also`.
@@ -226,6 +238,7 @@ void make_planes(const PlaneJob& job) {
           ? read_keys<Key, float>(job.rows, column.channel, keys, missing)
           : read_keys<Key, double>(job.rows, column.channel, keys, missing);
     }
+    if (c + 1 < job.column_count) prefetch_column(job.rows, job.columns[c + 1].channel);
     with_constant<8>(column.levels, [&]<int Levels>() {
       rank_keys<Levels>(keys, static_cast<const Key*>(job.bounds) + column.first_bound, ranks);
     });

@@ -159,7 +159,8 @@ class GpuLogisticRows final : public LogisticRows {
     const std::vector<double> totals = with_real(queue_, [&]<class Real>() {
       for_each(queue_, X_.rows(),
                Respond<Real>{scores.view(), static_cast<const double*>(intercepts.view().data),
-                             loss_rows(), static_cast<Real*>(losses.view().data)});
+                             loss_rows(),
+                             differentiates ? static_cast<Real*>(losses.view().data) : nullptr});
       if (differentiates) result.loss = column_totals<Real>(queue_, losses.view())[0];
       return column_totals<Real>(queue_, scores.view());
     });
