@@ -265,7 +265,7 @@ def forest(kind, X, y, contender, bins=None, **options):
         import hasten
 
         hasten.set_config(forest_bins=bins)
-    model = getattr(ensemble, kind)(n_jobs=-1, random_state=0, **options)
+    model = getattr(ensemble, kind)(n_jobs=floors.threads(), random_state=0, **options)
     train, test = (X[5000:], y[5000:]), (X[:5000], y[:5000])
     return lambda: model.fit(*train), lambda fitted: fitted.score(*test)
 

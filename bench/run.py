@@ -83,7 +83,7 @@ def main():
     parser.add_argument("suite", choices=SUITES)
     parser.add_argument("patterns", nargs="*", help="cases to run; with any, nothing is written")
     parser.add_argument("--alone", action="store_true", help="without peers; nothing is written")
-    options = parser.parse_args()
+    options = parser.parse_intermixed_args()
     suite, results = options.suite, {}
     for name, case in module_of_suite(suite).CASES.items():
         if any(fnmatch.fnmatch(name, pattern) for pattern in options.patterns or ["*"]):

@@ -30,7 +30,8 @@ std::vector<float> read_base_scores(const Field& field, Index outputs) {
 
 CategoryLabels read_labels(const Field& source) {
   CategoryLabels labels;
-  auto values = source["values"].each(&Field::integer);
+  // From 3.5 on, the bytes of texts have a name of their own.
+  auto values = source[source.has("utf8_bytes") ? "utf8_bytes" : "values"].each(&Field::integer);
   if (!source.has("offsets")) {
     const Index type = source["type"].integer32() - Index{formats::first_integer_type};
     if (type < 0 || type >= 8) source["type"].refuse("is not a type of integer");

@@ -1,3 +1,5 @@
+#include <numeric>
+
 #include "core/linalg.hpp"
 #include "samples.hpp"
 
@@ -32,6 +34,17 @@ KERNEL_TEST(the_tridiagonal_form_is_similar_to_the_matrix) {
     const auto turned = reflect(form, {x.begin(), x.end()});
     CHECK_NEAR(dot(turned, turned), dot(x, x), 1e-11);
     for (Index i = 0; i < size; ++i) CHECK_NEAR(dot(matrix.row(i), turned), expected[i], 1e-11);
+  }
+}
+
+KERNEL_TEST(long_vectors_are_shared_out_whole) {
+  for (const Index size : {32768, 32769, 100'003}) {
+    std::vector<double> counts(size);
+    std::iota(counts.begin(), counts.end(), 1);
+    std::vector<double> ones(size, 1);
+    CHECK(backend.factors->dot(counts, ones) == sum(counts));
+    backend.factors->add_scaled(ones, counts, 2);
+    for (Index i = 0; i < size; ++i) CHECK(ones[i] == 1 + 2 * counts[i]);
   }
 }
 

@@ -1,4 +1,5 @@
 // The CPU's inner loops of boosting, each against a plain loop.
+#include <cmath>
 #include <numeric>
 
 #include "backends/cpu/boosting/routines.hpp"
@@ -21,6 +22,21 @@ TEST(histograms_add_and_subtract) {
       for (Index i = 0; i < size; ++i) CHECK(sibling[i] == parent[i] - child[i]);
       machine.routines.histograms.add(sibling.data(), child.data(), size);
       CHECK(sibling == parent);
+    }
+  });
+}
+
+TEST(fixed_point_drops_fractions_at_every_size) {
+  on_each_instruction_set([](Backend&, const cpu::Machine& machine) {
+    for (int exponent = -3; exponent < 62; ++exponent) {
+      const double scale = std::ldexp(1.0, exponent);
+      for (const float value : {1.0F, 1.5F, 1.0000001F, 1.9999999F}) {
+        const GradientPair pair{-value, value};
+        std::int64_t sums[4] = {};
+        machine.routines.losses.sum(&pair, 1, {scale, scale}, sums);
+        const auto whole = static_cast<std::int64_t>(value * scale);
+        CHECK(sums[0] == -whole && sums[1] == whole);
+      }
     }
   });
 }

@@ -108,8 +108,11 @@ KERNEL_TEST(searches_match_a_plain_loop) {
     Index queries;
     Index count;
   };
-  for (const auto& [shape, queries, count] :
-       {Case{{1, 1}, 1, 1}, {{300, 3}, 70, 5}, {{130, 2}, 2, 130}, {{140, 35}, 20, 70}}) {
+  for (const auto& [shape, queries, count] : {Case{{1, 1}, 1, 1},
+                                              {{300, 3}, 70, 5},
+                                              {{130, 2}, 2, 130},
+                                              {{140, 35}, 20, 70},
+                                              {{150, 130}, 9, 3}}) {
     const Matrix values = lattice(shape, 1);
     for (const Distance& distance : distances) {
       const Matrix expected = plain_distances(distance, values, queries);

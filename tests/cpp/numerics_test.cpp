@@ -34,6 +34,23 @@ TEST(an_order_free_sum_is_accurate_in_any_order) {
 }
 
 template <class T>
+void check_keys() {
+  using Limits = std::numeric_limits<T>;
+  const T rising[] = {
+      -Limits::infinity(),  Limits::lowest(), -Limits::denorm_min(), 0,
+      Limits::denorm_min(), Limits::max(),    Limits::infinity(),    Limits::quiet_NaN()};
+  CHECK(std::ranges::adjacent_find(rising, std::greater_equal(),
+                                   [](T value) { return key_of(value); }) == std::end(rising));
+  CHECK(key_of(-T{0}) == key_of(T{0}));
+  CHECK(key_of(-Limits::quiet_NaN()) == missing_key<KeyOf<T>>);
+}
+
+TEST(keys_order_the_special_values) {
+  check_keys<float>();
+  check_keys<double>();
+}
+
+template <class T>
 void check_sort(Index size, double spread) {
   const std::vector<double> source = spread_values(size, spread);
   std::vector<std::pair<T, Index>> items;

@@ -94,7 +94,7 @@ KERNEL_TEST(few_vectors_multiply_from_either_side) {
 }
 
 KERNEL_TEST(gram_and_cross_take_sparse_rows) {
-  for (const Shape shape : {Shape{3, 2}, {3000, 30}, {150, 900}, {91, 259}}) {
+  for (const Shape shape : {Shape{3, 2}, {3000, 30}, {150, 900}, {91, 259}, {40, 1130}}) {
     const Matrix values = random_matrix(shape, 2, 1, 0.7);
     const Matrix shift = random_matrix({1, shape.columns}, 3);
     const Matrix factors = random_matrix({shape.rows, shape.columns % 100 > 10 ? 3 : 70}, 4);
@@ -136,6 +136,8 @@ KERNEL_TEST(many_vectors_meet_unshifted_sparse_rows) {
 KERNEL_TEST(projection_matches_a_plain_loop) {
   for (const auto& [shape, width] : {std::pair<Shape, Index>{{1, 1}, 1},
                                      {{2, 37}, 5},
+                                     {{203, 3}, 1},
+                                     {{99, 7}, 4},
                                      {{301, 19}, 50},
                                      {{70, 600}, 9},
                                      {{33, 259}, 3}}) {

@@ -185,6 +185,22 @@ def test_labels_that_are_not_ascii_are_exact_or_refused():
         assert_same(load(estimator).predict(table), estimator.predict(table), CLOSE)
 
 
+def test_texts_of_labels_are_found_under_their_newer_name():
+    table, y = frame(towns=("Bern", "Oslo", "Rome", "Lima", "Kyiv"))
+    estimator = xgboost.XGBRegressor(n_estimators=4, enable_categorical=True).fit(table, y)
+    document = json.loads(estimator.get_booster().save_raw("json"))
+    document["version"] = [3, 5, 0]
+    for labels in document["learner"]["gradient_booster"]["model"]["cats"]["enc"]:
+        if "offsets" in labels:
+            given = bytes(labels.pop("values", None) or labels.get("utf8_bytes", []))
+            labels["utf8_bytes"] = [*given.replace(b"Oslo", "Olö".encode())]
+    towns = next(name for name in table if "Oslo" in table[name].tolist())
+    renamed = table.assign(**{towns: table[towns].cat.rename_categories({"Oslo": "Olö"})})
+    assert_same(
+        load(json.dumps(document).encode()).predict(renamed), estimator.predict(table), CLOSE
+    )
+
+
 @pytest.mark.parametrize("home", ["3.3", "3.4"])
 def test_the_weights_of_dart_are_found_in_each_of_their_homes(home):
     booster = trained("dart")

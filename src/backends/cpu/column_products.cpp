@@ -5,8 +5,8 @@
 
 #include <cmath>
 
-#include "backends/cpu/strips.hpp"
 #include "backends/cpu/thin_products.hpp"
+#include "core/linalg.hpp"
 #include "core/phase.hpp"
 
 namespace hasten::cpu {
@@ -188,78 +188,6 @@ class DenseProducts {
   Index sums_at_;  ///< The column sums of B follow the products.
 };
 
-template <class Add>
-Buffer<double> sum_over_rows(const Context& context, Index rows, Index row_cost, Index size,
-                             const Add& add) {
-  return sum_over_strips(context, rows, row_cost, size, chunks_by_cost(rows, row_cost).step, add);
-}
-
-/// Yᵀ (X - shift), and then Y's column sums.
-std::pair<Matrix, std::vector<double>> thin_cross(const Machine& machine, const DenseView& Y,
-                                                  const Table& X, Doubles shift) {
-  const ThinProducts::Plan plan(machine, X, shift, Y.columns, Y.dtype);
-  PerWorker<ThinProducts> workers(machine.context);
-  const Index size = plan.sums_size();
-  constexpr Index step = ThinProducts::score_step;
-  const auto total =
-      sum_over_strips(machine.context, X.rows(), plan.row_cost(), size + Y.columns,
-                      plan.block_rows(), [&](Range rows, double* sums, int worker) {
-                        double* factors = workers[worker].load(plan, rows);
-                        copy_on_host(Y.slice_rows(rows.first, rows.count),
-                                     {factors, DType::float64, rows.count, Y.columns, 1, step});
-                        for (Index k = 0; k < Y.columns; ++k)
-                          sums[size + k] += sum(std::span(factors + k * step, rows.count));
-                        workers[worker].add_transposed(sums);
-                      });
-  return {Matrix(plan.view_of(total.data()).transposed()),
-          {&total[size], total.data() + total.size()}};
-}
-
-/// Yᵀ X for many columns of Y. A task takes a band of them, whose sums then fit a cache. How the
-/// columns are banded changes no bit, so only the strips of rows are fixed by the shape.
-Matrix banded_cross(const Machine& machine, const DenseView& Y, const CsrView& X) {
-  const Context& context = machine.context;
-  constexpr Index widest = 16;
-  constexpr Index group = 64;
-  const Index least_bands = ceil_div(Y.columns, widest);
-  const auto wanted = static_cast<std::uint64_t>(
-      std::max<Index>(std::min(X.stored() / (32 * X.columns + 4096), 16 / least_bands), 1));
-  const Chunks strips{X.rows, X.rows / static_cast<Index>(std::bit_floor(wanted)) + 1};
-  const bool is_short_of_tasks = least_bands * strips.count() < thread_count(context);
-  const Chunks bands{Y.columns, is_short_of_tasks ? widest / 2 : widest};
-  Matrix result(Y.columns, X.columns);
-  ordered_reduce(
-      context, {bands.count() * strips.count(), 1},
-      [&](Range task, int) {
-        const Range band = bands[task.first / strips.count()];
-        const Range strip = strips[task.first % strips.count()];
-        const Index width = round_up(band.count, sparse_lanes);
-        Buffer<double> sums(X.columns * width, 0);
-        double factors[group * widest] = {};
-        for (Index first = strip.first; first < strip.end(); first += group) {
-          if (first / group % 64 == 0) checkpoint(context);
-          const Index count = std::min(group, strip.end() - first);
-          copy_on_host(Y.slice_rows(first, count).slice_columns(band.first, band.count),
-                       {factors, DType::float64, count, band.count, width});
-          machine.routines.sparse.add_transposed(X.slice_rows(first, count), factors, width,
-                                                 sums.data());
-        }
-        return std::pair(band, std::move(sums));
-      },
-      [&](const std::pair<Range, Buffer<double>>& partial) {
-        const auto& [band, sums] = partial;
-        const Index width = round_up(band.count, sparse_lanes);
-        for (Index first = 0; first < X.columns; first += group) {
-          const Index end = std::min(first + group, X.columns);
-          for (Index k = 0; k < band.count; ++k) {
-            double* row = &result(band.first + k, 0);
-            for (Index j = first; j < end; ++j) row[j] += sums[j * width + k];
-          }
-        }
-      });
-  return result;
-}
-
 }  // namespace
 
 Gram dense_gram(const Machine& machine, const DenseView& X, Doubles shift, DType arithmetic,
@@ -284,45 +212,6 @@ Matrix dense_cross(const Machine& machine, const DenseView& Y, const DenseView& 
   return with_type(Y.dtype, [&]<class T>(T) {
     return DenseProducts<T>(machine, &Y, X, shift, {}).run().products;
   });
-}
-
-Gram sparse_gram(const Machine& machine, const CsrView& X, const Beside& beside) {
-  const Index extra = beside.columns.columns;
-  const Index size = X.columns + extra;
-  const Index values = values_per_row(X) + extra;
-  const auto add = [&](Range rows, double* out, int) {
-    const Matrix more(beside.columns.slice_rows(rows.first, rows.count));
-    std::vector<std::pair<Index, double>> entries;
-    for (Index i = 0; i < rows.count; ++i) {
-      entries.clear();
-      for_each_entry(X, rows.first + i, [&](Index j, double x) { entries.emplace_back(j, x); });
-      for (Index k = 0; k < extra; ++k) entries.emplace_back(X.columns + k, more(i, k));
-      const double weight = value_or(beside.weights, rows.first + i, 1);
-      for (std::size_t a = 0; a < entries.size(); ++a) {
-        const double value = weight * entries[a].second;
-        double* row = out + entries[a].first * size;
-        for (std::size_t b = 0; b <= a; ++b) row[entries[b].first] += value * entries[b].second;
-        out[size * size + entries[a].first] += value;
-      }
-    }
-  };
-  const auto total =
-      sum_over_rows(machine.context, X.rows, values * values, size * (size + 1), add);
-  // Where indices are out of order, a pair may have landed in either triangle.
-  Gram result{Matrix(row_major(total.data(), size, size)),
-              {&total[size * size], total.data() + total.size()}};
-  for (Index i = 0; i < size; ++i) {
-    for (Index j = 0; j < i; ++j) result.products(i, j) += total[j * size + i];
-  }
-  mirror_lower(result.products);
-  return result;
-}
-
-Matrix sparse_cross(const Machine& machine, const DenseView& Y, const CsrView& X, Doubles shift) {
-  if (shift.empty() && Y.columns > 8) return banded_cross(machine, Y, X);
-  auto [result, sums] = thin_cross(machine, Y, X, {});
-  for (Index j = 0; j < Y.columns; ++j) add_scaled(result.row(j), shift, -sums[j]);
-  return std::move(result);
 }
 
 }  // namespace hasten::cpu

@@ -1,5 +1,7 @@
 #include "backends/cpu/thin_products.hpp"
 
+#include "backends/cpu/strips.hpp"
+
 namespace hasten::cpu {
 
 ThinProducts::Plan::Plan(const Machine& machine, const Table& X, Doubles shift, Index vectors,
@@ -141,6 +143,26 @@ void for_each_thin_product(const ThinProducts::Plan& plan, const ScoresVisitor& 
             worker);
     }
   });
+}
+
+std::pair<Matrix, std::vector<double>> thin_cross(const Machine& machine, const DenseView& Y,
+                                                  const Table& X, Doubles shift) {
+  const ThinProducts::Plan plan(machine, X, shift, Y.columns, Y.dtype);
+  PerWorker<ThinProducts> workers(machine.context);
+  const Index size = plan.sums_size();
+  constexpr Index step = ThinProducts::score_step;
+  const auto total =
+      sum_over_strips(machine.context, X.rows(), plan.row_cost(), size + Y.columns,
+                      plan.block_rows(), [&](Range rows, double* sums, int worker) {
+                        double* factors = workers[worker].load(plan, rows);
+                        copy_on_host(Y.slice_rows(rows.first, rows.count),
+                                     {factors, DType::float64, rows.count, Y.columns, 1, step});
+                        for (Index k = 0; k < Y.columns; ++k)
+                          sums[size + k] += sum(std::span(factors + k * step, rows.count));
+                        workers[worker].add_transposed(sums);
+                      });
+  return {Matrix(plan.view_of(total.data()).transposed()),
+          {&total[size], total.data() + total.size()}};
 }
 
 }  // namespace hasten::cpu

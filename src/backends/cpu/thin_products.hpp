@@ -78,4 +78,8 @@ class ThinProducts {
 /// Hands over X × vectors in blocks, from several threads.
 void for_each_thin_product(const ThinProducts::Plan& plan, const ScoresVisitor& visit);
 
+/// Yᵀ (X - shift), and then Y's column sums.
+std::pair<Matrix, std::vector<double>> thin_cross(const Machine& machine, const DenseView& Y,
+                                                  const Table& X, Doubles shift);
+
 }  // namespace hasten::cpu

@@ -158,7 +158,6 @@ void largest(const GradientPair* pairs, Index count, std::int64_t* out) {
 }
 
 void sum(const GradientPair* pairs, Index count, FixedScale scale, std::int64_t* out) {
-  using Longs = Vector<std::int64_t>;
   const auto* values = reinterpret_cast<const float*>(pairs);
   Reals scales{};
   for (int k = 0; k < lanes<double>; ++k) scales[k] = k % 2 == 0 ? scale.gradient : scale.hessian;

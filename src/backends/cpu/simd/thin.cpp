@@ -95,9 +95,9 @@ void add_short_dots(const ThinJob& job) {
   });
 }
 
+/// If GCC knew that these lines are not short, it would spill the sums.
 template <class In, class T, bool Squares>
-void add_dots(const ThinJob& job) {
-  if (!Squares && job.lines.columns <= most_short_values) return add_short_dots<In, T>(job);
+__attribute__((noinline)) void add_dots(const ThinJob& job) {
   Prefetcher prefetcher = prefetcher_for<T>(job);
   for_each_run(job.count, [&]<int Count>(Index first) {
     for (Index line = 0; line < job.lines.rows; line += tile_lines)
@@ -165,6 +165,11 @@ void add_combinations(const ThinJob& job) {
 }
 
 void dots(const ThinJob& job) {
+  if (job.factors == nullptr && job.lines.columns <= most_short_values) {
+    if (job.arithmetic == DType::float32) return add_short_dots<float, float>(job);
+    return job.lines.dtype == DType::float32 ? add_short_dots<float, double>(job)
+                                             : add_short_dots<double, double>(job);
+  }
   if (job.arithmetic == DType::float32) return add_dots<float, float, false>(job);
   if (job.lines.dtype == DType::float32)
     return job.factors != nullptr ? add_dots<float, double, true>(job)

@@ -55,6 +55,7 @@ using Vector = typename VectorOf<T, N>::type;
 using Floats = Vector<float>;
 using Reals = Vector<double>;
 using Ints = Vector<std::int32_t>;
+using Longs = Vector<std::int64_t>;
 using Bounds = Vector<std::uint16_t>;
 
 template <class T>
@@ -154,8 +155,7 @@ HASTEN_INLINE Vector<double, 2> load_pair(const T* from) {
 }
 
 /// Drops the fractions of values below 2^63.
-HASTEN_INLINE Vector<std::int64_t> to_whole(Reals value) {
-  using Longs = Vector<std::int64_t>;
+HASTEN_INLINE Longs to_whole(Reals value) {
 #if defined(__AVX2__) && !defined(__AVX512F__)
   // Each half of the result comes out in the low bits of a sum with a large constant.
   const Reals whole = _mm256_round_pd(value, _MM_FROUND_TO_ZERO | _MM_FROUND_NO_EXC);
