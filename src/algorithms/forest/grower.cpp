@@ -21,6 +21,8 @@ TreeGrower::TreeGrower(const Context& context, const ForestSetup& setup,
 
 DecisionTree TreeGrower::grow(const RowSample& sample, std::uint32_t seed) {
   tree_.nodes.clear();
+  // Untouched room costs nothing, but the blocks that growth leaves behind stay with the thread.
+  tree_.nodes.reserve(std::min<Index>(2 * std::ssize(sample.rows), 1 << 17));
   tree_.values.clear();
   allowed_.clear();
   weight_ = sample.weight;

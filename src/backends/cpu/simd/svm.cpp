@@ -12,22 +12,27 @@ constexpr int radial_vectors = lesser(4, 16 / width);
 
 /// `radial_value` with fused steps, which are half as many. Each waits for the last, so several
 /// vectors take them side by side.
+template <class Out>
 HASTEN_INLINE void take_radial_values(double gamma, Reals (&values)[radial_vectors]) {
   constexpr double rounder = 0x1.8p52 + 1023;
-  constexpr double coefficients[] = {1. / 39916800, 1. / 3628800, 1. / 362880, 1. / 40320,
-                                     1. / 5040,     1. / 720,     1. / 120,    1. / 24,
-                                     1. / 6,        1. / 2,       1,           1};
+  // (exp(r) - 1) / r, interpolated at the ten Chebyshev points within ±ln(2) / 2, and then a 1.
+  constexpr double highest = 2.7620088445409746e-07;
+  constexpr double coefficients[] = {2.763265575933203e-06, 2.4801521295954376e-05,
+                                     0.0001984119061583585, 0.0013888888917213717,
+                                     0.008333333367332009,  0.04166666666662413,
+                                     0.16666666666615607,   0.5000000000000001,
+                                     1.0000000000000013,    1};
   Reals rests[radial_vectors];
   Reals powers[radial_vectors];
   HASTEN_UNROLL for (int k = 0; k < radial_vectors; ++k) {
-    const Reals x = lesser(Reals{}, -gamma * values[k]);
+    const Reals x = greater(splat(-700.0), lesser(Reals{}, -gamma * values[k]));
     const Reals shifted = multiply_add(x, splat(1.4426950408889634), splat(rounder));
     const Reals n = rounder - shifted;
-    const Reals rest =
+    rests[k] =
         multiply_add(n, splat(0x1.a39ef35793c76p-33), multiply_add(n, splat(0x1.62e42feep-1), x));
-    rests[k] = x < -700 ? Reals{} : rest;
-    powers[k] = x < -700 ? Reals{} : Reals(Vector<std::uint64_t>(shifted) << 52);
-    values[k] = splat(1. / 479001600);
+    powers[k] = Reals(Vector<std::uint64_t>(shifted) << 52);
+    if constexpr (sizeof(Out) == 8) powers[k] = x == -700 ? Reals{} : powers[k];
+    values[k] = splat(highest);
   }
   HASTEN_UNROLL for (const double coefficient : coefficients) {
     HASTEN_UNROLL for (int k = 0; k < radial_vectors; ++k) values[k] =
@@ -54,7 +59,7 @@ void apply_typed(const KernelRun& run, Out* out) {
         Reals values[radial_vectors];
         HASTEN_UNROLL for (Index k = 0; k < radial_vectors; ++k) values[k] = multiply_add(
             splat(-2.0), load(products + j + k * width), own + load(squares + j + k * width));
-        take_radial_values(gamma, values);
+        take_radial_values<Out>(gamma, values);
         HASTEN_UNROLL for (Index k = 0; k < radial_vectors; ++k)
             store(out + j + k * width, convert<Out>(values[k]));
       }
