@@ -1,6 +1,6 @@
 #include "backends/cpu/forest/packed_tree.hpp"
 
-#include "kernels/keys.hpp"
+#include "kernels/trees/keys.hpp"
 
 namespace hasten::cpu {
 namespace {
