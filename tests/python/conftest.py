@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 from hypothesis import settings
 from support import DEVICE
@@ -6,6 +7,12 @@ import hasten
 
 settings.register_profile("quick", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("quick")
+
+
+@pytest.fixture(autouse=True)
+def _seed_the_global_generator():
+    """Estimators without a `random_state` draw from it."""
+    np.random.seed(0)
 
 
 @pytest.fixture(autouse=True)
