@@ -48,9 +48,7 @@ void stage(const PanelView& panel, const RowBatch& batch, Staging& staging) {
     pairs[i] = {};
     for (int w = 0; w < PanelWords; ++w) staging.codes[w][i] = 0;
   }
-  Reals scales{};
-  for (int k = 0; k < lanes<double>; ++k)
-    scales[k] = k % 2 == 0 ? batch.scale.gradient : batch.scale.hessian;
+  const Reals scales = alternating(batch.scale.gradient, batch.scale.hessian);
   for (Index i = 0; i < padded; i += together) {
     const Longs fixed = to_whole(read<double>(&pairs[i].gradient) * scales);
     if constexpr (Words == 2) store(staging.sums + i * Words, fixed);

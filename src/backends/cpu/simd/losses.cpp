@@ -159,8 +159,7 @@ void largest(const GradientPair* pairs, Index count, std::int64_t* out) {
 
 void sum(const GradientPair* pairs, Index count, FixedScale scale, std::int64_t* out) {
   const auto* values = reinterpret_cast<const float*>(pairs);
-  Reals scales{};
-  for (int k = 0; k < lanes<double>; ++k) scales[k] = k % 2 == 0 ? scale.gradient : scale.hessian;
+  const Reals scales = alternating(scale.gradient, scale.hessian);
   Longs sums{};
   Longs sizes{};
   for (Index i = 0; i < 2 * count; i += lanes<double>) {

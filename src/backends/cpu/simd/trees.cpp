@@ -151,13 +151,17 @@ void rank_keys(const Key* keys, const Key* bounds, std::uint8_t* ranks) {
 }
 #endif
 
+/// Where the channel's column begins, in values.
+Index column_start(const RowRun& rows, const Channel& channel) {
+  return (rows.by_slot ? channel.slot : channel.feature) * rows.values.column_stride;
+}
+
 /// With the lowest key for a missing value, which is marked. Rows past the last are zeros.
 template <class Key, class In, ChannelKind Kind>
 void read_keys(const RowRun& rows, const Channel& channel, Key* __restrict keys,
                std::uint8_t* __restrict missing) {
   const DenseView& X = rows.values;
-  const In* column = static_cast<const In*>(X.data) +
-                     (rows.by_slot ? channel.slot : channel.feature) * X.column_stride;
+  const In* column = static_cast<const In*>(X.data) + column_start(rows, channel);
   alignas(64) In gathered[sliced_rows];
   if (X.row_stride != 1 || X.rows < sliced_rows) {
     const Index stride = X.row_stride;
@@ -174,6 +178,7 @@ void read_keys(const RowRun& rows, const Channel& channel, Key* __restrict keys,
     for (int i = 0; i < sliced_rows; ++i) keys[i] = channel_key(keys[i], Kind, true, rules);
   }
   for (int i = 0; i < sliced_rows; ++i) missing[i] = keys[i] == missing_key<Key>;
+  // The highest key wraps round to the lowest.
   for (int i = 0; i < sliced_rows; ++i) keys[i] += keys[i] == missing_key<Key>;
 }
 
@@ -190,8 +195,7 @@ void prefetch_column(const RowRun& rows, const Channel& channel) {
   const DenseView& X = rows.values;
   if (X.row_stride != 1) return;
   const Index size = X.dtype == DType::float32 ? 4 : 8;
-  const char* column = static_cast<const char*>(X.data) +
-                       (rows.by_slot ? channel.slot : channel.feature) * X.column_stride * size;
+  const char* column = static_cast<const char*>(X.data) + column_start(rows, channel) * size;
   for (Index at = 0; at < X.rows * size; at += 64) __builtin_prefetch(column + at);
 }
 

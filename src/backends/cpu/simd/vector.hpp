@@ -72,6 +72,13 @@ HASTEN_INLINE Vector<T, N> splat(T value) {
   return value - Vector<T, N>{};
 }
 
+/// `even` and `odd`, in turn through the lanes.
+HASTEN_INLINE Reals alternating(double even, double odd) {
+  Reals values{};
+  for (int k = 0; k < lanes<double>; ++k) values[k] = k % 2 == 0 ? even : odd;
+  return values;
+}
+
 template <class T, int N = lanes<T>>
 HASTEN_INLINE Vector<T, N> load(const T* from) {
   Vector<T, N> value;
